@@ -1,0 +1,5 @@
+//go:build !linux
+
+package descriptors
+
+func limit() int { return 0 }

@@ -1,0 +1,261 @@
+// Package guard runs reads that may fail again and again, or hang in firmware,
+// so that each costs little more than its own value.
+//
+// A system call cannot be cancelled. A read that outlasts its scrape is left
+// behind on its goroutine, and later scrapes go around it until it returns.
+package guard
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+
+	"go.uber.org/zap"
+)
+
+const (
+	// MaxBlocked is the most goroutines that one Guard leaves behind. One lets
+	// the next scrape go around a bad file; a second shows that all of the
+	// device hangs, and that a third would too.
+	MaxBlocked = 2
+	// MaxPause is the most scrapes in a row that leave out a failing read.
+	MaxPause = 32
+)
+
+// Op names a read for the log, and for remembering that it failed.
+type Op string
+
+// remainder stands for the reads that a Pass had no time to begin.
+const remainder Op = "all that remained"
+
+// Guard remembers how the reads of one subject, such as a device, have gone.
+type Guard struct {
+	log *zap.Logger
+
+	mu       sync.Mutex
+	troubles map[Op]*trouble
+	blocked  int
+	errors   int64
+}
+
+// trouble is the state of an Op whose last try failed.
+type trouble struct {
+	cause   string
+	blocked bool
+	// pause is how many tries the next failure will skip, and skip how many
+	// remain of the last one's.
+	pause, skip int
+}
+
+// New returns a Guard that logs each failure when it begins and when it clears.
+func New(log *zap.Logger) *Guard {
+	return &Guard{log: log, troubles: map[Op]*trouble{}}
+}
+
+// Errors returns how many reads have failed or timed out. A read that hangs
+// counts in every scrape that it costs a value.
+func (g *Guard) Errors() int64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.errors
+}
+
+// Pass is one scrape's work under a Guard.
+type Pass struct {
+	guard *Guard
+	done  chan struct{}
+
+	// The guard's mutex protects the rest.
+	current   Op
+	finished  bool
+	abandoned bool
+	missed    bool
+	errors    int64
+	failed    []Op
+	news      news
+}
+
+// Go runs work on a goroutine of its own, unless MaxBlocked are left behind
+// already. The caller must call Wait. If that gives up, whatever work was using
+// stays with its goroutine, which calls release, unless nil, when it ends.
+func (g *Guard) Go(work func(*Pass), release func()) *Pass {
+	p := &Pass{guard: g, done: make(chan struct{})}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.blocked >= MaxBlocked {
+		p.errors++
+		p.finished = true
+		close(p.done)
+		return p
+	}
+	go func() {
+		work(p)
+		if !p.finish() && release != nil {
+			release()
+		}
+		close(p.done)
+	}()
+	return p
+}
+
+func (p *Pass) finish() (inTime bool) {
+	g := p.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	p.finished = true
+	if p.abandoned {
+		g.blocked--
+	}
+	return !p.abandoned
+}
+
+// Wait returns true when the work has ended, or gives up on it when ctx does.
+// After Wait, nothing that the work passes to Keep is run.
+func (p *Pass) Wait(ctx context.Context) (finished bool) {
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	}
+	g := p.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !p.finished {
+		p.abandoned = true
+		g.blocked++
+	}
+	if p.abandoned || p.missed {
+		if ctx.Err() != context.Canceled { // A shutdown is no fault of the device.
+			p.errors++
+			p.fail(cmp.Or(p.current, remainder), os.ErrDeadlineExceeded).blocked = p.current != ""
+		}
+	} else if g.troubles[remainder] != nil {
+		delete(g.troubles, remainder)
+		p.news.cleared = append(p.news.cleared, remainder)
+	}
+	return p.finished
+}
+
+// Settle counts and logs what went wrong in a Pass that has been waited for.
+// If anything did, it first asks whether the subject has vanished: reads of a
+// device that is on its way to a pod fail through no fault, and are forgotten.
+func (p *Pass) Settle(subject zap.Field, vanished func() bool) {
+	excused := len(p.failed) > 0 && vanished()
+	g := p.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if excused && !p.abandoned {
+		for _, op := range p.failed {
+			delete(g.troubles, op)
+		}
+		return
+	}
+	g.errors += p.errors
+	p.news.log(g.log, subject)
+}
+
+// Try runs a read and reports whether it succeeded in time. It skips a read
+// that still hangs from an earlier scrape. It skips one that keeps failing for
+// ever longer, since each try can write a line to the kernel's log.
+func (p *Pass) Try(op Op, read func() error) bool {
+	if !p.begin(op) {
+		return false
+	}
+	return p.end(op, read())
+}
+
+func (p *Pass) begin(op Op) bool {
+	g := p.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch t := g.troubles[op]; {
+	case p.abandoned:
+		return false
+	case t != nil && t.blocked:
+		p.errors++
+		return false
+	case t != nil && t.skip > 0:
+		t.skip--
+		return false
+	}
+	p.current = op
+	return true
+}
+
+func (p *Pass) end(op Op, err error) bool {
+	g := p.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	p.current = ""
+	switch t := g.troubles[op]; {
+	case p.abandoned:
+		if t != nil {
+			t.blocked = false
+		}
+		return false
+	case err != nil:
+		p.errors++
+		p.fail(op, err)
+		return false
+	case t != nil:
+		delete(g.troubles, op)
+		p.news.cleared = append(p.news.cleared, op)
+	}
+	return true
+}
+
+// fail lengthens the pause of an Op. The first failure brings no pause, so
+// that a passing fault costs one scrape.
+func (p *Pass) fail(op Op, err error) *trouble {
+	t := p.guard.troubles[op]
+	if t == nil {
+		t = &trouble{}
+		p.guard.troubles[op] = t
+	}
+	p.failed = append(p.failed, op)
+	t.skip, t.pause = t.pause, min(max(1, 2*t.pause), MaxPause)
+	if cause := rootCause(err); cause.Error() != t.cause {
+		t.cause = cause.Error()
+		p.news.add(op, cause)
+	}
+	return t
+}
+
+// Miss says that time ran out before the work could begin.
+func (p *Pass) Miss() {
+	p.Keep(func() { p.missed = true })
+}
+
+// Keep runs store, unless Wait has given up. It is the only way for the work
+// to touch its results, which belong to the caller of Wait from then on.
+func (p *Pass) Keep(store func()) bool {
+	p.guard.mu.Lock()
+	defer p.guard.mu.Unlock()
+	if !p.abandoned {
+		store()
+	}
+	return !p.abandoned
+}
+
+// Blocked reports whether one of the reads still hangs from an earlier scrape.
+// Another way to the same value would hang too.
+func (p *Pass) Blocked(ops ...Op) bool {
+	p.guard.mu.Lock()
+	defer p.guard.mu.Unlock()
+	for _, op := range ops {
+		if t := p.guard.troubles[op]; t != nil && t.blocked {
+			return true
+		}
+	}
+	return false
+}
+
+// Hasten ends the pause of a read, when there is reason to think that it will
+// succeed now.
+func (p *Pass) Hasten(op Op) {
+	p.guard.mu.Lock()
+	defer p.guard.mu.Unlock()
+	if t := p.guard.troubles[op]; t != nil {
+		t.skip, t.pause = 0, 0
+	}
+}
