@@ -1,0 +1,146 @@
+package counter
+
+import (
+	"slices"
+
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+)
+
+// Listing has the names that the kernel publishes for one port or device.
+type Listing map[Dir][]string
+
+// Selection says which counters are worth a read.
+type Selection struct {
+	// Filter overrides the rest: a name that it refuses is never read.
+	Filter glob.Filter
+	// Named is indexed like Names.
+	Named          [len(Names)]bool
+	Sums, Gauges   bool
+	Bytes, Packets bool
+	// Saturation asks for every counter that can stick at its maximum.
+	Saturation bool
+}
+
+func (sel *Selection) wants(s *Spec) bool {
+	switch {
+	case s.Share.Scale != 0, s.Max != 0 && sel.Saturation:
+		return true
+	case s.Form == Named:
+		return sel.Named[s.Index]
+	case s.Form == GenericGauge:
+		return sel.Gauges
+	default:
+		return sel.Sums
+	}
+}
+
+// PlanPort returns the counters to read on a port, in the order to read them.
+// On a virtual function whose parent is visible, that leaves out the counters
+// that the parent reports.
+func (d *Driver) PlanPort(found Listing, sel *Selection, parentVisible bool) []*Spec {
+	specs := d.describe(found, sel.Filter, nil)
+	if parentVisible && d.sharedErrors {
+		specs = slices.DeleteFunc(specs, func(s *Spec) bool { return s.Dir == Standard && errorBits[s.Name] != 0 })
+	}
+	for flow := range Flows {
+		if flow.isBytes() && sel.Bytes || !flow.isBytes() && sel.Packets {
+			d.assign(flow, specs)
+		}
+	}
+	return slices.DeleteFunc(specs, func(s *Spec) bool { return !sel.wants(s) })
+}
+
+// PlanDevice is PlanPort for the hardware counters of the device as a whole.
+// A name that one of its ports has too takes the generic form, so that adding
+// up a named metric counts nothing twice.
+func (d *Driver) PlanDevice(names []string, ports []Listing, sel *Selection) []*Spec {
+	var onPorts []string
+	for _, port := range ports {
+		onPorts = slices.Concat(onPorts, port[Standard], port[PortHardware])
+	}
+	specs := d.describe(Listing{DeviceHardware: names}, sel.Filter, onPorts)
+	return slices.DeleteFunc(specs, func(s *Spec) bool { return !sel.wants(s) })
+}
+
+// describe gives each name a form that no other counter of the listing has.
+func (d *Driver) describe(found Listing, filter glob.Filter, namedElsewhere []string) []*Spec {
+	var specs []*Spec
+	named, generic := map[string]bool{}, map[string]bool{}
+	for _, name := range namedElsewhere {
+		named[name] = true
+	}
+	for dir := Standard; dir <= Extended; dir++ {
+		first := len(specs)
+		for _, name := range found[dir] {
+			if name == lifespan || !filter.Allows(name) {
+				continue
+			}
+			s := &Spec{Name: name, Dir: dir, Max: maximum(dir, name, found)}
+			switch index := slices.Index(Names[:], name); {
+			case index >= 0 && !named[name]:
+				s.Form, s.Index, named[name] = Named, index, true
+			case generic[name]:
+				continue // It would be the same series as an earlier one.
+			case d.gauges.Match(name):
+				s.Form, generic[name] = GenericGauge, true
+			default:
+				s.Form, generic[name] = GenericSum, true
+			}
+			if name == d.readFirst {
+				specs = slices.Insert(specs, first, s)
+			} else {
+				specs = append(specs, s)
+			}
+		}
+	}
+	return specs
+}
+
+func maximum(dir Dir, name string, found Listing) int64 {
+	if dir != Standard {
+		return 0
+	}
+	bits := errorBits[name]
+	if slices.Contains(narrowTraffic, name) && !slices.Contains(found[Standard], wideTrafficProof) {
+		bits = narrowTrafficBits
+	}
+	return 1<<bits - 1
+}
+
+// assign gives a share in the flow to the counters of the best source that the
+// port has whole. The choice rests on names alone: were it to follow failed
+// reads, the total would jump between sources.
+func (d *Driver) assign(flow Flow, specs []*Spec) {
+	var best []*Spec
+	var unit int64
+	for _, src := range d.traffic {
+		terms := src.terms(flow, specs)
+		// 32 bits are full within seconds, so any wider source is better.
+		if terms != nil && (best == nil || best[0].Max != 0 && terms[0].Max == 0) {
+			best, unit = terms, src.unit
+		}
+	}
+	if !flow.isBytes() {
+		unit = 1
+	}
+	for _, s := range best {
+		s.Share = Share{Flow: flow, Scale: unit, Terms: len(best)}
+	}
+}
+
+// terms returns the counters that add up to the flow, or nil if any is missing.
+func (src source) terms(flow Flow, specs []*Spec) []*Spec {
+	var terms []*Spec
+	for _, name := range src.flows[flow] {
+		i := slices.IndexFunc(specs, func(s *Spec) bool { return s.Dir == src.dir && s.Name == name })
+		if i < 0 {
+			return nil
+		}
+		terms = append(terms, specs[i])
+	}
+	return terms
+}
+
+func (f Flow) isBytes() bool {
+	return f == BytesReceived || f == BytesSent
+}
