@@ -1,0 +1,13 @@
+//go:build !linux
+
+package nldev
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Dial fails: only Linux has RDMA netlink.
+func Dial() (*Conn, error) {
+	return nil, fmt.Errorf("open RDMA netlink: %w", errors.ErrUnsupported)
+}
