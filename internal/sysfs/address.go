@@ -1,0 +1,74 @@
+package sysfs
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+)
+
+// A GID table has up to 1,024 slots, and only a read tells which are in use.
+// The kernel gives a new GID the lowest free slot, so once the last one in use
+// is known, little beyond it needs a look.
+const (
+	firstGIDGap = 64
+	laterGIDGap = 4
+)
+
+// Addresses are those of one port. The zero value is ready for ReadAddresses.
+type Addresses struct {
+	// GIDs are distinct, with the one that peers most likely use first.
+	GIDs []netip.Addr
+	// Interface is the network interface of the first slot that has one.
+	Interface string
+	// end is the slot at which the next reading may stop.
+	end int
+}
+
+// ReadAddresses returns the addresses of the port in a directory, given what
+// they were before. The kernel answers from its cache, without firmware.
+func (t *Tree) ReadAddresses(port string, before Addresses) Addresses {
+	gap, end := laterGIDGap, before.end
+	if end == 0 {
+		gap, end = firstGIDGap, firstGIDGap
+	}
+	now := Addresses{end: laterGIDGap}
+	for slot := 0; slot < end; slot++ {
+		gid, err := netip.ParseAddr(t.text(port + "/gids/" + strconv.Itoa(slot)))
+		// InfiniBand shows an unused slot as the subnet's prefix alone.
+		bytes := gid.As16()
+		used := err == nil && gid.Is6() && [8]byte(bytes[8:]) != [8]byte{}
+		if used {
+			end, now.end = max(end, slot+1+gap), slot+1+laterGIDGap
+			if !slices.Contains(now.GIDs, gid) {
+				now.GIDs = append(now.GIDs, gid)
+			}
+		}
+		if now.Interface == "" && (used || slot == 0) {
+			now.Interface = t.slotInterface(port, slot)
+		}
+	}
+	slices.SortStableFunc(now.GIDs, func(a, b netip.Addr) int { return cmp.Compare(rank(a), rank(b)) })
+	return now
+}
+
+// FirstInterface returns the network interface of a port's first GID slot.
+func (t *Tree) FirstInterface(port string) string {
+	return t.slotInterface(port, 0)
+}
+
+func (t *Tree) slotInterface(port string, slot int) string {
+	return t.text(port + "/gid_attrs/ndevs/" + strconv.Itoa(slot))
+}
+
+// rank orders GIDs as RoCE applications choose them.
+func rank(gid netip.Addr) int {
+	switch {
+	case gid.Is4In6():
+		return 0
+	case !gid.IsLinkLocalUnicast():
+		return 1
+	default:
+		return 2
+	}
+}
