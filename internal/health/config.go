@@ -1,0 +1,107 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+)
+
+const (
+	// maxFlapCount bounds the times that are remembered for each port.
+	maxFlapCount = 1000
+	// maxSpeedGbps is far above any link, and catches a speed given in Mb/s or b/s.
+	maxSpeedGbps = 9999
+)
+
+// Config is the receiver's `health` section.
+type Config struct {
+	// A port is flapping once it went down FlapCount times within FlapWindow,
+	// and until it has not gone down for a whole FlapWindow.
+	FlapWindow time.Duration `mapstructure:"flap_window"`
+	FlapCount  int           `mapstructure:"flap_count"`
+	Expect     []Expectation `mapstructure:"expect"`
+}
+
+// Expectation says that every port of the matching devices should be up.
+type Expectation struct {
+	Devices glob.List `mapstructure:"devices"`
+	// Count is how many devices should match, or 0 for any number.
+	Count int `mapstructure:"count"`
+	// SpeedGbps is the lowest speed that is not degraded, or 0 for any speed.
+	SpeedGbps float64 `mapstructure:"speed_gbps"`
+}
+
+// DefaultConfig returns the defaults.
+func DefaultConfig() Config {
+	return Config{FlapWindow: 10 * time.Minute, FlapCount: 3}
+}
+
+// Unmarshal refuses a fractional flap_count.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	return errors.Join(wholeNumber(conf, "flap_count"), conf.Unmarshal(c))
+}
+
+// Unmarshal refuses a fractional count.
+func (e *Expectation) Unmarshal(conf *confmap.Conf) error {
+	return errors.Join(wholeNumber(conf, "count"), conf.Unmarshal(e))
+}
+
+// wholeNumber catches a fraction, which decoding would silently cut off.
+func wholeNumber(conf *confmap.Conf, key string) error {
+	if v, ok := conf.Get(key).(float64); ok && v != math.Trunc(v) {
+		return fmt.Errorf("%s is %v: it must be a whole number", key, v)
+	}
+	return nil
+}
+
+// Validate reports bad values. The Collector validates each Expectation itself.
+func (c Config) Validate() error {
+	var errs []error
+	if c.FlapWindow < time.Second {
+		errs = append(errs, fmt.Errorf("flap_window is %v: it must be at least 1s, with a unit, as in 10m", c.FlapWindow))
+	}
+	if c.FlapCount < 1 || c.FlapCount > maxFlapCount {
+		errs = append(errs, fmt.Errorf("flap_count is %d: it must be from 1 to %d", c.FlapCount, maxFlapCount))
+	}
+	return errors.Join(errs...)
+}
+
+// Validate reports bad values.
+func (e Expectation) Validate() error {
+	var errs []error
+	if len(e.Devices) == 0 {
+		errs = append(errs, errors.New(`devices is empty: name the expected devices, as in ["mlx5_*"]`))
+	}
+	if e.Count < 0 {
+		errs = append(errs, fmt.Errorf("count is %d: it must not be negative", e.Count))
+	}
+	if math.IsNaN(e.SpeedGbps) || e.SpeedGbps < 0 || e.SpeedGbps > maxSpeedGbps {
+		errs = append(errs, fmt.Errorf("speed_gbps is %v: it must be from 0 to %d gigabits per second, as in 400", e.SpeedGbps, maxSpeedGbps))
+	}
+	return errors.Join(errs...)
+}
+
+// expected is what the Expectations ask of one device.
+type expected struct {
+	// matches are indexes in Config.Expect.
+	matches       []int
+	bitsPerSecond int64
+}
+
+func (e expected) up() bool { return len(e.matches) > 0 }
+
+func (c Config) expectedOf(device string) expected {
+	var want expected
+	for i, e := range c.Expect {
+		if e.Devices.Match(device) {
+			want.matches = append(want.matches, i)
+			want.bitsPerSecond = max(want.bitsPerSecond, int64(math.Round(e.SpeedGbps*giga)))
+		}
+	}
+	return want
+}
