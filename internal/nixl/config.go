@@ -1,0 +1,93 @@
+package nixl
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+	"go.uber.org/zap"
+
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+)
+
+// Config is the receiver's nixl section.
+type Config struct {
+	// Directories hold the ring files. Any part of a path may be a pattern.
+	Directories []string `mapstructure:"directories"`
+	// PollInterval is how often each ring is emptied.
+	PollInterval time.Duration `mapstructure:"poll_interval"`
+	// MinDuration is the shortest transfer that gets a record of its own.
+	MinDuration time.Duration `mapstructure:"min_duration"`
+	// IdleTimeout is how long an agent is reported after its last event.
+	IdleTimeout time.Duration `mapstructure:"idle_timeout"`
+}
+
+// DefaultConfig polls twice in each of NIXL's default flush intervals.
+func DefaultConfig() Config {
+	return Config{PollInterval: 50 * time.Millisecond, IdleTimeout: 10 * time.Minute}
+}
+
+// Unmarshal refuses a min_duration without a unit, which would count as
+// nanoseconds. Validate could not tell 5000 from 5us.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	switch value := conf.Get("min_duration"); value.(type) {
+	case int, int64, uint64, float64:
+		if fmt.Sprint(value) != "0" {
+			return fmt.Errorf("min_duration is %v: give it a unit, as in 100ms", value)
+		}
+	}
+	type plain Config
+	return conf.Unmarshal((*plain)(c))
+}
+
+// Validate reports every setting that cannot work.
+func (c Config) Validate() error {
+	var errs []error
+	for _, dir := range c.Directories {
+		if err := validateDirectory(dir); err != nil {
+			errs = append(errs, fmt.Errorf("directories: %w", err))
+		}
+	}
+	if c.PollInterval < time.Millisecond {
+		errs = append(errs, fmt.Errorf("poll_interval is %v, but must be at least 1ms: give it a unit, as in 50ms", c.PollInterval))
+	}
+	if c.MinDuration < 0 {
+		errs = append(errs, fmt.Errorf("min_duration is %v, but must not be negative", c.MinDuration))
+	}
+	if c.IdleTimeout <= max(c.PollInterval, 0) {
+		errs = append(errs, fmt.Errorf("idle_timeout is %v, but must be longer than poll_interval", c.IdleTimeout))
+	}
+	return errors.Join(errs...)
+}
+
+func validateDirectory(dir string) error {
+	parts := strings.Split(dir, "/")
+	switch {
+	case dir == "":
+		return errors.New("a path is empty: remove it, or name a directory such as /run/nixl")
+	case slices.Contains(parts, "**"):
+		return fmt.Errorf(`%q: "**" is not supported: write one "*" for each level`, dir)
+	case slices.Contains(strings.Split(strings.TrimLeft(dir, "./"), "/"), ".."):
+		return fmt.Errorf(`%q has ".." inside it: write it as %q`, dir, path.Clean(dir))
+	}
+	for _, part := range parts {
+		if err := glob.Pattern(part).Validate(); part != "" && err != nil {
+			return fmt.Errorf("%q: %w", dir, err)
+		}
+	}
+	return nil
+}
+
+// Options is what a Reader needs from the receiver.
+type Options struct {
+	Log *zap.Logger
+	// Transfers queues a record of each transfer for TakeTransfers.
+	Transfers bool
+	// Proc is the procfs in which to find the rings' writers. If it is empty,
+	// every agent belongs to the host.
+	Proc string
+}
