@@ -1,0 +1,197 @@
+//go:build linux
+
+package receiver
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+)
+
+// lost returns the metrics that have fewer points after damage than before it.
+func lost(before, after points) []string {
+	return slices.DeleteFunc(before.names(), func(name string) bool { return len(after.of(name)) >= len(before.of(name)) })
+}
+
+func TestEachFaultCostsOnlyItsOwnValue(t *testing.T) {
+	const symbolError = "ports/1/counters/symbol_error"
+	set := func(name, value string) func(*hosttest.Device) {
+		return func(d *hosttest.Device) { d.Set(name, value) }
+	}
+	remove := func(name string) func(*hosttest.Device) { return func(d *hosttest.Device) { d.Remove(name) } }
+	link := func(name, target string) func(*hosttest.Device) {
+		return func(d *hosttest.Device) {
+			require.NoError(t, os.Symlink(target, filepath.Join(d.Remove(name).Path, name)))
+		}
+	}
+	for name, c := range map[string]struct {
+		damage func(*hosttest.Device)
+		lost   []string
+		errors int64
+	}{
+		"no PMA":        {set(symbolError, "N/A (no PMA)"), []string{"rdma.symbol_error"}, 1},
+		"empty":         {set(symbolError, ""), []string{"rdma.symbol_error"}, 1},
+		"all ones":      {set(symbolError, "18446744073709551615"), []string{"rdma.symbol_error"}, 1},
+		"2^63":          {set(symbolError, "9223372036854775808"), []string{"rdma.symbol_error"}, 1},
+		"negative":      {set(symbolError, "-1"), []string{"rdma.symbol_error"}, 1},
+		"EINVAL":        {link(symbolError, "/sys/class/net/lo/speed"), []string{"rdma.symbol_error"}, 1},
+		"EACCES":        {link(symbolError, "/proc/sys/vm/drop_caches"), []string{"rdma.symbol_error"}, 1},
+		"ENOENT":        {link(symbolError, "nowhere"), []string{"rdma.symbol_error"}, 1},
+		"overflow":      {set("ports/1/counters/port_rcv_data", "4611686018427387904"), []string{"rdma.port.io"}, 0},
+		"no board_id":   {remove("board_id"), nil, 0},
+		"no hca_type":   {remove("hca_type"), nil, 0},
+		"bad fw_ver":    {link("fw_ver", "/sys/class/net/lo/speed"), nil, 1},
+		"empty rate":    {set("ports/1/rate", ""), []string{"rdma.port.speed"}, 0},
+		"zero rate":     {set("ports/1/rate", "0 GB/sec"), []string{"rdma.port.speed"}, 0},
+		"garbled rate":  {set("ports/1/rate", "fast"), []string{"rdma.port.speed"}, 1},
+		"new state":     {set("ports/1/state", "9: UNKNOWN"), nil, 0},
+		"no AER":        {remove("device/aer_dev_fatal"), []string{"rdma.pcie.errors"}, 0},
+		"garbled limit": {set("device/max_link_width", "wide"), []string{"rdma.pcie.lanes.limit"}, 1},
+		"no link":       {set("device/current_link_speed", "Unknown"), []string{"rdma.pcie.speed"}, 0},
+		"no device link": {remove("device"), []string{
+			"rdma.pcie.errors", "rdma.pcie.lanes", "rdma.pcie.lanes.limit", "rdma.pcie.speed", "rdma.pcie.speed.limit",
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := hosttest.New(t)
+			d := host.MLX5("mlx5_0")
+			before := newRig(t, host.Root, "").scrape()
+			c.damage(d)
+			r := newRig(t, host.Root, "")
+			after := r.scrape()
+			assert.ElementsMatch(t, c.lost, lost(before, after))
+			assert.Equal(t, c.errors, after.one(t, "rdma.device.read_errors").value)
+			for range 5 {
+				r.scrape()
+			}
+			assert.EqualValues(t, c.errors, r.log.Len(), "%v", r.log.All())
+		})
+	}
+}
+
+func TestOddTrees(t *testing.T) {
+	host := hosttest.New(t)
+	host.MLX5("no_counters").Remove("ports/1/counters")
+	host.MLX5("no_hw_counters").Remove("ports/1/hw_counters")
+	host.Device("no_ports")
+	plain := host.Device("plain")
+	plain.Port(1).Set("rate", "2.5 Gb/sec (1X SDR)").Set("state", "9: UNKNOWN").Set("hw_counters/RNR sent", "1")
+	plain.Port(2).Set("hw_counters/TxUnVLErr,32", "2").Set("hw_counters/bad\xff", "3")
+	plain.Set("ports/README", "not a port").Set("board_id", "\xff\xfe\r")
+	host.Set("sys/class/infiniband/stray", "not a device")
+	require.NoError(t, os.Symlink("../../devices/gone", filepath.Join(host.Root, "sys/class/infiniband/dangling")))
+
+	r := newRig(t, host.Root, "")
+	r.scrape()
+	got := r.scrape()
+	assert.Len(t, got.of("rdma.device.info"), 4)
+	got.one(t, "rdma.out_of_buffer", "no_counters")
+	got.one(t, "rdma.symbol_error", "no_hw_counters")
+	assert.EqualValues(t, 312_500_000, got.one(t, "rdma.port.speed", "plain", "rdma.port.number=1").value)
+	assert.EqualValues(t, 9, got.one(t, "rdma.port.state", "plain", "rdma.port.number=1").value)
+	assert.Zero(t, got.one(t, "rdma.port.up", "plain", "rdma.port.number=1").value)
+	assert.EqualValues(t, 1, got.one(t, "rdma.driver.counter", "RNR sent").value)
+	assert.EqualValues(t, 2, got.one(t, "rdma.driver.counter", "TxUnVLErr,32", "rdma.port.number=2").value)
+	assert.Len(t, got.of("rdma.driver.counter"), 3)
+	for _, p := range got {
+		for _, value := range p.attributes {
+			assert.True(t, utf8.ValidString(value), "%q", value)
+		}
+	}
+	require.Equal(t, 1, r.log.Len())
+	assert.Len(t, r.log.All()[0].ContextMap()["entries"], 2)
+}
+
+func TestUnreadablePortsAreAnError(t *testing.T) {
+	host := hosttest.New(t)
+	d := host.MLX5("mlx5_0").Remove("ports")
+	require.NoError(t, os.Symlink("ports", filepath.Join(d.Path, "ports"))) // Unlike a mode, a loop stops root too.
+	r := newRig(t, host.Root, "")
+	assert.EqualValues(t, 1, r.scrape().one(t, "rdma.device.read_errors").value)
+	assert.Equal(t, 1, r.log.Len())
+}
+
+func TestHostWithoutRDMA(t *testing.T) {
+	host := hosttest.New(t)
+	r := newRig(t, host.Root, "")
+	r.scrape()
+	got := r.scrape()
+	assert.Equal(t, []string{"rdma.source.up"}, got.names())
+	assert.EqualValues(t, 1, got[0].value)
+	assert.Equal(t, 1, r.log.FilterMessageSnippet("No RDMA devices").Len())
+
+	host.MLX5("mlx5_0")
+	r.scrape().one(t, "rdma.port.up")
+	assert.Equal(t, 2, r.log.Len())
+}
+
+func TestRootWithoutSys(t *testing.T) {
+	r := newRig(t, t.TempDir(), "")
+	assert.Zero(t, r.scrape().one(t, "rdma.source.up", "sysfs").value)
+	assert.Equal(t, 1, r.log.FilterMessageSnippet("root_path").Len())
+}
+
+func TestValuesAreFreshHoweverTheFileIsWritten(t *testing.T) {
+	const file = "ports/1/hw_counters/out_of_buffer"
+	host := hosttest.New(t)
+	d := host.MLX5("mlx5_0")
+	r := newRig(t, host.Root, "")
+	r.scrape()
+	d.Set(file, "1")
+	assert.EqualValues(t, 1, r.scrape().one(t, "rdma.out_of_buffer").value)
+	d.Replace(file, "2")
+	assert.EqualValues(t, 2, r.scrape().one(t, "rdma.out_of_buffer").value)
+	d.Set(file, "N/A (no PMA)")
+	assert.Empty(t, r.scrape().of("rdma.out_of_buffer"))
+	d.Set(file, "3").Set("ports/1/hw_counters/new", "4")
+	got := r.scrape()
+	assert.EqualValues(t, 3, got.one(t, "rdma.out_of_buffer").value)
+	assert.EqualValues(t, 4, got.one(t, "rdma.driver.counter", "new").value)
+	d.Remove(file)
+	assert.Empty(t, r.scrape().of("rdma.out_of_buffer"))
+	assert.Equal(t, 2, r.log.Len(), "once when it fails, and once when it clears")
+}
+
+func TestBlockedReadCostsOnlyItsOwnValueAfterOneScrape(t *testing.T) {
+	const file = "ports/1/counters/symbol_error"
+	host := hosttest.New(t)
+	host.MLX5("mlx5_0")
+	d := host.MLX5("mlx5_1")
+	whole := newRig(t, host.Root, "").scrape()
+	release := d.Block(file)
+
+	r := newRig(t, host.Root, "")
+	got := r.scrapeWithin(2 * time.Second)
+	assert.Len(t, got.of("", "mlx5_0"), len(whole.of("", "mlx5_0")))
+	got.one(t, "rdma.out_of_buffer", "mlx5_1") // It was read before the one that hangs.
+	assert.EqualValues(t, 1, got.one(t, "rdma.device.read_errors", "mlx5_1").value)
+
+	got = r.scrape()
+	assert.Equal(t, []string{"rdma.symbol_error"}, lost(whole, got))
+	assert.EqualValues(t, 2, got.one(t, "rdma.device.read_errors", "mlx5_1").value)
+	assert.Equal(t, 1, r.log.Len())
+
+	d.Replace(file, "7")
+	release()
+	assert.Eventually(t, func() bool { return len(r.scrape().of("rdma.symbol_error", "mlx5_1")) == 1 }, time.Minute, time.Millisecond)
+}
+
+// From another namespace's view, that read crashes some kernels.
+func TestDeviceCountersAreNotReadUnlessAPortHasCounters(t *testing.T) {
+	host := hosttest.New(t)
+	d := host.Device("efa_0")
+	d.Set("hw_counters/submitted_cmds", "1")
+	d.Port(1)
+	r := newRig(t, host.Root, "")
+	assert.Empty(t, r.scrape().of("rdma.driver.counter"))
+	d.Mkdir("ports/1/hw_counters")
+	r.scrape().one(t, "rdma.driver.counter", "submitted_cmds")
+}

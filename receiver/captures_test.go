@@ -1,0 +1,100 @@
+//go:build linux
+
+package receiver
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/Mellanox/rdmamap"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/counter"
+)
+
+// reading is one counter's value.
+type reading struct {
+	device, port, name string
+	value              int64
+}
+
+func kernelCounters(got points) (list []reading) {
+	for _, p := range got {
+		name := ""
+		if strings.HasPrefix(p.metric, "rdma.driver.") {
+			name = p.attributes["rdma.counter.name"]
+		}
+		for _, named := range counter.Names {
+			if p.metric == "rdma."+strings.ToLower(named) {
+				name = named
+			}
+		}
+		if name != "" {
+			list = append(list, reading{p.attributes["rdma.device.name"], p.attributes["rdma.port.number"], name, p.value})
+		}
+	}
+	return list
+}
+
+func counterFiles(t *testing.T, class string) (list []reading) {
+	t.Helper()
+	ofPorts, _ := filepath.Glob(class + "/*/ports/*/*counters*/*")
+	ofDevices, _ := filepath.Glob(class + "/*/hw_counters/*")
+	for _, path := range append(ofPorts, ofDevices...) {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		parts := strings.Split(strings.TrimPrefix(path, class+"/"), "/")
+		r := reading{device: parts[0], port: "0", name: filepath.Base(path)}
+		if parts[1] == "ports" {
+			r.port = parts[2]
+		}
+		if r.value, err = strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64); err == nil && r.name != "lifespan" {
+			list = append(list, r)
+		}
+	}
+	return list
+}
+
+func TestEveryCounterOfCapturedHostsComesOutOnce(t *testing.T) {
+	dir := os.Getenv("RDMA_TEST_HOSTS")
+	if dir == "" {
+		t.Skip("set RDMA_TEST_HOSTS to a directory of *.tar.gz, each holding a host's sys")
+	}
+	archives, _ := filepath.Glob(filepath.Join(dir, "*.tar.gz"))
+	require.NotEmpty(t, archives)
+	for _, archive := range archives {
+		t.Run(filepath.Base(archive), func(t *testing.T) {
+			root := t.TempDir()
+			require.NoError(t, exec.CommandContext(t.Context(), "tar", "-xzf", archive, "-C", root).Run())
+			want := counterFiles(t, root+"/sys/class/infiniband")
+			require.NotEmpty(t, want)
+			assert.ElementsMatch(t, want, kernelCounters(newRig(t, root, "").scrape()))
+			t.Logf("%d counters", len(want))
+		})
+	}
+}
+
+func TestRdmamapAgreesOnTheSampleHost(t *testing.T) {
+	root := sampleHost(t)
+	got := kernelCounters(newRig(t, root, "").scrape())
+
+	defer func(old string) { rdmamap.RdmaClassDir = old }(rdmamap.RdmaClassDir)
+	rdmamap.RdmaClassDir = root + "/sys/class/infiniband"
+	var want []reading
+	for _, device := range rdmamap.GetRdmaDeviceList() {
+		stats, err := rdmamap.GetRdmaSysfsAllStats(device, 1)
+		require.NoError(t, err)
+		for _, s := range append(stats.Stats, stats.HwStats...) {
+			if s.Name != "lifespan" {
+				want = append(want, reading{device, "1", s.Name, int64(s.Value)})
+			}
+		}
+	}
+	assert.Len(t, want, 8*len(counter.Names))
+	assert.ElementsMatch(t, want, got)
+}

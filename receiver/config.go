@@ -1,0 +1,123 @@
+package receiver
+
+import (
+	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
+
+	"github.com/otel-rdma/rdmareceiver/internal/ethtool"
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/health"
+	"github.com/otel-rdma/rdmareceiver/internal/kube"
+	"github.com/otel-rdma/rdmareceiver/internal/metadata"
+	"github.com/otel-rdma/rdmareceiver/internal/nixl"
+	"github.com/otel-rdma/rdmareceiver/internal/tags"
+)
+
+// Config is the receiver's configuration. docs/configuration.md describes each key.
+type Config struct {
+	scraperhelper.ControllerConfig `mapstructure:",squash"`
+
+	// RootPath is the directory that holds the host's sys and proc.
+	RootPath string        `mapstructure:"root_path"`
+	Devices  DevicesConfig `mapstructure:"devices"`
+	// Counters selects counters by the kernel's names, before any is read.
+	Counters glob.Filter `mapstructure:"counters"`
+
+	// Tags travel with every metric and event.
+	Tags tags.Set `mapstructure:"tags"`
+	// DeviceTags override Tags on the matching devices, in order.
+	DeviceTags []DeviceTags `mapstructure:"device_tags"`
+
+	Netlink    NetlinkConfig   `mapstructure:"netlink"`
+	Ethtool    ethtool.Config  `mapstructure:"ethtool"`
+	Workloads  WorkloadsConfig `mapstructure:"workloads"`
+	Kubernetes kube.Config     `mapstructure:"kubernetes"`
+	Health     health.Config   `mapstructure:"health"`
+	NIXL       nixl.Config     `mapstructure:"nixl"`
+
+	Metrics            metadata.MetricsConfig            `mapstructure:"metrics"`
+	Events             metadata.EventsConfig             `mapstructure:"events"`
+	ResourceAttributes metadata.ResourceAttributesConfig `mapstructure:"resource_attributes"`
+
+	// prevent unkeyed literal initialization
+	_ struct{}
+}
+
+// Unmarshal reads the configuration, taking the string form of tags as it is.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	if set, ok := tags.TakeText(conf); ok {
+		c.Tags = set
+	}
+	if err := tags.CheckForm(conf); err != nil {
+		return err
+	}
+	return conf.Unmarshal(c)
+}
+
+// DevicesConfig selects devices by name, before any is opened.
+type DevicesConfig struct {
+	Include glob.List `mapstructure:"include"`
+	Exclude glob.List `mapstructure:"exclude"`
+	// Representors also reads the ports that stand for virtual functions on a
+	// device in switchdev mode.
+	Representors bool `mapstructure:"representors"`
+	// Attributes are those of rdma.device.info and rdma.port.info to repeat on
+	// every point of the device or port, for backends that cannot join.
+	Attributes []string `mapstructure:"attributes"`
+
+	_ struct{}
+}
+
+// DeviceTags are the tags of some devices.
+type DeviceTags struct {
+	Devices glob.List `mapstructure:"devices"`
+	Tags    tags.Set  `mapstructure:"tags"`
+
+	_ struct{}
+}
+
+// Unmarshal reads one entry of device_tags.
+func (d *DeviceTags) Unmarshal(conf *confmap.Conf) error {
+	if err := tags.CheckForm(conf); err != nil {
+		return err
+	}
+	return conf.Unmarshal(d)
+}
+
+// NetlinkConfig configures the use of RDMA netlink.
+type NetlinkConfig struct {
+	// Enabled can be false to read sysfs alone, which finds no workloads.
+	Enabled bool `mapstructure:"enabled"`
+
+	_ struct{}
+}
+
+// WorkloadsConfig configures the search for who uses each device.
+type WorkloadsConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// Limit is the most workloads to report by name. The rest are one, "other".
+	Limit int `mapstructure:"limit"`
+
+	_ struct{}
+}
+
+func defaultConfig() *Config {
+	controller := scraperhelper.NewDefaultControllerConfig()
+	controller.CollectionInterval = 15 * time.Second
+	controller.Timeout = 5 * time.Second
+	return &Config{
+		ControllerConfig:   controller,
+		RootPath:           "/",
+		Netlink:            NetlinkConfig{Enabled: true},
+		Ethtool:            ethtool.DefaultConfig(),
+		Workloads:          WorkloadsConfig{Enabled: true, Limit: 256},
+		Kubernetes:         kube.DefaultConfig(),
+		Health:             health.DefaultConfig(),
+		NIXL:               nixl.DefaultConfig(),
+		Metrics:            metadata.DefaultMetricsConfig(),
+		Events:             metadata.DefaultEventsConfig(),
+		ResourceAttributes: metadata.DefaultResourceAttributesConfig(),
+	}
+}

@@ -1,0 +1,138 @@
+//go:build linux
+
+package receiver
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+)
+
+// spy returns a function that lists what below dir had one of the inotify events
+// since the last call, as the kernel saw it.
+func spy(t *testing.T, dir string, events uint32) func() []string {
+	t.Helper()
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	require.NoError(t, err)
+	t.Cleanup(func() { unix.Close(fd) })
+	dirs := map[uint32]string{}
+	require.NoError(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			var watch int
+			watch, err = unix.InotifyAddWatch(fd, path, events)
+			dirs[uint32(watch)], _ = filepath.Rel(dir, path)
+		}
+		return err
+	}))
+	drain := func() (paths []string) {
+		buf := make([]byte, 1<<20)
+		n, _ := unix.Read(fd, buf)
+		for buf = buf[:max(n, 0)]; len(buf) > 0; {
+			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(buf[12:])
+			name := strings.TrimRight(string(buf[unix.SizeofInotifyEvent:end]), "\x00")
+			paths, buf = append(paths, filepath.Join(dirs[binary.NativeEndian.Uint32(buf)], name)), buf[end:]
+		}
+		return paths
+	}
+	drain()
+	return drain
+}
+
+func TestWhatIsExcludedIsNeverOpened(t *testing.T) {
+	host := hosttest.New(t)
+	included, excluded, unlisted := host.MLX5("mlx5_0"), host.MLX5("mlx5_bond_0"), host.MLX5("other0")
+	excluded.VirtualFunction("mlx5_1")
+	opened := []func() []string{spy(t, included.Path, unix.IN_OPEN), spy(t, excluded.Path, unix.IN_OPEN), spy(t, unlisted.Path, unix.IN_OPEN)}
+
+	got := newRig(t, host.Root, `{devices: {include: ["mlx5_*"], exclude: ["*bond*"]}, counters: {exclude: [port_xmit_wait, "roce_*", port_rcv_data]}}`).scrape()
+	assert.Len(t, got.of("rdma.device.info"), 2)
+	assert.Empty(t, got.of("rdma.port.io", "receive"))
+	files := opened[0]()
+	assert.Contains(t, files, "ports/1/counters/port_xmit_data")
+	for _, name := range []string{"counters/port_xmit_wait", "counters/port_rcv_data", "hw_counters/roce_adp_retrans", "hw_counters/lifespan"} {
+		assert.NotContains(t, files, "ports/1/"+name)
+	}
+	assert.Empty(t, opened[1]())
+	assert.Empty(t, opened[2]())
+}
+
+func TestSteadyScrapeReadsEachValueOnceAndOpensNothing(t *testing.T) {
+	host := hosttest.New(t)
+	d := host.MLX5("mlx5_0")
+	r := newRig(t, host.Root, "")
+	r.scrape()
+	opened, read := spy(t, d.PCI.Path, unix.IN_OPEN), spy(t, d.Path, unix.IN_ACCESS)
+	opened() // The second spy has opened the directories.
+	r.scrape()
+
+	assert.Empty(t, opened())
+	files := read()
+	assert.Len(t, files, hosttest.MLX5Counters+4)
+	assert.Subset(t, files, []string{"ports/1/state", "ports/1/phys_state", "ports/1/rate", "ports/1/lid"})
+	assert.Equal(t, "ports/1/hw_counters/rx_write_requests", files[0], "it fills the kernel's cache for the others")
+}
+
+// only returns a configuration that disables all but one metric, and all events.
+func only(s schema, metric string) string {
+	var b strings.Builder
+	b.WriteString("metrics:\n")
+	for name := range s.Metrics {
+		fmt.Fprintf(&b, "  %s: {enabled: %t}\n", name, name == metric)
+	}
+	b.WriteString("events:\n")
+	for name := range s.Events {
+		fmt.Fprintf(&b, "  %s: {enabled: false}\n", name)
+	}
+	return b.String()
+}
+
+func TestOnlyWhatAnEnabledMetricNeedsIsRead(t *testing.T) {
+	s := loadSchema(t)
+	for metric, want := range map[string][]string{
+		"rdma.source.up":     nil,
+		"rdma.device.info":   nil,
+		"rdma.port.gid.info": nil,
+		"rdma.pcie.errors":   nil,
+		"rdma.symbol_error":  {"ports/1/counters/symbol_error"},
+		"rdma.port.io":       {"ports/1/counters/port_rcv_data", "ports/1/counters/port_xmit_data"},
+		"rdma.out_of_buffer": {"ports/1/hw_counters/out_of_buffer"},
+		"rdma.port.up":       {"ports/1/state"},
+		"rdma.port.speed":    {"ports/1/rate"},
+		"rdma.port.status":   {"ports/1/state", "ports/1/rate", "ports/1/counters/link_downed"},
+	} {
+		host := hosttest.New(t)
+		d := host.MLX5("mlx5_0")
+		r := newRig(t, host.Root, only(s, metric))
+		r.scrape()
+		read := spy(t, d.Path, unix.IN_ACCESS)
+		r.scrape()
+		assert.ElementsMatch(t, want, read(), metric)
+	}
+}
+
+func TestNoMetricDependsOnAnotherBeingEnabled(t *testing.T) {
+	host := hosttest.New(t)
+	host.MLX5("mlx5_0").Set("ports/1/counters/symbol_error", "65535").Set("ports/1/hw_counters/other", "1").
+		Set("tc/1/traffic_class", "Global tclass=106")
+	host.Device("bnxt_re0").Port(1).Set("hw_counters/active_qps", "1")
+	all, s := newRig(t, host.Root, "").scrape(), loadSchema(t)
+	for _, metric := range all.names() {
+		t.Run(metric, func(t *testing.T) {
+			alone := newRig(t, host.Root, only(s, metric)).scrape()
+			require.Len(t, alone, len(all.of(metric)))
+			for i, want := range all.of(metric) {
+				assert.Equal(t, want.attributes, alone[i].attributes)
+				assert.Equal(t, want.value, alone[i].value)
+			}
+		})
+	}
+}

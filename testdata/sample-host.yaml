@@ -1,0 +1,7 @@
+# Laid over examples/local.yaml to read the sample host that sample-host.sh writes.
+receivers:
+  rdma:
+    root_path: .build/sample-host
+    tags: {sample: true}
+    health:
+      expect: [{devices: ["mlx5_*"], count: 8, speed_gbps: 400}]
