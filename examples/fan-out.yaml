@@ -1,0 +1,62 @@
+# Sends metrics and events to two OTLP backends, over TLS and with credentials.
+# Each has its own queue on disk: an outage of one does not hold up the other,
+# and what is queued outlives a restart.
+#
+# systemd sets STATE_DIRECTORY. It also sets CREDENTIALS_DIRECTORY, and keeps the
+# originals readable by root alone, given this in `systemctl edit otelcol-rdma`:
+#
+#   [Service]
+#   LoadCredential=ca.pem:/etc/otelcol-rdma/secrets/ca.pem
+#   LoadCredential=token:/etc/otelcol-rdma/secrets/token
+#   LoadCredential=password:/etc/otelcol-rdma/secrets/password
+
+receivers:
+  rdma:
+    tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
+
+extensions:
+  file_storage:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/queue
+    create_directory: true
+    fsync: true # for a loss of power; a crash of the collector alone needs none
+  bearertokenauth:
+    filename: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/token
+  basicauth:
+    client_auth:
+      username: ${env:SECONDARY_USER:-rdma}
+      password_file: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/password
+
+# No batch processor: what it holds is in memory only, and a scrape is one batch already.
+
+exporters:
+  otlp_grpc/primary:
+    endpoint: ${env:PRIMARY_ENDPOINT:-primary.example.com:4317}
+    auth:
+      authenticator: bearertokenauth
+    tls: &tls
+      # Leave this out for a certificate from a public authority.
+      ca_file: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/ca.pem
+    sending_queue: &queue
+      storage: file_storage
+      queue_size: 5760 # scrapes: a day at one every 15 s. When it is full, new ones are dropped.
+      num_consumers: 1 # keeps the order, which some backends insist on
+    retry_on_failure: &retry
+      max_elapsed_time: 0s # never give up; the default drops a scrape after 5 minutes
+  otlp_http/secondary:
+    endpoint: ${env:SECONDARY_ENDPOINT:-https://secondary.example.com:4318}
+    auth:
+      authenticator: basicauth
+    tls: *tls
+    sending_queue: *queue
+    retry_on_failure: *retry
+
+service:
+  extensions: [file_storage, bearertokenauth, basicauth]
+  pipelines:
+    metrics:
+      receivers: [rdma]
+      exporters: [otlp_grpc/primary, otlp_http/secondary]
+    logs:
+      receivers: [rdma]
+      exporters: [otlp_grpc/primary, otlp_http/secondary]
+  # The collector's own metrics, such as otelcol_exporter_queue_size, are on localhost:8888.

@@ -1,0 +1,40 @@
+# A first look at one host, as `make run` gives it. Every metric is served on
+# http://127.0.0.1:9464/metrics. The terminal gets a digest, and the events.
+
+receivers:
+  rdma:
+
+processors:
+  # Keeps state, traffic, and whatever says that something is wrong.
+  filter/digest:
+    metric_conditions:
+      - not IsMatch(metric.name, "^rdma\\.(port\\.(io|up|status)|source\\.up|device\\.missing|counter\\.saturated|symbol_error|link_downed)$")
+      - datapoint.value_int == 0 and not IsMatch(metric.name, "^rdma\\.(port\\.(io|up)|source\\.up)$")
+
+exporters:
+  prometheus:
+    endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
+    metric_expiration: 45s
+    without_scope_info: true
+    # Makes labels of tags, pod names and job ids. service.* are job and instance.
+    resource_constant_labels:
+      excluded: ["service.*"]
+  debug:
+    verbosity: normal
+    use_internal_logger: false
+
+service:
+  pipelines:
+    metrics:
+      receivers: [rdma]
+      exporters: [prometheus]
+    metrics/digest:
+      receivers: [rdma]
+      processors: [filter/digest]
+      exporters: [debug]
+    logs:
+      receivers: [rdma]
+      exporters: [debug]
+  telemetry:
+    metrics:
+      level: none # no second port for the collector's own metrics

@@ -1,0 +1,48 @@
+# NIXL's transfers beside the adapters' counters, and a record of each slow one.
+# Start the inference server with
+#
+#   NIXL_TELEMETRY_ENABLE=y NIXL_TELEMETRY_DIR=/run/nixl
+#
+# The directory must exist, and the collector must be allowed to write the files
+# in it. See docs/nixl.md.
+#
+# Prometheus must scrape with honor_labels: true.
+
+receivers:
+  rdma:
+    tags: ${env:RDMA_TAGS:-} # such as "cluster=east,model=llama"
+    nixl:
+      directories:
+        - ${env:NIXL_TELEMETRY_DIR:-/run/nixl}
+        # Every pod's emptyDir volume that is called nixl-telemetry:
+        # - /var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/nixl-telemetry
+      min_duration: 100ms # for records only: the metrics count every transfer
+    events:
+      nixl.transfer:
+        enabled: true
+
+exporters:
+  prometheus:
+    endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
+    metric_expiration: 45s # how long a dropped agent's series are served
+    without_scope_info: true
+    resource_constant_labels:
+      excluded: ["service.*"]
+  file:
+    path: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/events.jsonl
+    rotation:
+      max_megabytes: 10
+      max_backups: 3
+
+service:
+  # One receiver in both pipelines: a ring can have only one reader.
+  pipelines:
+    metrics:
+      receivers: [rdma]
+      exporters: [prometheus]
+    logs:
+      receivers: [rdma]
+      exporters: [file]
+  telemetry:
+    metrics:
+      level: none # no second port for the collector's own metrics

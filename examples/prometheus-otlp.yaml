@@ -1,0 +1,31 @@
+# Pushes metrics over OTLP to a Prometheus that was started with
+# --web.enable-otlp-receiver. It needs no other setting.
+
+receivers:
+  rdma:
+    tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
+
+processors:
+  # Prometheus makes labels of point attributes only, so tags, pod names and job
+  # ids are copied there. service.* become job and instance. Where prometheus.yml
+  # sets otlp.promote_all_resource_attributes, drop this and send less.
+  transform/labels:
+    metric_statements:
+      - merge_maps(datapoint.attributes, resource.attributes, "insert")
+      - delete_matching_keys(datapoint.attributes, "^service\\.")
+
+exporters:
+  otlp_http:
+    endpoint: ${env:PROMETHEUS_URL:-http://127.0.0.1:9090}/api/v1/otlp
+    sending_queue:
+      num_consumers: 1 # Prometheus refuses samples that arrive out of order
+
+service:
+  pipelines:
+    metrics:
+      receivers: [rdma]
+      processors: [transform/labels]
+      exporters: [otlp_http]
+  telemetry:
+    metrics:
+      level: none # no port for the collector's own metrics

@@ -1,0 +1,34 @@
+# Serves metrics for Prometheus to scrape. In prometheus.yml:
+#
+#   scrape_configs:
+#     - job_name: rdma
+#       honor_labels: true  # keeps job and instance, which tell workloads apart
+#       scrape_interval: 15s
+#       static_configs:
+#         - targets: ["node1:9464"]
+
+receivers:
+  rdma:
+    tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
+
+exporters:
+  prometheus:
+    # Anyone who can connect can read the names of the workloads. To let other
+    # hosts scrape, use the address of a management network, or 0.0.0.0:9464.
+    endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
+    # A finished job's series are served for this long. Keep it above twice
+    # the collection interval.
+    metric_expiration: 45s
+    without_scope_info: true
+    # Makes labels of tags, pod names and job ids. service.* are job and instance.
+    resource_constant_labels:
+      excluded: ["service.*"]
+
+service:
+  pipelines:
+    metrics:
+      receivers: [rdma]
+      exporters: [prometheus]
+  telemetry:
+    metrics:
+      level: none # no second port for the collector's own metrics

@@ -1,0 +1,43 @@
+# A Slurm compute node with eight adapters. Jobs are found from their cgroups
+# (ProctrackType=proctrack/cgroup) and get the label slurm_job_id. That needs no
+# privilege and no connection to Slurm.
+#
+# Prometheus must scrape with honor_labels: true.
+
+receivers:
+  rdma:
+    tags: ${env:RDMA_TAGS:-} # such as "cluster=east,partition=gpu"
+    device_tags:
+      - {devices: ["mlx5_[0-3]"], tags: {plane: a}}
+      - {devices: ["mlx5_[4-7]"], tags: {plane: b}}
+    health:
+      # Without this, an adapter that was already missing or slow at boot looks normal.
+      expect:
+        - {devices: ["mlx5_[0-7]"], count: 8, speed_gbps: 400}
+
+exporters:
+  prometheus:
+    # Anyone who can connect can see which jobs run here.
+    endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
+    metric_expiration: 45s # how long a finished job's series are served
+    without_scope_info: true
+    resource_constant_labels:
+      excluded: ["service.*"]
+  # Link events, with the jobs that they hit, for an epilog or a health check to read.
+  file:
+    path: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/events.jsonl
+    rotation:
+      max_megabytes: 10
+      max_backups: 3
+
+service:
+  pipelines:
+    metrics:
+      receivers: [rdma]
+      exporters: [prometheus]
+    logs:
+      receivers: [rdma]
+      exporters: [file]
+  telemetry:
+    metrics:
+      level: none # no second port for the collector's own metrics
