@@ -1,0 +1,28 @@
+// Package lab runs tests on a real Linux RDMA stack: Soft-RoCE in an emulated
+// guest that needs neither RDMA hardware nor KVM. It is built with the tag "lab".
+//
+// A lab test is ordinary Go. On the host, [Run] boots a guest and runs the same
+// test again inside it, where the function is called as root:
+//
+//	func TestTraffic(t *testing.T) {
+//		lab.OnEachKernel(t, lab.Guest{}, func(t *testing.T) {
+//			lab.AddPair(t, 0) // rxe0 and rxe1
+//			_, sink := harness.Run(t, "")
+//			lab.PingPong(t, "rxe0", "rxe1", 20)
+//			want := lab.Statistics(t)["rxe0"]["rdma_sends"]
+//			got := sink.Next().One(t, "rdma.driver.counter", "rdma.device.name=rxe0", "rdma.counter.name=rdma_sends")
+//			assert.Equal(t, want, got.Int)
+//		})
+//	}
+//
+// Code outside the function runs twice, on the host and in the guest. A boot
+// takes about 15 seconds, so let subtests share one. The guest sees the host's
+// files, but its own writes are lost when it stops.
+//
+// [Sh] and [Background] run shell code with the functions of kube.sh and
+// slurm.sh at hand. [StartCluster] gives a Kubernetes API server, on the host too.
+//
+// `make test-lab` runs every lab test. To run some:
+//
+//	test/lab/run -v -run 'TestTraffic/6.12' ./test/lab
+package lab

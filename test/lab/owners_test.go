@@ -1,0 +1,134 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/otel-rdma/rdmareceiver/internal/kube"
+	"github.com/otel-rdma/rdmareceiver/test/lab"
+)
+
+// apiObjects makes objects in a cluster that has no controllers to do it.
+type apiObjects struct {
+	t       *testing.T
+	cluster *lab.Cluster
+}
+
+type apiObject struct {
+	kube.Owner
+	uid string
+}
+
+func (a apiObjects) post(path, yaml string) (uid string) {
+	a.t.Helper()
+	var made struct{ Metadata struct{ UID string } }
+	require.NoError(a.t, json.Unmarshal([]byte(a.cluster.Sh("create %s <<'END'\n%s\nEND", path, yaml)), &made))
+	return made.Metadata.UID
+}
+
+func (a apiObjects) define(group, version, kind string) {
+	a.t.Helper()
+	a.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", fmt.Sprintf(`{metadata: {name: %[4]s.%[1]s},
+  spec: {group: %[1]s, scope: Namespaced, names: {kind: %[3]s, plural: %[4]s},
+  versions: [{name: %[2]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
+		group, version, kind, strings.ToLower(kind)+"s"))
+	a.cluster.Sh("POLL=0.1 await 60 api /apis/%s/%s/%ss", group, version, strings.ToLower(kind))
+}
+
+// add makes an object. The metadata is more YAML fields, each with a comma after it.
+func (a apiObjects) add(apiVersion, kind, name, metadata, spec string, owners ...apiObject) apiObject {
+	a.t.Helper()
+	for _, o := range owners {
+		metadata += fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q, controller: true}],", o.APIVersion, o.Kind, o.Name, o.uid)
+	}
+	root := "/apis/"
+	if apiVersion == "v1" {
+		root = "/api/"
+	}
+	uid := a.post(root+apiVersion+"/namespaces/default/"+strings.ToLower(kind)+"s",
+		fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%s name: %s}, spec: {%s}}", apiVersion, kind, metadata, name, spec))
+	return apiObject{kube.Owner{APIVersion: apiVersion, Kind: kind, Name: name}, uid}
+}
+
+func (a apiObjects) pod(name, node, metadata string, owners ...apiObject) apiObject {
+	a.t.Helper()
+	return a.add("v1", "Pod", name, metadata, "nodeName: "+node+", containers: [{name: c, image: i}]", owners...)
+}
+
+func TestOwnersOnARealAPIServer(t *testing.T) {
+	cluster := lab.StartCluster(t)
+	api := apiObjects{t, cluster}
+	api.define("kubeflow.org", "v1", "PyTorchJob")
+	api.define("jobset.x-k8s.io", "v1alpha2", "JobSet")
+	api.define("leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet")
+	const (
+		jobSpec = "template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}"
+		setSpec = "selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}"
+		hash    = "5e1f0c7a9b3d42e68f7a0c1d2b3e4f56"
+	)
+	torch := api.add("kubeflow.org/v1", "PyTorchJob", "torch", "", "")
+	master := api.pod("torch-master-0", lab.NodeName, `labels: {team: vision, other: x}, annotations: {rdma.tags: "run=7"},`, torch)
+	jobSet := api.add("jobset.x-k8s.io/v1alpha2", "JobSet", "set", "", "")
+	member := api.pod("set-0-0", lab.NodeName, "", api.add("batch/v1", "Job", "set-0", "", jobSpec, jobSet))
+	lws := api.add("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "llm", "", "")
+	leader := api.pod("llm-0", "another-node", "", api.add("apps/v1", "StatefulSet", "llm", "", setSpec, lws))
+	workers := api.add("apps/v1", "StatefulSet", "llm-0", "", setSpec, leader)
+	node := apiObject{kube.Owner{APIVersion: "v1", Kind: "Node", Name: lab.NodeName}, "node-uid"}
+	api.pod("static", lab.NodeName, "annotations: {kubernetes.io/config.mirror: "+hash+"},", node)
+
+	admin, err := os.ReadFile(cluster.Kubeconfig)
+	require.NoError(t, err)
+	require.Contains(t, string(admin), "token: admin")
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, os.WriteFile(kubeconfig, []byte(strings.Replace(string(admin), "token: admin", "token: reader", 1)), 0o600))
+	t.Setenv("KUBECONFIG", kubeconfig)
+
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	core, logs := observer.New(zap.InfoLevel)
+	w := kube.Start(kube.Config{AuthType: kube.AuthKubeConfig, Labels: []string{"team"}, PodTags: []string{"run"}}, lab.NodeName, zap.New(core))
+	defer w.Shutdown()
+	eventually := func(condition func() bool) { require.Eventually(t, condition, 2*time.Minute, 10*time.Millisecond) }
+	withOwner := func(uid string) (pod kube.Pod) {
+		eventually(func() bool {
+			pod, _ = w.Pod(uid)
+			return pod.Owner.Name != ""
+		})
+		return pod
+	}
+
+	// The rule in the log line is granted exactly as it stands.
+	eventually(func() bool { return logs.Len() > 0 })
+	assert.False(t, w.Up())
+	_, rule, _ := strings.Cut(fmt.Sprint(logs.All()[0].ContextMap()["remedy"]), "ClusterRole: ")
+	api.post("/apis/rbac.authorization.k8s.io/v1/clusterroles", "{metadata: {name: reader}, rules: ["+rule+`,
+  {apiGroups: [apps, batch, jobset.x-k8s.io, leaderworkerset.x-k8s.io], resources: [statefulsets, jobs, jobsets, leaderworkersets], verbs: [get]}]}`)
+	api.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
+		"{metadata: {name: reader}, roleRef: {kind: ClusterRole, name: reader}, subjects: [{kind: User, name: reader}]}")
+	eventually(w.Up)
+
+	assert.Equal(t, kube.Pod{
+		Name: "torch-master-0", Namespace: "default", Labels: map[string]string{"team": "vision"}, Tags: "run=7", Owner: torch.Owner,
+	}, withOwner(master.uid))
+	assert.Equal(t, jobSet.Owner, withOwner(member.uid).Owner)
+	assert.Equal(t, lws.Owner, withOwner(api.pod("llm-0-1", lab.NodeName, "", workers).uid).Owner)
+	assert.Equal(t, kube.Pod{Name: "static", Namespace: "default", Owner: node.Owner}, withOwner(hash))
+	_, found := w.Pod(leader.uid)
+	assert.False(t, found, "another node's pod")
+
+	eventually(func() bool { return logs.Len() >= 3 })
+	require.Equal(t, 3, logs.Len(), "forbidden pods, cleared, forbidden PyTorchJobs: %v", logs.All())
+	assert.Contains(t, logs.All()[2].ContextMap()["remedy"], `{apiGroups: ["kubeflow.org"], resources: [pytorchjobs], verbs: [get]}`)
+}
