@@ -1,0 +1,33 @@
+# test/bench/doc.go explains the variables. Example: make bench-host DEVICES=128 ROUNDS=3
+DEVICES ?= 8 128 1280
+RXE ?= 64
+ROUNDS ?= 5
+SCRAPES ?= 20
+INTERVAL ?=
+
+bench_run = cd test/bench && OTELCOL_RDMA=$(CURDIR)/$(1) RDMA_BENCH_DEVICES='$(DEVICES)' RDMA_BENCH_RXE=$(RXE) \
+	RDMA_BENCH_ROUNDS=$(ROUNDS) RDMA_BENCH_SCRAPES=$(SCRAPES) RDMA_BENCH_INTERVAL=$(INTERVAL) $(CURDIR)/.build/bench.test
+
+.PHONY: bench bench-host bench-lab bench-profile
+
+# One after the other even under -j, since they would disturb each other.
+bench: ## Measure CPU, memory and system calls: bench-host, then bench-lab
+	$(MAKE) bench-host
+	$(MAKE) bench-lab
+
+bench-host: build .build/bench.test $(TOOLS)/node_exporter ## Compare with node_exporter on a synthetic host (needs strace)
+	$(call bench_run,bin/otelcol-rdma) -test.run TestSyntheticHost
+
+bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kernel
+	test/lab/install
+	$(call bench_run,bin/otelcol-rdma) -test.run TestSoftRoCE
+
+bench-profile: DEVICES = 128
+bench-profile: build .build/bench.test ## Write cpu.pprof and allocs.pprof of the collector at DEVICES (128)
+	echo '{"Replace": {"pprof.go": "$(CURDIR)/test/bench/testdata/pprof.go"}}' >.build/pprof.json
+	CGO_ENABLED=0 $(GO) -C .build/otelcol-rdma build -trimpath -tags grpcnotrace -overlay ../pprof.json -o ../otelcol-rdma-pprof
+	$(call bench_run,.build/otelcol-rdma-pprof) -test.run '^$$' -test.bench Profile -test.benchtime 1x
+	$(GO) tool pprof -top -nodecount 25 cpu.pprof
+
+.build/bench.test: FORCE
+	$(GO) test -tags lab -c -o $@ ./test/bench

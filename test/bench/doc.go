@@ -1,0 +1,13 @@
+// Package bench measures what the whole collector process costs, beside
+// node_exporter, and prints Markdown tables. `make bench` runs it in full.
+// `make test-lab` runs it at its smallest, where it checks what is counted but
+// judges no time.
+//
+// These variables choose the work:
+//
+//	RDMA_BENCH_DEVICES   sizes of the synthetic host, such as "8 128 1280"
+//	RDMA_BENCH_RXE       Soft-RoCE devices in the guest
+//	RDMA_BENCH_ROUNDS    fresh processes of each program at each size
+//	RDMA_BENCH_SCRAPES   measured scrapes in a round
+//	RDMA_BENCH_INTERVAL  time between scrapes; by default it grows with the size
+package bench

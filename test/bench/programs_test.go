@@ -1,0 +1,192 @@
+//go:build lab && linux
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
+
+	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
+)
+
+// collector is otelcol-rdma with a sink that, unlike harness.Sink, hands each
+// scrape over as it arrives instead of keeping it.
+type collector struct {
+	pmetricotlp.UnimplementedGRPCServer
+	*harness.Collector
+	tb       testing.TB
+	interval time.Duration
+	arrivals chan pmetric.Metrics
+}
+
+// startCollector takes the receiver's settings as the inside of a YAML flow mapping.
+func startCollector(tb testing.TB, interval time.Duration, receiver string, options ...harness.Option) *collector {
+	tb.Helper()
+	c := &collector{tb: tb, interval: interval, arrivals: make(chan pmetric.Metrics, 4)}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(tb, err)
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(1 << 30))
+	pmetricotlp.RegisterGRPCServer(server, c)
+	go func() { _ = server.Serve(listener) }() // Stop ends it.
+	tb.Cleanup(server.Stop)
+	c.Collector = harness.Start(tb, fmt.Sprintf(`
+receivers: {rdma: {collection_interval: %s, %s}}
+exporters: {otlp_grpc: {endpoint: "%s", tls: {insecure: true}, compression: none, timeout: 1m}}
+service: {pipelines: {metrics: {receivers: [rdma], exporters: [otlp_grpc]}}}
+`, interval, receiver, listener.Addr()), options...)
+	return c
+}
+
+func (c *collector) Export(_ context.Context, request pmetricotlp.ExportRequest) (pmetricotlp.ExportResponse, error) {
+	select {
+	case c.arrivals <- request.Metrics():
+	default: // Nobody is measuring any more.
+	}
+	return pmetricotlp.NewExportResponse(), nil
+}
+
+// await waits for a number of scrapes and returns the last.
+func (c *collector) await(scrapes int) pmetric.Metrics {
+	c.tb.Helper()
+	var last pmetric.Metrics
+	for range scrapes {
+		select {
+		case last = <-c.arrivals:
+		case <-time.After(c.interval + harness.Patience):
+			c.tb.Fatal("no scrape arrived")
+		}
+	}
+	return last
+}
+
+// measureCollector runs one round, and also returns its last scrape.
+func measureCollector(tb testing.TB, p pace, receiver string) (cost, harness.Points) {
+	tb.Helper()
+	c := startCollector(tb, p.interval, receiver)
+	defer c.Stop()
+	last := c.await(warmUp)
+	series, before := last.DataPointCount(), processCPU(tb, c.PID())
+	for range p.scrapes {
+		last = c.await(1)
+		require.Equal(tb, series, last.DataPointCount(), "a scrape was incomplete")
+	}
+	cpu := processCPU(tb, c.PID()) - before
+	return costOf(tb, c.PID(), series, cpu/time.Duration(p.scrapes)), harness.Flatten(last)
+}
+
+// measureIdle returns the CPU time that the collector uses in each second
+// between two scrapes. A short interval would hide it.
+func measureIdle(tb testing.TB, receiver string, window time.Duration) time.Duration {
+	tb.Helper()
+	c := startCollector(tb, time.Hour, receiver)
+	defer c.Stop()
+	c.await(1)
+	time.Sleep(time.Second) // The export is still ending.
+	before := processCPU(tb, c.PID())
+	time.Sleep(window)
+	return time.Duration(float64(processCPU(tb, c.PID())-before) / window.Seconds())
+}
+
+// measureNodeExporter runs one round, without compression and on one kept
+// connection like the collector, and also returns its last scrape.
+func measureNodeExporter(tb testing.TB, p pace, root string) (cost, harness.Points) {
+	tb.Helper()
+	address := harness.FreeAddress(tb)
+	process := harness.StartProcess(tb, exec.Command(harness.Tool(tb, "node_exporter"),
+		"--collector.disable-defaults", "--collector.infiniband", "--web.disable-exporter-metrics",
+		"--path.sysfs", filepath.Join(root, "sys"), "--web.listen-address", address))
+	defer process.Stop()
+	process.WaitLog("Listening on")
+
+	client := http.Client{Transport: &http.Transport{DisableCompression: true}}
+	defer client.CloseIdleConnections()
+	ticker := time.NewTicker(p.interval)
+	defer ticker.Stop()
+	scrape := func(times int) (text []byte) {
+		for range times {
+			<-ticker.C
+			response, err := client.Get("http://" + address + "/metrics")
+			require.NoError(tb, err)
+			text, err = io.ReadAll(response.Body)
+			require.NoError(tb, err)
+			require.NoError(tb, response.Body.Close())
+		}
+		return text
+	}
+	scrape(warmUp)
+	before := processCPU(tb, process.PID())
+	last := scrape(p.scrapes)
+	result := costOf(tb, process.PID(), 0, (processCPU(tb, process.PID())-before)/time.Duration(p.scrapes))
+	points := harness.ParseText(tb, last)
+	result.series = len(points)
+	return result, points
+}
+
+// measureFloor runs one round of one pread for each counter and nothing else.
+func measureFloor(tb testing.TB, p pace, root string) cost {
+	tb.Helper()
+	paths, err := filepath.Glob(filepath.Join(root, "sys/class/infiniband/*/ports/*/*counters/*"))
+	require.NoError(tb, err)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "/lifespan") })
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var cpu time.Duration
+	for batch := range slices.Chunk(paths, descriptorLimit(tb)/2) {
+		cpu += preadAll(tb, batch, p.scrapes)
+	}
+	return cost{series: len(paths), cpu: cpu / time.Duration(p.scrapes)}
+}
+
+func preadAll(tb testing.TB, paths []string, passes int) time.Duration {
+	tb.Helper()
+	var descriptors []int
+	for _, path := range paths {
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		require.NoError(tb, err)
+		defer unix.Close(fd)
+		descriptors = append(descriptors, fd)
+	}
+	var buffer [32]byte
+	before := clock(tb, unix.CLOCK_THREAD_CPUTIME_ID)
+	for range passes {
+		for _, fd := range descriptors {
+			if _, err := unix.Pread(fd, buffer[:], 0); err != nil {
+				tb.Fatal(err)
+			}
+		}
+	}
+	return clock(tb, unix.CLOCK_THREAD_CPUTIME_ID) - before
+}
+
+func descriptorLimit(tb testing.TB) int {
+	tb.Helper()
+	var limit unix.Rlimit
+	require.NoError(tb, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
+	return int(limit.Max)
+}
+
+// raiseDescriptorLimit gives both programs room to keep every file open, as a
+// service manager can. Without the privilege for that, the limit stays.
+func raiseDescriptorLimit(tb testing.TB) {
+	tb.Helper()
+	const ample = 1 << 18
+	if descriptorLimit(tb) < ample {
+		_ = unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: ample, Max: ample})
+	}
+}
