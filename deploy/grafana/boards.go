@@ -1,0 +1,173 @@
+package main
+
+const (
+	workload  = "k8s_namespace_name, rdma_workload_kind, rdma_workload_name"
+	condition = ", rdma_port_condition"
+	anywhere  = `host_name!=""`
+	byCounter = "{{rdma_device_name}}/{{rdma_port_number}} {{rdma_counter_name}}"
+	byPause   = "{{network_interface_name}} priority {{rdma_priority}} {{network_io_direction}}"
+)
+
+var boards = []board{
+	{
+		uid: "rdma-cluster", title: "RDMA / Cluster", scope: `host_name=~"$hosts"`,
+		variables: []variable{{name: "hosts", label: "host_name", from: "rdma_source_up", many: true}},
+		rows: []row{
+			faults(
+				alarm("Silent hosts", "Hosts that reported within the last hour, but not in the last 3 minutes.",
+					`count(group by (host_name) (present_over_time(rdma_source_up{SCOPE}[1h]))) - (count(group by (host_name) (present_over_time(rdma_source_up{SCOPE}[3m]))) or vector(0))`),
+			),
+			{"Worst ports", []panel{
+				graph("Retransmits", "Loss on the way to the peer.", perSecond, query{onPort, worst(sumBy(port, retransmits("SCOPE")))}),
+				graph("Errors on the wire", "A bad cable, optic or switch port. EFA has none.", perSecond, query{onPort, worst(maxBy(port, wireErrors("SCOPE")))}),
+				graph("PFC pause share", "RoCE: time that the most paused priority stood still.", share, query{onPort, worst(maxBy(port, rate("rdma_pfc_pause_time_seconds_total", "SCOPE")))}),
+				graph("Transmit wait", "InfiniBand: ticks in which the port had data but could not send.", perSecond, query{onPort, worst(maxBy(port, rate("rdma_port_xmit_wait_total", "SCOPE")))}),
+			}},
+			{"Traffic", []panel{
+				graph("Throughput", apart, bitsPerSecond, traffic(rate("rdma_port_io_bytes_total", "SCOPE"), "", "")...),
+				graph("Busiest ports", "The busier direction, against the nominal speed. EFA always claims 100 Gb/s.", share,
+					query{onPort, worst(maxBy(port, rate("rdma_port_io_bytes_total", "SCOPE")) + " / " + maxBy(port, "rdma_port_speed_bytes_per_second{SCOPE} > 0"))}),
+				list("Firmware", "Physical functions by driver and version.", "rdma_device_driver, rdma_device_board_id, rdma_device_firmware_version",
+					"Devices", maxBy(device+", rdma_device_driver, rdma_device_board_id, rdma_device_firmware_version", `rdma_device_info{rdma_device_virtual="false", SCOPE}`)),
+				list("Devices that fail to be read", "The collector's log says which read fails.", device, "In 15m", "round(increase(rdma_device_read_errors_total{SCOPE}[15m])) > 0"),
+			}},
+		},
+	},
+	{
+		uid: "rdma-node", title: "RDMA / Node", scope: `host_name="$host"`,
+		variables: []variable{{name: "host", label: "host_name", from: "rdma_source_up"}},
+		rows: []row{
+			faults(alarm("Sources down", "Sources of data that do not work. The collector's log has the remedy.",
+				"sum(1 - "+maxBy("rdma_source_name", "rdma_source_up{SCOPE}")+")")),
+			{"Errors", []panel{
+				graph("Retransmits", "Loss on the way to the peer.", perSecond, query{byCounter, retransmits("SCOPE")}),
+				graph("Errors on the wire", "A bad cable, optic or switch port. EFA has none.", perSecond, query{byCounter, wireErrors("SCOPE")}),
+				graph("Drops", "Packets that this host dropped.", perSecond,
+					query{byCounter, counters("SCOPE", driverDrops, "out_of_buffer", "port_xmit_discards")},
+					query{byPause, rate("rdma_pfc_discards_total", "SCOPE") + " > 0"}),
+				graph("Failed work requests", "What applications see as completion errors.", perSecond,
+					query{byCounter, counters("SCOPE", driverFailures, "req_cqe_error", "resp_cqe_error", "req_transport_retries_exceeded")}),
+				graph("Bits repaired by FEC", "A steady rate is normal; a growing one is a failing cable or optic.", perSecond,
+					query{"{{network_interface_name}}", rate("rdma_phy_corrected_bits_total", "SCOPE")}),
+				graph("PCIe errors", "The slot, the riser or the card's seating.", perSecond, query{"{{rdma_device_name}} {{error_type}}", rate("rdma_pcie_errors_total", "SCOPE")}),
+			}},
+			{"Traffic and congestion", []panel{
+				graph("Throughput", "One line for each port and direction.", bitsPerSecond,
+					query{"{{rdma_device_name}}/{{rdma_port_number}} {{network_io_direction}}", "8 * " + rate("rdma_port_io_bytes_total", "SCOPE")}),
+				graph("Packets", "One line for each port and direction.", perSecond,
+					query{"{{rdma_device_name}}/{{rdma_port_number}} {{network_io_direction}}", rate("rdma_port_packets_total", "SCOPE")}),
+				graph("PFC pause share", "Received: the switch is congested. Sent: this host cannot keep up.", share, query{byPause, rate("rdma_pfc_pause_time_seconds_total", "SCOPE")}),
+				graph("Congestion signals", "InfiniBand's transmit wait, and RoCE's marks and notifications.", perSecond,
+					query{byCounter, counters("SCOPE", driverCongestion, "port_xmit_wait", "np_ecn_marked_roce_packets", "rp_cnp_handled")}),
+				graph("Driver counters", "Those without a metric of their own, while they move.", perSecond, query{byCounter, rate("rdma_driver_counter_total", "SCOPE") + " > 0"}),
+				list("Workloads", "Who holds queue pairs here.", workload+", rdma_device_name", "Queue pairs", "rdma_workload_queue_pair_count{SCOPE}"),
+			}},
+			{"Inventory", []panel{
+				list("Ports", "Look up the peer that an NCCL error names by its LID or GID.",
+					"rdma_device_name, rdma_port_number, rdma_port_link_layer, network_interface_name, rdma_port_lid, rdma_port_gid", "", "rdma_port_info{SCOPE}"),
+				list("Devices", "Their place in the machine.",
+					"rdma_device_name, rdma_device_driver, rdma_device_firmware_version, rdma_device_pci_address, rdma_device_numa_node, rdma_device_nearest_gpu, rdma_device_parent", "", "rdma_device_info{SCOPE}"),
+				graph("Link speed", "The nominal speed of the ports that are up.", bitsPerSecond,
+					query{"{{rdma_device_name}}/{{rdma_port_number}}", "8 * rdma_port_speed_bytes_per_second{SCOPE} and rdma_port_up{SCOPE} == 1"}),
+				graph("PCIe bandwidth", "Speed times lanes, against what adapter and slot allow.", share,
+					query{"{{rdma_device_name}}", "rdma_pcie_speed_per_second{SCOPE} * rdma_pcie_lanes{SCOPE} / (rdma_pcie_speed_limit_per_second{SCOPE} * rdma_pcie_lanes_limit{SCOPE})"}),
+			}},
+		},
+	},
+	{
+		uid: "rdma-workload", title: "RDMA / Pod or job", scope: `k8s_namespace_name=~"$namespace", rdma_workload_name="$workload", rdma_workload_kind!=""`,
+		variables: []variable{namespace, {name: "workload", label: "rdma_workload_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace"}`}},
+		rows:      workloadRows(device, "{{host_name}} {{rdma_device_name}}"),
+	},
+	{
+		uid: "rdma-owner", title: "RDMA / Owner", scope: `k8s_namespace_name=~"$namespace", rdma_workload_owner_kind=~"$kind", rdma_workload_owner_name="$owner", rdma_workload_kind!=""`,
+		variables: []variable{
+			namespace,
+			{name: "kind", label: "rdma_workload_owner_kind", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace"}`, many: true},
+			{name: "owner", label: "rdma_workload_owner_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace", rdma_workload_owner_kind=~"$kind"}`},
+		},
+		rows: workloadRows("rdma_workload_name", "{{rdma_workload_name}}"),
+	},
+	{
+		uid: "rdma-nixl", title: "RDMA / NIXL", scope: `host_name=~"$hosts", nixl_agent_name=~"$agents"`,
+		variables: []variable{
+			{name: "hosts", label: "host_name", from: "nixl_telemetry_overflows_total", many: true},
+			{name: "agents", label: "nixl_agent_name", from: `nixl_telemetry_overflows_total{host_name=~"$hosts"}`, many: true},
+		},
+		rows: []row{
+			{whatIsWrong, []panel{
+				list("Errors", "Totals since each agent started.", "host_name, k8s_namespace_name, rdma_workload_name, nixl_agent_name, error_type", "Errors", "nixl_errors_total{SCOPE} > 0"),
+				graph("Lost telemetry", "While this is above zero, every other panel reads low. Some versions of NIXL do not report dropped events.", perSecond,
+					query{"full rings", "sum(" + rate("nixl_telemetry_overflows_total", "SCOPE") + ")"},
+					query{"dropped events", "sum(" + rate("nixl_telemetry_dropped_total", "SCOPE") + ")"}),
+				graph("Slowest agents", "The 99th percentile of transfer time.", seconds,
+					query{"{{host_name}} {{nixl_agent_name}}", worst("histogram_quantile(0.99, " + sumBy("host_name, nixl_agent_name, le", rate("nixl_transfer_duration_seconds_bucket", "SCOPE")) + ")")}),
+				list("Unhealthy ports on these hosts", "Whether or not an agent uses them.", port+condition, "",
+					newest(anywhere)+` == 1 and on (host_name) nixl_telemetry_overflows_total{SCOPE}`),
+			}},
+			{"Transfers", []panel{
+				graph("Throughput", "Transfers that the agents started and completed.", bitsPerSecond, query{"{{nixl_operation}}", "8 * " + sumBy("nixl_operation", rate("nixl_transfer_io_bytes_total", "SCOPE"))}),
+				graph("Transfers", "Transfers that the agents started and completed.", perSecond, query{"{{nixl_operation}}", sumBy("nixl_operation", rate("nixl_transfer_requests_total", "SCOPE"))}),
+				graph("Transfer time", "From the post until the application saw completion.", seconds, quantiles("nixl_transfer_duration_seconds_bucket")...),
+				graph("Post time", "Until the backend accepted the transfer.", seconds, quantiles("nixl_transfer_post_duration_seconds_bucket")...),
+				graph("Transfer size", "Small transfers cannot fill a link.", byteSize, quantiles("nixl_transfer_size_bytes_bucket")...),
+				graph("Memory registration", "Registration is slow, so it should stop after start-up.", bytesPerSecond,
+					query{"registered", "sum(" + rate("nixl_memory_registered_bytes_total", "SCOPE") + ")"},
+					query{"deregistered", "sum(" + rate("nixl_memory_deregistered_bytes_total", "SCOPE") + ")"}),
+			}},
+		},
+	},
+}
+
+const (
+	whatIsWrong = "What is wrong"
+	apart       = "Virtual functions are drawn apart from physical ones, which may count the same bytes."
+)
+
+var namespace = variable{name: "namespace", label: "k8s_namespace_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count"}`, many: true}
+
+// faults is the first row of the dashboards about hosts.
+func faults(last panel) row {
+	const help = "A virtual function that only mirrors its parent is left out."
+	in := func(condition string) string {
+		return "sum(" + status(`rdma_port_condition="`+condition+`", SCOPE`) + ")"
+	}
+	return row{whatIsWrong, []panel{
+		alarm("Ports down", help, in("down")),
+		alarm("Ports flapping", help, in("flapping")),
+		alarm("Ports degraded", help, in("degraded")),
+		alarm("Devices missing", "Needs health.expect in the receiver's configuration.", "sum("+maxBy("host_name", "rdma_device_missing{SCOPE}")+")"),
+		alarm("Counters stuck", "Counters at their maximum, whose rate reads as zero. port_xmit_wait is left out, as it fills on any busy fabric.",
+			`count(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait", SCOPE}) or 0 * count(rdma_port_up{SCOPE})`),
+		last,
+		list("Unhealthy ports", help, port+condition, "", status("SCOPE")+" == 1"),
+		list("Workloads on them", "Those that own the port or have queue pairs on it.", workload+", rdma_workload_owner_name, "+port, "",
+			workloadPorts+" and on ("+port+") "+newest("SCOPE")+" == 1"),
+	}}
+}
+
+// workloadRows are the rows about one workload or one owner, with a line for each value of by.
+func workloadRows(by, legend string) []row {
+	const shared = "On a shared device this counts all of its users."
+	own := "(" + rate("rdma_port_io_bytes_total", "SCOPE") + " or " + rate("rdma_workload_io_bytes_total", "SCOPE") + ")"
+	return []row{
+		{whatIsWrong, []panel{
+			list("Unhealthy ports in use", "Ports that it owns or has queue pairs on.", port+condition, "", used(newest(anywhere)+" == 1")),
+			graph("Queue pairs by state", "Those in ERR have lost their connection.", count,
+				query{"{{rdma_queue_pair_state}}", sumBy("rdma_queue_pair_state", "rdma_workload_queue_pair_count{SCOPE}")}),
+			graph("Retransmits on its ports", shared, perSecond, query{onPort, worst(used(sumBy(port, retransmits(anywhere))))}),
+			graph("PFC pause share on its hosts", "Pauses hold up every user of a physical port.", share,
+				query{onPort, worst("(" + maxBy(port, rate("rdma_pfc_pause_time_seconds_total", anywhere)) + " and on (host_name) " + workloadPorts + ")")}),
+		}},
+		{"Traffic", []panel{
+			graph("Its own throughput", "Needs a device of its own, or per-process counter sets. "+apart, bitsPerSecond, traffic(own, by, legend)...),
+			graph("Packets on its ports", shared, perSecond,
+				query{onPort + " {{network_io_direction}}", used(maxBy(port+", network_io_direction", rate("rdma_port_packets_total", anywhere)))}),
+		}},
+		{"Resources", []panel{
+			graph("Registered memory", "Memory that is registered with two devices counts twice.", byteSize, query{legend, sumBy(by, "rdma_workload_memory_usage_bytes{SCOPE}")}),
+			graph("Verbs objects", "Steady growth is a leak.", count, query{"{{rdma_object_type}}", sumBy("rdma_object_type", "rdma_workload_object_count{SCOPE}")}),
+			list("Where it runs", "Ports that it owns or has queue pairs on.", workload+", rdma_workload_owner_name, "+port, "", workloadPorts),
+		}},
+	}
+}

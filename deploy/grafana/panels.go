@@ -1,0 +1,116 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/stat"
+	"github.com/grafana/grafana-foundation-sdk/go/table"
+	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+)
+
+// panel makes a panel for the dashboard with the given scope.
+type panel func(id uint32, scope string) cog.Builder[dashboard.Panel]
+
+type query struct{ legend, expr string }
+
+// unit is Grafana's name for a unit.
+type unit string
+
+const (
+	bitsPerSecond  unit = "bps"
+	byteSize       unit = "bytes"
+	bytesPerSecond unit = "binBps"
+	count          unit = "short"
+	perSecond      unit = "cps"
+	seconds        unit = "s"
+	share          unit = "percentunit"
+)
+
+var datasource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
+
+// columns gives each label its heading, and the dashboard and variable that it links to.
+var columns = map[string]struct{ heading, board, variable string }{
+	"error_type":                   {heading: "Error"},
+	"host_name":                    {"Host", "rdma-node", "host"},
+	"k8s_namespace_name":           {heading: "Namespace"},
+	"network_interface_name":       {heading: "Interface"},
+	"nixl_agent_name":              {heading: "Agent"},
+	"rdma_device_board_id":         {heading: "Board"},
+	"rdma_device_driver":           {heading: "Driver"},
+	"rdma_device_firmware_version": {heading: "Firmware"},
+	"rdma_device_name":             {heading: "Device"},
+	"rdma_device_nearest_gpu":      {heading: "Nearest GPU"},
+	"rdma_device_numa_node":        {heading: "NUMA node"},
+	"rdma_device_parent":           {heading: "Parent"},
+	"rdma_device_pci_address":      {heading: "PCI address"},
+	"rdma_port_condition":          {heading: "Condition"},
+	"rdma_port_gid":                {heading: "GID"},
+	"rdma_port_lid":                {heading: "LID"},
+	"rdma_port_link_layer":         {heading: "Link layer"},
+	"rdma_port_number":             {heading: "Port"},
+	"rdma_workload_kind":           {heading: "Kind"},
+	"rdma_workload_name":           {"Workload", "rdma-workload", "workload"},
+	"rdma_workload_owner_name":     {"Owner", "rdma-owner", "owner"},
+}
+
+func target(index int, scope, expr string) *prometheus.DataqueryBuilder {
+	return prometheus.NewDataqueryBuilder().RefId(string(rune('A' + index))).Expr(strings.ReplaceAll(expr, "SCOPE", scope))
+}
+
+// alarm is a number that is red unless it is 0. It is never green for lack of data.
+func alarm(title, help, expr string) panel {
+	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
+		steps := []dashboard.Threshold{{Color: "text"}, {Value: new(0.0), Color: "green"}, {Value: new(1.0), Color: "red"}}
+		return stat.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(4).Height(4).
+			Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)).
+			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
+			GraphMode(common.BigValueGraphModeNone).Orientation(common.VizOrientationAuto).
+			WithTarget(target(0, scope, expr).Instant())
+	}
+}
+
+func graph(title, help string, u unit, queries ...query) panel {
+	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
+		var targets []cog.Builder[variants.Dataquery]
+		for i, q := range queries {
+			targets = append(targets, target(i, scope, q.expr).Range().LegendFormat(q.legend))
+		}
+		return timeseries.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(12).Height(8).
+			Unit(string(u)).Min(0).Targets(targets).
+			Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
+			Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
+	}
+}
+
+// list is a table of expr summed by the labels. The sum is shown if value names its column.
+func list(title, help, labels, value, expr string) panel {
+	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
+		b := table.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(12).Height(8).
+			Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{})).
+			WithTarget(target(0, scope, sumBy(labels, expr)).Instant().Format(prometheus.PromQueryFormatTable))
+		order, headings := map[string]int{}, map[string]string{"Value": value}
+		for i, label := range strings.Split(labels, ", ") {
+			c := columns[label]
+			order[label], headings[label] = i, c.heading
+			if c.board != "" {
+				url := "/d/" + c.board + "?var-" + c.variable + "=${__value.raw:percentencode}&${datasource:queryparam}&${__url_time_range}"
+				if c.board != "rdma-node" {
+					// The empty value matches a Slurm job, whose row has no namespace.
+					url += "&var-namespace=${__data.fields.Namespace}&var-namespace="
+				}
+				b.OverrideByName(c.heading, []dashboard.DynamicConfigValue{{Id: "links", Value: []map[string]string{{"title": c.heading, "url": url}}}})
+			}
+		}
+		order["Value"] = len(order)
+		return b.WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{
+			"excludeByName": map[string]bool{"Time": true, "Value": value == ""},
+			"indexByName":   order,
+			"renameByName":  headings,
+		}})
+	}
+}

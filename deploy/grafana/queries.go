@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// In a query, SCOPE stands for the label matchers of its dashboard. Queries use
+// no recording rule: without the rules, an empty list of faults would look healthy.
+
+// A workload has an instance label of its own, so joins use these.
+const (
+	device = "host_name, rdma_device_name"
+	port   = device + ", rdma_port_number"
+	onPort = "{{host_name}} {{rdma_device_name}}/{{rdma_port_number}}"
+)
+
+// Names under which drivers count what mlx5 has named metrics for.
+const (
+	driverRetransmits = "retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp)?RetransSegs|RcTimeOut|requester_timeout|completer_retry_err"
+	driverDrops       = "rx_drops|rx_roce_discards|tx_roce_discards|rx_out_of_buffer"
+	driverFailures    = "rdma_(read|write)_wr_err|max_retry_exceeded"
+	driverCongestion  = "rx_ecn_marked_pkts|rx_cnp_pkts"
+)
+
+// rate is a counter's rate on the series that match.
+func rate(metric, matchers string) string {
+	return fmt.Sprintf("rate(%s{%s}[$__rate_interval])", metric, matchers)
+}
+
+// counters is the rates of named kernel counters and of the driver's own that
+// match a pattern, told apart by rdma_counter_name.
+func counters(matchers, pattern string, names ...string) string {
+	var terms []string
+	for _, name := range names {
+		terms = append(terms, fmt.Sprintf(`label_replace(%s, "rdma_counter_name", %q, "", "")`, rate("rdma_"+name+"_total", matchers), name))
+	}
+	if pattern != "" {
+		terms = append(terms, rate("rdma_driver_counter_total", fmt.Sprintf("rdma_counter_name=~%q, %s", pattern, matchers)))
+	}
+	return "(" + strings.Join(terms, " or ") + ")"
+}
+
+func retransmits(matchers string) string {
+	return counters(matchers, driverRetransmits, "packet_seq_err", "local_ack_timeout_err", "roce_adp_retrans")
+}
+
+func wireErrors(matchers string) string {
+	return fmt.Sprintf(`(%s or label_replace(%s, "rdma_counter_name", "$1", "error_type", "(.*)"))`,
+		counters(matchers, "", "symbol_error", "port_rcv_errors", "link_error_recovery"), rate("rdma_phy_errors_total", matchers))
+}
+
+func sumBy(labels, expr string) string { return fmt.Sprintf("sum by (%s) (%s)", labels, expr) }
+func maxBy(labels, expr string) string { return fmt.Sprintf("max by (%s) (%s)", labels, expr) }
+func worst(expr string) string         { return fmt.Sprintf("topk(10, %s > 0)", expr) }
+
+// newest is rdma_port_status, less the last samples of a port's earlier owners,
+// which linger for 5 minutes in a Prometheus that is pushed to.
+func newest(matchers string) string {
+	return fmt.Sprintf("(rdma_port_status{%[1]s} and topk by (%[2]s) (1, timestamp(rdma_port_status{%[1]s})))", matchers, port+condition)
+}
+
+// status is newest, less the virtual functions that mirror their parent.
+func status(matchers string) string {
+	const condition = "rdma_port_number, rdma_port_condition"
+	bad := newest(matchers) + " == 1"
+	parents := fmt.Sprintf(`topk by (%s) (1, rdma_device_info{rdma_device_parent!="", SCOPE})`, device)
+	return fmt.Sprintf(`(max by (%[1]s, %[2]s) (%[3]s) unless on (%[1]s, %[2]s) (`+
+		`max by (%[1]s, %[2]s) (%[4]s) * on (%[1]s) group_left (rdma_device_parent) %[5]s `+
+		`and on (host_name, rdma_device_parent, %[2]s) label_replace(%[4]s, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")))`,
+		device, condition, newest(matchers), bad, parents)
+}
+
+// workloadPorts pairs each workload with the ports that it owns or has queue pairs on.
+const workloadPorts = `(rdma_port_up{host_name!="", rdma_workload_kind!="", SCOPE} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0", SCOPE} > 0)`
+
+// used keeps the series of expr that are about a port of the dashboard's workloads.
+func used(expr string) string {
+	return fmt.Sprintf("(%s and on (%s) %s)", expr, port, workloadPorts)
+}
+
+// traffic draws physical and virtual functions apart. Some drivers count a
+// virtual function's bytes in its parent's too, so the two are never added.
+func traffic(bytes, by, legend string) []query {
+	const virtual = " on (" + device + `) rdma_device_info{rdma_device_virtual="true"}`
+	by = strings.TrimPrefix(by+", network_io_direction", ", ")
+	legend = strings.TrimSpace(legend + " {{network_io_direction}}")
+	return []query{
+		{legend, "8 * " + sumBy(by, bytes+" unless"+virtual)},
+		{legend + " (virtual)", "8 * " + sumBy(by, bytes+" and"+virtual)},
+	}
+}
+
+func quantiles(histogram string) []query {
+	var queries []query
+	for _, percent := range []int{50, 99} {
+		queries = append(queries, query{
+			fmt.Sprint("p", percent),
+			fmt.Sprintf("histogram_quantile(0.%d, %s)", percent, sumBy("le", rate(histogram, "SCOPE"))),
+		})
+	}
+	return queries
+}

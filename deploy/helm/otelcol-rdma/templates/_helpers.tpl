@@ -1,0 +1,75 @@
+{{- define "rdma.name" -}}
+{{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
+{{- $name | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "rdma.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "rdma.labels" -}}
+{{ include "rdma.selector" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "rdma.serviceAccount" -}}
+{{- if .Values.serviceAccount.create -}}
+{{ .Values.serviceAccount.name | default (include "rdma.name" .) }}
+{{- else -}}
+{{ required "serviceAccount.name is required when serviceAccount.create is false" .Values.serviceAccount.name }}
+{{- end -}}
+{{- end }}
+
+{{- define "rdma.image" -}}
+{{- with .Values.image -}}
+{{ required "image.repository is required: push the image from `make package` to your registry and name it here" .repository }}
+{{- if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end -}}
+{{- end -}}
+{{- end }}
+
+{{/* The container's security context: only what the chosen features need. */}}
+{{- define "rdma.securityContext" -}}
+{{- $add := list -}}
+{{- if .Values.pods.exclusiveMode -}}
+  {{- if not .Values.pods.enabled }}{{ fail "pods.exclusiveMode needs pods.enabled" }}{{ end -}}
+  {{- $add = concat $add (list "SYS_ADMIN" "SYS_PTRACE") -}}
+{{- end -}}
+{{- if .Values.nixl.enabled -}}
+  {{- $add = append $add "DAC_OVERRIDE" -}}
+  {{- if .Values.pods.enabled }}{{ $add = append $add "SYS_PTRACE" }}{{ end -}}
+{{- end -}}
+readOnlyRootFilesystem: true
+allowPrivilegeEscalation: false
+# With SYS_ADMIN, the runtime's profile allows setns and fsopen.
+seccompProfile:
+  type: RuntimeDefault
+capabilities:
+  drop: [ALL]
+{{- if $add }}
+  add: {{ $add | uniq | sortAlpha | toJson }}
+# Kubernetes gives added capabilities to root only.
+runAsUser: 0
+{{- else }}
+runAsNonRoot: true
+runAsUser: 65532
+{{- end }}
+runAsGroup: 65532
+{{- if has "SYS_PTRACE" $add }}
+# The runtime's profile denies a look at processes that run under another profile.
+appArmorProfile:
+  type: Unconfined
+{{- end }}
+{{- end }}
+
+{{/* That context under the user's own. A plain merge would replace the list of capabilities. */}}
+{{- define "rdma.mergedSecurityContext" -}}
+{{- $context := include "rdma.securityContext" . | fromYaml -}}
+{{- $needed := $context.capabilities.add -}}
+{{- $_ := mergeOverwrite $context (.Values.securityContext | default dict | deepCopy) -}}
+{{- if $needed -}}
+  {{- $_ = set $context.capabilities "add" (concat $needed ($context.capabilities.add | default list) | uniq | sortAlpha) -}}
+{{- end -}}
+{{- toYaml $context -}}
+{{- end }}

@@ -1,0 +1,97 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ include "rdma.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "rdma.labels" . | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "rdma.selector" . | nindent 6 }}
+  updateStrategy:
+    {{- toYaml .Values.updateStrategy | nindent 4 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "rdma.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations:
+        {{- merge (dict "checksum/config" (include "rdma.config" . | sha256sum)) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+    spec:
+      # In the node's namespaces, the container's own /sys and /proc show the
+      # node's devices and processes, so neither is mounted from the host.
+      hostNetwork: true
+      hostPID: {{ .Values.pods.enabled }}
+      dnsPolicy: ClusterFirstWithHostNet
+      enableServiceLinks: false
+      serviceAccountName: {{ include "rdma.serviceAccount" . | quote }}
+      automountServiceAccountToken: {{ .Values.pods.enabled }}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
+      {{- with get $.Values $key }}
+      {{- dict $key . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: collector
+          image: {{ include "rdma.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [--config=/etc/otelcol-rdma/config.yaml]
+          env:
+            - name: K8S_NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - name: K8S_NODE_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.hostIP}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- if .Values.prometheus.enabled }}
+          ports:
+            - name: metrics
+              containerPort: {{ .Values.prometheus.port }}
+          {{- end }}
+          {{- $probe := dict "host" "127.0.0.1" "port" .Values.probePort "path" "/" | toJson }}
+          startupProbe:
+            httpGet: {{ $probe }}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {{ $probe }}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {{ $probe }}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            {{- include "rdma.mergedSecurityContext" . | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: config
+              mountPath: /etc/otelcol-rdma
+              readOnly: true
+            {{- if .Values.nixl.enabled }}
+            # Writable, because the reader moves each ring's read position.
+            - name: nixl
+              mountPath: {{ .Values.nixl.hostPath | quote }}
+              mountPropagation: HostToContainer
+            {{- end }}
+            {{- with .Values.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ include "rdma.name" . }}
+        {{- if .Values.nixl.enabled }}
+        - name: nixl
+          hostPath:
+            path: {{ .Values.nixl.hostPath | quote }}
+            type: DirectoryOrCreate
+        {{- end }}
+        {{- with .Values.volumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}

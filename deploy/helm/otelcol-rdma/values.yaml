@@ -1,0 +1,107 @@
+image:
+  # Required: where you pushed the image from `make package`.
+  repository: ""
+  # Defaults to the chart's appVersion. A digest, if given, decides.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Reports which pod uses which device. This takes hostPID and read access to
+# pods and their owners. Without it only the node's devices are reported.
+pods:
+  enabled: true
+  # For nodes where `rdma system` says "netns exclusive", so that devices move
+  # into pods. The collector then runs as root with SYS_ADMIN and SYS_PTRACE.
+  exclusiveMode: false
+  # Pod labels to report, as k8s.pod.label.<key>.
+  labels: []
+  # Keys that a pod may set in its rdma.tags annotation.
+  tags: []
+  # Owners to follow besides those in templates/rbac.yaml, such as
+  # {apiGroup: ray.io, resources: [rayclusters, rayjobs]}.
+  extraOwners: []
+
+# Reads NIXL's telemetry from a directory of the node, which workloads mount
+# too. The collector then runs as root with DAC_OVERRIDE, and with SYS_PTRACE
+# if pods are reported.
+nixl:
+  enabled: false
+  # Mounted at the same path. To read below it, set receiver.nixl.directories.
+  hostPath: /run/nixl
+
+# Tags for every metric and event. Values are taken literally and must be
+# strings: quote numbers ("012", "1.10"), or use --set-string.
+tags: {}
+# Tags for some devices, such as {devices: [mlx5_0], tags: {rail: "0"}}.
+deviceTags: []
+
+# The receiver's other settings, such as collection_interval and health.
+receiver: {}
+
+# Serves metrics for Prometheus, without authentication, on the node's network.
+prometheus:
+  enabled: true
+  # Defaults to the node's address as Kubernetes knows it.
+  address: ""
+  port: 9464
+  # How long a finished pod's series are served. Defaults to three collection
+  # intervals, and at least 45s.
+  metricExpiration: ""
+
+# Further exporters, in the collector's own syntax. Each one gets the metrics.
+exporters: {}
+# The exporters that get link events. "debug" writes them to the pod's log.
+eventExporters: [debug]
+# Extensions, such as authenticators, in the collector's own syntax.
+extensions: {}
+# Merged over the finished configuration; lists replace lists.
+extraConfig: {}
+
+# These two need the Prometheus Operator. Their labels are for its selectors.
+podMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+prometheusRule:
+  enabled: false
+  # Where you serve this project's docs directory, for the alerts' runbook_url.
+  docsURL: docs
+  labels: {}
+
+# The probes' port, on the node's loopback address.
+probePort: 9465
+
+resources:
+  requests: {cpu: 50m, memory: 96Mi}
+  limits: {cpu: "1", memory: 512Mi}
+
+serviceAccount:
+  create: true
+  # Defaults to the DaemonSet's name.
+  name: ""
+  annotations: {}
+rbac:
+  create: true
+
+# For secrets and certificates that exporters need.
+env: []
+volumes: []
+volumeMounts: []
+
+# Merged over the container's own, for example to set seLinuxOptions.
+# Added capabilities join those that the mode needs.
+securityContext: {}
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+affinity: {}
+# GPU nodes are usually tainted, and a node that is drained for a bad link is
+# the one to watch.
+tolerations:
+  - operator: Exists
+updateStrategy:
+  rollingUpdate:
+    maxUnavailable: 10%

@@ -1,0 +1,32 @@
+# Serves RDMA metrics for Prometheus, which must scrape with honor_labels: true,
+# and writes link events to the collector's log. Upgrades keep your changes.
+# The variables are set in /etc/otelcol-rdma/environment.
+
+receivers:
+  rdma:
+    tags: ${env:RDMA_TAGS:-}
+
+exporters:
+  prometheus:
+    endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
+    # A finished job's series are served for this long. Keep it above twice
+    # the collection interval.
+    metric_expiration: 45s
+    without_scope_info: true
+    # Makes labels of tags and job ids. service.* are job and instance.
+    resource_constant_labels:
+      excluded: ["service.*"]
+  debug:
+    verbosity: normal
+
+service:
+  pipelines:
+    metrics:
+      receivers: [rdma]
+      exporters: [prometheus]
+    logs:
+      receivers: [rdma]
+      exporters: [debug]
+  telemetry:
+    metrics:
+      level: none # no second port for the collector's own metrics

@@ -1,0 +1,56 @@
+# The deb and the rpm. Paths are relative to the repository's root.
+name: otelcol-rdma
+version: ${VERSION}
+arch: ${ARCH}
+section: net
+maintainer: The otelcol-rdma authors
+license: Apache-2.0
+description: |
+  OpenTelemetry Collector with the RDMA receiver
+  Reports RDMA counters, link health and NIXL transfers for hosts, pods and
+  Slurm jobs.
+
+# The builder's umask must not decide who can read the files.
+contents:
+  - src: .build/package/${ARCH}/otelcol-rdma
+    dst: /usr/bin/otelcol-rdma
+    expand: true
+    file_info: {mode: 0755}
+  - src: deploy/linux/otelcol-rdma.service
+    dst: /usr/lib/systemd/system/otelcol-rdma.service
+    file_info: {mode: 0644}
+  - dst: /etc/otelcol-rdma
+    type: dir
+    file_info: {mode: 0755}
+  - src: deploy/linux/config.yaml
+    dst: /etc/otelcol-rdma/config.yaml
+    type: config|noreplace
+    file_info: {mode: 0644}
+  - src: deploy/linux/environment
+    dst: /etc/otelcol-rdma/environment
+    type: config|noreplace
+    file_info: {mode: 0600} # may come to hold passwords; systemd reads it as root
+  - src: deploy/linux/drop-ins/*.conf
+    dst: /usr/share/otelcol-rdma/drop-ins/
+    file_info: {mode: 0644}
+  - src: examples/*.yaml
+    dst: /usr/share/otelcol-rdma/examples/
+    file_info: {mode: 0644}
+  - src: deploy/prometheus/rules.yaml
+    dst: /usr/share/otelcol-rdma/rules.yaml
+    file_info: {mode: 0644}
+  - src: deploy/grafana/dashboards/*.json
+    dst: /usr/share/otelcol-rdma/dashboards/
+    file_info: {mode: 0644}
+  # Beside the rules, whose runbook links are relative.
+  - src: docs/*.md
+    dst: /usr/share/otelcol-rdma/docs/
+    file_info: {mode: 0644}
+  - src: LICENSE
+    dst: /usr/share/doc/otelcol-rdma/copyright
+    file_info: {mode: 0644}
+
+scripts:
+  postinstall: deploy/linux/postinstall
+  preremove: deploy/linux/preremove
+  postremove: deploy/linux/postremove

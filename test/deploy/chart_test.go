@@ -1,0 +1,263 @@
+//go:build lab
+
+package deploy
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
+	"github.com/otel-rdma/rdmareceiver/test/lab"
+)
+
+// everything turns on all that the chart has.
+const everything = `
+pods: {exclusiveMode: true, labels: [team], tags: [experiment], extraOwners: [{apiGroup: ray.io, resources: [rayjobs]}]}
+nixl: {enabled: true}
+tags: {cluster: east}
+deviceTags: [{devices: [mlx5_0], tags: {rail: "0"}}]
+receiver: {collection_interval: 30s, health: {expect: [{devices: ["mlx5_?"], count: 8}]}}
+exporters:
+  otlp_grpc: {endpoint: "gateway.example.com:4317", auth: {authenticator: bearertokenauth}}
+eventExporters: [otlp_grpc]
+extensions:
+  bearertokenauth: {filename: /secrets/token}
+extraConfig: {service: {telemetry: {logs: {level: warn}}}}
+volumes: [{name: secrets, secret: {secretName: gateway}}]
+volumeMounts: [{name: secrets, mountPath: /secrets}]
+env: [{name: GOGC, value: "200"}]
+podMonitor: {enabled: true, labels: {release: prometheus}}
+prometheusRule: {enabled: true, docsURL: "https://example.com/rdma/", labels: {release: prometheus}}
+imagePullSecrets: [{name: registry}]
+podLabels: {team: network}
+podAnnotations: {note: "1"}
+priorityClassName: system-node-critical
+serviceAccount: {annotations: {note: "1"}}
+`
+
+// blank is what is left when the entries of each map and list are commented out.
+const blank = `{tags: , deviceTags: , receiver: , exporters: , eventExporters: , extensions: , extraConfig: , env: , volumes: ,
+securityContext: , podLabels: , podAnnotations: , resources: , tolerations: , pods: {labels: , tags: , extraOwners: },
+podMonitor: {enabled: true, labels: }, prometheusRule: {enabled: true, labels: }}`
+
+// The variables that the kubelet sets.
+var nodeEnv = harness.Env("K8S_NODE_NAME=012", "K8S_NODE_IP=127.0.0.1")
+
+// manifests are a rendered chart's objects, in YAML, by kind.
+type manifests map[string]string
+
+func helmTemplate(t *testing.T, release, values string) (string, error) {
+	t.Helper()
+	dir := t.TempDir()
+	output, err := exec.Command("helm", "template", release, harness.Path(t, chart),
+		"--values", write(t, filepath.Join(dir, "image.yaml"), "image: {repository: localhost/otelcol-rdma}"),
+		"--values", write(t, filepath.Join(dir, "values.yaml"), values)).CombinedOutput()
+	return string(output), err
+}
+
+func render(t *testing.T, release, values string) manifests {
+	t.Helper()
+	output, err := helmTemplate(t, release, values)
+	require.NoError(t, err, output)
+	m := manifests{}
+	for document := range strings.SplitSeq(output, "\n---\n") {
+		var meta metav1.TypeMeta
+		require.NoError(t, yaml.Unmarshal([]byte(document), &meta))
+		m[meta.Kind] = document
+	}
+	return m
+}
+
+func decode[T any](t *testing.T, text string) T {
+	t.Helper()
+	var object T
+	require.NoError(t, yaml.UnmarshalStrict([]byte(text), &object))
+	return object
+}
+
+func (m manifests) config(t *testing.T) string {
+	t.Helper()
+	return decode[corev1.ConfigMap](t, m["ConfigMap"]).Data["config.yaml"]
+}
+
+func TestChartGrantsOnlyWhatEachModeNeeds(t *testing.T) {
+	for name, mode := range map[string]struct {
+		values       string
+		pods         bool
+		capabilities []corev1.Capability
+		hostPaths    []string
+	}{
+		"host only":            {"pods: {enabled: false}", false, nil, nil},
+		"shared":               {"", true, nil, nil},
+		"exclusive":            {"pods: {exclusiveMode: true}", true, []corev1.Capability{"SYS_ADMIN", "SYS_PTRACE"}, nil},
+		"host with NIXL":       {"{pods: {enabled: false}, nixl: {enabled: true}}", false, []corev1.Capability{"DAC_OVERRIDE"}, []string{"/run/nixl"}},
+		"a further capability": {"{pods: {exclusiveMode: true}, securityContext: {capabilities: {add: [NET_ADMIN]}}}", true, []corev1.Capability{"NET_ADMIN", "SYS_ADMIN", "SYS_PTRACE"}, nil},
+		"blank values":         {blank, true, nil, nil},
+		"everything":           {everything, true, []corev1.Capability{"DAC_OVERRIDE", "SYS_ADMIN", "SYS_PTRACE"}, []string{"/run/nixl"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := render(t, "test", mode.values)
+			output, valid := harness.Validate(t, m.config(t), nodeEnv)
+			assert.True(t, valid, output)
+
+			pod := decode[appsv1.DaemonSet](t, m["DaemonSet"]).Spec.Template.Spec
+			assert.Equal(t, mode.pods, pod.HostPID)
+			assert.Equal(t, mode.pods, *pod.AutomountServiceAccountToken)
+			assert.Equal(t, mode.pods, m["ClusterRole"] != "")
+			security := pod.Containers[0].SecurityContext
+			assert.Equal(t, &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: mode.capabilities}, security.Capabilities)
+			assert.Equal(t, mode.capabilities != nil, *security.RunAsUser == 0)
+			assert.Nil(t, security.Privileged)
+			var hostPaths []string
+			for _, volume := range pod.Volumes {
+				if volume.HostPath != nil {
+					hostPaths = append(hostPaths, volume.HostPath.Path)
+				}
+			}
+			assert.Equal(t, mode.hostPaths, hostPaths)
+		})
+	}
+}
+
+func TestChartServesTagsAsTextAndListensOnTwoPorts(t *testing.T) {
+	tags := map[string]string{}
+	for i, text := range []string{
+		"1.10", "012", "1e3", "0x1f", "true", "no", "null", "~", "2025-01-02", "a,b=c", "é\u2028😀",
+		"${env:HOME}", "$${env:HOME}", "${file:values.yaml}", "$", "$$", "a${", "$(K8S_NODE_NAME)",
+		"{{ .Release.Name }}", "<no value>", `"}, "x": {"`, `\n\`, "a\n---\nkind: Pod", "a: b # c", "*a",
+	} {
+		tags[fmt.Sprint("tag", i)] = text
+	}
+	list, err := json.Marshal(tags)
+	require.NoError(t, err)
+	host := hosttest.New(t)
+	host.MLX5("mlx5_0")
+	metrics, probes := harness.FreeAddress(t), harness.FreeAddress(t)
+	m := render(t, "test", fmt.Sprintf(`
+pods: {enabled: false}
+receiver: {root_path: %q}
+tags: %s
+deviceTags: [{devices: [mlx5_0], tags: {rail: "${env:HOME}"}}]
+prometheus: {port: %s}
+probePort: %s`, host.Root, list, port(t, metrics), port(t, probes)))
+
+	collector := harness.Start(t, m.config(t), nodeEnv)
+	labels := harness.Scrape(t, metrics, "rdma_port_up").One(t, "rdma_port_up").Attrs
+	assert.Subset(t, map[string]string(labels), tags)
+	assert.Equal(t, "${env:HOME}", labels["rail"])
+	assert.Equal(t, "012", labels["host_name"])
+
+	// The harness turns the collector's own endpoint off, so check that the chart does too.
+	assert.Regexp(t, `"telemetry": {\s*"metrics": {\s*"level": "none"`, m.config(t))
+	listening := lab.Sh(t, `ss -Hltunp | awk '/pid=%d,/ {print $5}'`, collector.PID())
+	assert.ElementsMatch(t, []string{metrics, probes}, strings.Fields(listening))
+	_, err = harness.Get("http://" + probes)
+	assert.NoError(t, err)
+}
+
+func TestChartKeepsSeriesForThreeIntervals(t *testing.T) {
+	for values, want := range map[string]string{
+		``:                                       "45s",
+		`receiver: {collection_interval: 1s}`:    "45s",
+		`receiver: {collection_interval: 1m30s}`: "270s",
+		`extraConfig: {receivers: {rdma: {collection_interval: 60s}}}`:                      "180s",
+		`{receiver: {collection_interval: "${env:A}"}, prometheus: {metricExpiration: 5m}}`: "5m",
+	} {
+		assert.Contains(t, render(t, "test", values).config(t), `"metric_expiration": "`+want+`"`, values)
+	}
+}
+
+func port(t *testing.T, address string) string {
+	t.Helper()
+	_, port, err := net.SplitHostPort(address)
+	require.NoError(t, err)
+	return port
+}
+
+func TestChartRefusesBadValuesByName(t *testing.T) {
+	for values, want := range map[string]string{
+		`image: {repository: ""}`: "image.repository is required",
+		`tags: {version: 1.10}`:   "'/tags/version': got number, want string",
+		`tags: {rack: 012}`:       "'/tags/rack': got number, want string",
+		`tags: {"${env:A}": a}`:   "${env:A}",
+		`tags: {n: a}`:            "propertyName 'false'",
+		`tags: {a: "\x85"}`:       "'/tags/a'",
+		`tag: {a: b}`:             "'tag' not allowed",
+
+		`deviceTags: [{devices: [a], tags: {rail: 0}}]`:                   "'/deviceTags/0/tags/rail': got number, want string",
+		`receiver: {tags: {a: b}}`:                                        "set tags instead of receiver.tags",
+		`pods: {enabled: false, exclusiveMode: true}`:                     "pods.exclusiveMode needs pods.enabled",
+		`prometheus: {enabled: false}`:                                    "metrics have nowhere to go",
+		`{podMonitor: {enabled: true}, prometheus: {address: 127.0.0.1}}`: "scrapes the node's address",
+		`receiver: {collection_interval: 60}`:                             `"60" is not a duration`,
+		`probePort: 9464`:                                                 "must differ",
+		`eventExporters: [otlp_grpc]`:                                     `"otlp_grpc", which is not in exporters`,
+		`serviceAccount: {create: false}`:                                 "serviceAccount.name is required",
+		`{podMonitor: {enabled: true}, prometheus: {enabled: false}}`:     "podMonitor.enabled needs prometheus.enabled",
+	} {
+		output, err := helmTemplate(t, "test", values)
+		require.Error(t, err, values)
+		assert.Contains(t, output, want, values)
+	}
+}
+
+func TestChartChangesOnlyTheLinksInTheRules(t *testing.T) {
+	var rule struct{ Spec json.RawMessage }
+	require.NoError(t, yaml.Unmarshal([]byte(render(t, "test", everything)["PrometheusRule"]), &rule))
+	want, err := yaml.YAMLToJSON([]byte(read(t, harness.Path(t, rules))))
+	require.NoError(t, err)
+	require.Contains(t, string(want), `"runbook_url":"docs/`)
+	assert.JSONEq(t, strings.ReplaceAll(string(want), `"runbook_url":"docs/`, `"runbook_url":"https://example.com/rdma/`), string(rule.Spec))
+}
+
+func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
+	cluster := lab.StartCluster(t)
+	// These stand in for the Prometheus Operator's definitions, and check no field.
+	for _, kind := range []string{"PodMonitor", "PrometheusRule"} {
+		cluster.Sh(`create /apis/apiextensions.k8s.io/v1/customresourcedefinitions <<<'{
+			apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[2]s.monitoring.coreos.com},
+			spec: {group: monitoring.coreos.com, scope: Namespaced, names: {kind: %[1]s, plural: %[2]s}, versions: [{name: v1,
+			served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}'
+			await 60 api /apis/monitoring.coreos.com/v1/%[2]s`, kind, strings.ToLower(kind)+"s")
+	}
+	t.Setenv("KUBECONFIG", cluster.Kubeconfig)
+	t.Setenv("KUBECACHEDIR", t.TempDir())
+	install := fmt.Sprintf("helm upgrade --install rdma %q -n monitoring --create-namespace --set image.repository=localhost/otelcol-rdma", harness.Path(t, chart))
+	may := func(verb, group, resource string) bool {
+		return cluster.Sh(`create /apis/authorization.k8s.io/v1/subjectaccessreviews <<<'{
+			apiVersion: authorization.k8s.io/v1, kind: SubjectAccessReview, spec: {user: "system:serviceaccount:monitoring:rdma-otelcol-rdma",
+			resourceAttributes: {verb: %s, group: "%s", resource: %s}}}' | jq .status.allowed`, verb, group, resource) == "true"
+	}
+
+	lab.Sh(t, "helm lint --strict %q --set image.repository=localhost/otelcol-rdma", harness.Path(t, chart))
+	lab.Sh(t, "%s", install)
+	harness.Eventually(t, "the grant", func() bool { return may("watch", "", "pods") })
+	assert.True(t, may("get", "kubeflow.org", "pytorchjobs"))
+	assert.True(t, may("get", "", "pods"), "a LeaderWorkerSet's leader owns its workers")
+	assert.False(t, may("list", "kubeflow.org", "pytorchjobs"))
+	assert.False(t, may("delete", "", "pods"))
+	assert.False(t, may("get", "", "secrets"))
+	assert.False(t, may("get", "ray.io", "rayjobs"))
+
+	lab.Sh(t, "%s --values %q", install, write(t, filepath.Join(t.TempDir(), "values.yaml"), everything))
+	harness.Eventually(t, "the further grant", func() bool { return may("get", "ray.io", "rayjobs") })
+
+	lab.Sh(t, "%s --set pods.enabled=false", install)
+	harness.Eventually(t, "the grant to end", func() bool { return !may("watch", "", "pods") })
+
+	lab.Sh(t, "helm uninstall rdma -n monitoring")
+	assert.Equal(t, "0", cluster.Sh("api /apis/apps/v1/daemonsets | jq '.items | length'"))
+}

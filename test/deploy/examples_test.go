@@ -1,0 +1,70 @@
+package deploy
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
+)
+
+func TestEveryShippedConfigurationIsValid(t *testing.T) {
+	files, err := filepath.Glob(harness.Path(t, "examples/*"))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range append(files, harness.Path(t, "deploy/linux/config.yaml")) {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			output, valid := harness.Validate(t, "", harness.Base(file))
+			assert.True(t, valid, output)
+			assert.NotContains(t, strings.ToLower(output), "deprecated")
+		})
+	}
+}
+
+func TestSlurmExampleFindsTheMissingAdapterAndRecordsEvents(t *testing.T) {
+	host := hosttest.New(t)
+	host.MLX5("mlx5_0")
+	adapter := host.MLX5("mlx5_4")
+	address, state := harness.FreeAddress(t), t.TempDir()
+	harness.Start(t, quickly(host), example(t, "slurm.yaml"),
+		harness.Env("RDMA_LISTEN="+address, "STATE_DIRECTORY="+state, "RDMA_TAGS=cluster=east"))
+
+	points := harness.Scrape(t, address, "rdma_device_missing")
+	assert.EqualValues(t, 6, points.One(t, "rdma_device_missing", "cluster=east").Int)
+	points.One(t, "rdma_port_up", "rdma_device_name=mlx5_0", "plane=a")
+	points.One(t, "rdma_port_up", "rdma_device_name=mlx5_4", "plane=b")
+
+	adapter.Set("ports/1/state", "1: DOWN")
+	harness.Eventually(t, "the event", func() bool {
+		events, _ := os.ReadFile(filepath.Join(state, "events.jsonl")) // The first event makes the file.
+		return strings.Contains(string(events), `"rdma.port.down"`)
+	})
+}
+
+func example(t *testing.T, name string) harness.Option {
+	t.Helper()
+	return harness.Base(harness.Path(t, "examples/"+name))
+}
+
+// quickly returns a configuration, to be merged over another, that reads host often.
+func quickly(host *hosttest.Host) string {
+	return "receivers: {rdma: {root_path: '" + host.Root + "', collection_interval: 200ms, initial_delay: 0s}}\n"
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func write(t *testing.T, path, text string) string {
+	t.Helper()
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+	return path
+}

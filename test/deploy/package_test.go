@@ -1,0 +1,137 @@
+//go:build lab
+
+package deploy
+
+import (
+	"crypto/x509"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
+	"github.com/otel-rdma/rdmareceiver/test/lab"
+)
+
+var packaged bool
+
+// artifact returns the one file from `make package` that matches pattern. A
+// guest finds it only if its test has asked on the host first.
+func artifact(t *testing.T, pattern string) string {
+	t.Helper()
+	const dist = ".build/test-dist"
+	if !packaged && !lab.InGuest() {
+		build(t, harness.Path(t, "."), "package", "ARCHES="+runtime.GOARCH, "DIST="+dist)
+		packaged = true
+	}
+	files, err := filepath.Glob(filepath.Join(harness.Path(t, dist), pattern))
+	require.NoError(t, err)
+	require.Len(t, files, 1, pattern)
+	return files[0]
+}
+
+// build runs make, which can take longer than [lab.Sh] allows.
+func build(t *testing.T, dir string, args ...string) {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), "make", append([]string{"-C", dir}, args...)...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+// runsTheMainJob checks that a binary, built from repository, knows its version
+// and, with the given configuration, serves a device's traffic.
+func runsTheMainJob(t *testing.T, repository, binary, config string) {
+	t.Helper()
+	assert.Equal(t, "otelcol-rdma version "+lab.Sh(t, "%q/scripts/version", repository), lab.Sh(t, "%q --version", binary))
+
+	host, address := hosttest.New(t), harness.FreeAddress(t)
+	host.MLX5("mlx5_0").Set("ports/1/counters/port_rcv_data", "250")
+	collector := lab.Background(t, "cd /; RDMA_LISTEN=%s RDMA_TAGS=rack=12 exec %q --config %q --set receivers.rdma.root_path=%q",
+		address, binary, config, host.Root)
+	collector.WaitLog("Everything is ready")
+	const name = "rdma_port_io_bytes_total"
+	assert.EqualValues(t, 1000, harness.Scrape(t, address, name).One(t, name, "network_io_direction=receive", "rack=12").Int)
+	assert.Zero(t, collector.Stop())
+}
+
+func hasTheExtras(t *testing.T, dir string) {
+	t.Helper()
+	for _, pattern := range []string{"rules.yaml", "dashboards/*.json", "docs/troubleshooting.md", "examples/slurm.yaml", "drop-ins/nixl.conf"} {
+		files, err := filepath.Glob(filepath.Join(dir, pattern))
+		require.NoError(t, err)
+		assert.NotEmpty(t, files, pattern)
+	}
+}
+
+func TestFreshCloneBuildsAndRuns(t *testing.T) {
+	clone := filepath.Join(t.TempDir(), "clone")
+	lab.Sh(t, "git clone --quiet %q %q", "file://"+harness.Path(t, "."), clone)
+	build(t, clone, "build")
+	runsTheMainJob(t, clone, clone+"/bin/otelcol-rdma", clone+"/examples/prometheus-scrape.yaml")
+	assert.Empty(t, lab.Sh(t, "git -C %q status --porcelain", clone), "the build changed the checkout")
+}
+
+func TestPackages(t *testing.T) {
+	const binary, config = "/usr/bin/otelcol-rdma", "/etc/otelcol-rdma/config.yaml"
+	repository := harness.Path(t, ".")
+
+	t.Run("checksums", func(t *testing.T) {
+		report := lab.Sh(t, "cd %q; sha256sum --check SHA256SUMS", filepath.Dir(artifact(t, "SHA256SUMS")))
+		assert.Equal(t, 4, strings.Count(report, ": OK"), report)
+	})
+
+	t.Run("deb", func(t *testing.T) {
+		root := t.TempDir()
+		lab.Sh(t, "mkdir -p %q/var/lib/dpkg/updates", root)
+		dpkg := fmt.Sprintf("dpkg --root=%q --log=/dev/null --force-not-root --force-script-chrootless", root)
+		lab.Sh(t, "%s --install %q", dpkg, artifact(t, "*.deb"))
+		runsTheMainJob(t, repository, root+binary, root+config)
+		hasTheExtras(t, root+"/usr/share/otelcol-rdma")
+		assert.Empty(t, lab.Sh(t, "systemd-analyze verify --root=%q --recursive-errors=no otelcol-rdma.service", root))
+
+		systemctl := fmt.Sprintf("systemctl --root=%q", root)
+		assert.Equal(t, "enabled", lab.Sh(t, "%s is-enabled otelcol-rdma", systemctl))
+		write(t, root+config, "# mine")
+		lab.Sh(t, "%s disable otelcol-rdma; %s --install %q", systemctl, dpkg, artifact(t, "*.deb"))
+		assert.Equal(t, "# mine", read(t, root+config), "an upgrade keeps the configuration")
+		assert.Equal(t, "disabled", lab.Sh(t, "%s is-enabled otelcol-rdma || true", systemctl), "and the operator's choice")
+
+		lab.Sh(t, "%s enable otelcol-rdma; %s --purge otelcol-rdma", systemctl, dpkg)
+		assert.Empty(t, lab.Sh(t, "find %q -name 'otelcol*'", root), "a purge leaves nothing")
+	})
+
+	t.Run("rpm", func(t *testing.T) {
+		root, rpm := t.TempDir(), artifact(t, "*.rpm")
+		lab.Sh(t, "cd %q; rpm2cpio %q | cpio --quiet -id --no-absolute-filenames", root, rpm)
+		runsTheMainJob(t, repository, root+binary, root+config)
+		// The flags are c for configuration and n for "do not replace".
+		files := lab.Sh(t, `rpm --dbpath %q -qp --queryformat '[%%{FILEFLAGS:fflags} %%{FILEMODES:perms} %%{FILENAMES}\n]' %q`, t.TempDir(), rpm)
+		assert.Contains(t, files, "cn -rw-r--r-- "+config)
+		assert.Contains(t, files, "cn -rw------- /etc/otelcol-rdma/environment")
+	})
+
+	t.Run("tarball", func(t *testing.T) {
+		dir := t.TempDir()
+		lab.Sh(t, "tar -C %q --strip-components=1 -xf %q", dir, artifact(t, "*.tar.gz"))
+		runsTheMainJob(t, repository, dir+"/otelcol-rdma", dir+"/config.yaml")
+		hasTheExtras(t, dir)
+		assert.FileExists(t, dir+"/environment")
+	})
+
+	t.Run("image", func(t *testing.T) {
+		dir := t.TempDir()
+		lab.Sh(t, `cd %q; tar -xf %q
+			file=index.json
+			for step in manifests manifests layers; do file=blobs/$(jq -r ".$step[0].digest" "$file" | tr : /); done
+			tar -xf "$file"`, dir, artifact(t, "*_oci.tar"))
+		runsTheMainJob(t, repository, dir+binary, dir+config)
+		roots := read(t, dir+"/etc/ssl/certs/ca-certificates.crt")
+		assert.True(t, x509.NewCertPool().AppendCertsFromPEM([]byte(roots)))
+		assert.Greater(t, strings.Count(roots, "BEGIN CERTIFICATE"), 50)
+	})
+}

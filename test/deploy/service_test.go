@@ -1,0 +1,108 @@
+//go:build lab
+
+package deploy
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
+	"github.com/otel-rdma/rdmareceiver/test/lab"
+)
+
+// bareSystemd replaces the lab's way to start systemd with one that looks for
+// units where packages put them, and finds there only the journal.
+const bareSystemd = `
+under_systemd() {
+	units=$(mktemp -d)
+	cp /lib/systemd/system/systemd-journald.{service,socket} "$units"
+	for target in default sysinit; do printf '[Unit]\nDefaultDependencies=no\n' >"$units/$target.target"; done
+	echo Wants=systemd-journald.service >>"$units/sysinit.target"
+	for dir in /lib/systemd/system /etc/systemd/system; do mount -t tmpfs tmpfs $dir; done
+	cp "$units"/* /lib/systemd/system
+	mount --make-rshared /
+	container=test SYSTEMD_GENERATOR_PATH=/run/none unshare --pid --fork --mount-proc /lib/systemd/systemd &>/run/systemd.log &
+	await 180 test -S /run/systemd/private
+	nsenter --target "$(pgrep -P $!)" --pid --mount --wd="$PWD" "$@"
+}`
+
+func TestServiceUnderSystemd(t *testing.T) {
+	deb, rpm := artifact(t, "*.deb"), artifact(t, "*.rpm")
+	lab.Run(t, lab.Guest{Movable: true, Systemd: true, Setup: bareSystemd}, func(t *testing.T) { //nolint:thelper // This is the test itself.
+		const address = "127.0.0.1:9464"
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Log(lab.Sh(t, "journalctl --no-pager -o cat -u otelcol-rdma | grep -v -e service@ -e extensions/ -e otelconf"))
+			}
+		})
+		show := func(property string) string { return lab.Sh(t, "systemctl show --value -p %s otelcol-rdma", property) }
+		lab.AddPair(t, 0)
+		lab.AddPair(t, 1)
+		lab.Sh(t, "chmod 666 /dev/infiniband/*; mkdir -p /run/dpkg/updates")
+		// An empty database saves reading the host's.
+		const dpkg = "dpkg --admindir=/run/dpkg"
+		lab.Sh(t, "%s --install %q", dpkg, deb)
+
+		t.Run("without privilege it reports another user's job", func(t *testing.T) {
+			write(t, "/run/job", pingPong("rxe0", "rxe1", 1e9))
+			lab.Sh(t, "systemd-run --unit=training --uid=nobody -p LimitMEMLOCK=infinity sh /run/job")
+			const name = "rdma_workload_queue_pair_count"
+			points := harness.Scrape(t, address, name, "rdma_workload_name=training.service", "rdma_device_name=rxe0", "rdma_queue_pair_state=RTS")
+			lab.Sh(t, "systemctl stop training")
+			points.One(t, counter, append(sends, "rdma_device_name=rxe0")...)
+			assertSourcesUp(t, points)
+
+			status := lab.Sh(t, "cat /proc/%s/{status,limits}", show("MainPID"))
+			for _, want := range []string{`Uid:\s+[1-9]`, `CapBnd:\s+0+\n`, `NoNewPrivs:\s+1`, `Seccomp:\s+2`, `open files\s+13107[12]`} {
+				assert.Regexp(t, want, status)
+			}
+		})
+
+		t.Run("events reach the journal", func(t *testing.T) {
+			lab.Sh(t, `ip link set v0 down; logged() { journalctl -u otelcol-rdma | grep 'rdma.device.name=rxe0'; }; await 120 logged`)
+		})
+
+		dropIn := func(t *testing.T, name string) {
+			t.Helper()
+			lab.Sh(t, `install -D -m 644 /usr/share/otelcol-rdma/drop-ins/%s.conf /etc/systemd/system/otelcol-rdma.service.d/only.conf
+				systemctl daemon-reload
+				systemctl restart otelcol-rdma`, name)
+		}
+
+		t.Run("with a drop-in it reads NIXL", func(t *testing.T) {
+			lab.Sh(t, `sed -i 's|^  rdma:|&\n    nixl: {directories: [/run/nixl]}|' /etc/otelcol-rdma/config.yaml`)
+			dropIn(t, "nixl")
+			assertReadsAnotherUsersRing(t, address)
+		})
+
+		t.Run("with a drop-in it reads devices in another namespace", func(t *testing.T) {
+			lab.Sh(t, `rdma system set netns exclusive
+				ip netns add tenant; ip -n tenant link set lo up
+				for device in rxe2 rxe3; do rdma dev set $device netns tenant; done
+				systemd-run --unit=tenant --uid=nobody -p Type=exec -p NetworkNamespacePath=/run/netns/tenant sleep 1000`)
+			lab.PingPong(t, "rxe2", "rxe3", 20, "ip netns exec tenant")
+			lab.Sh(t, "ip netns delete tenant") // Only another user's process leads there now.
+			dropIn(t, "exclusive")
+			device := append([]string{"rdma_device_name=rxe2"}, sends...)
+			assert.EqualValues(t, 20, harness.Scrape(t, address, counter, device...).One(t, counter, device...).Int)
+		})
+
+		t.Run("an upgrade restarts it with the operator's settings", func(t *testing.T) {
+			lab.Sh(t, "echo RDMA_TAGS=rack=12 >>/etc/otelcol-rdma/environment; %s --install %q", dpkg, deb)
+			harness.Scrape(t, address, "rdma_port_up", "rack=12")
+		})
+
+		t.Run("removal stops it", func(t *testing.T) {
+			lab.Sh(t, "%s --purge otelcol-rdma", dpkg)
+			assert.Equal(t, "inactive", show("ActiveState"))
+		})
+
+		t.Run("the rpm starts and stops it too", func(t *testing.T) {
+			lab.Sh(t, "rpm --dbpath /run/rpm --install --nodeps %q", rpm)
+			harness.Scrape(t, address, "rdma_port_up", "!rack")
+			lab.Sh(t, "rpm --dbpath /run/rpm --erase --nodeps otelcol-rdma")
+			assert.Equal(t, "inactive", show("ActiveState"))
+		})
+	})
+}

@@ -1,0 +1,72 @@
+//go:build lab
+
+package monitoring_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
+)
+
+// variables are the choices of someone who looks at the dashboards.
+var variables = strings.NewReplacer(
+	"$__rate_interval", "2m", "$hosts", ".*", "$agents", ".*", "$kind", ".*",
+	"$host", "node1", "$namespace", "default", "$workload", "train-0", "$owner", "train",
+)
+
+// hardwareOnly matches the metrics that neither Soft-RoCE nor a copied sysfs can give.
+var hardwareOnly = regexp.MustCompile(`rdma_pfc_|rdma_phy_|rdma_workload_io_`)
+
+func promtool(t *testing.T, args ...string) {
+	t.Helper()
+	output, err := exec.Command(harness.Tool(t, "promtool"), args...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+func TestRules(t *testing.T) {
+	promtool(t, "check", "rules", "--lint-fatal", harness.Path(t, rulesFile))
+	promtool(t, "test", "rules", harness.Path(t, ruleCasesFile))
+}
+
+func TestDashboardsOnHardwareSeries(t *testing.T) {
+	const pod = `host_name="node1", k8s_namespace_name="default", rdma_workload_kind="pod", rdma_workload_name="train-0", rdma_workload_owner_name="train"`
+	var hardware struct {
+		Series []map[string]string
+		Sums   map[string]float64
+	}
+	text := strings.ReplaceAll(string(read(t, "test/monitoring/testdata/hardware.yaml")), "POD", pod)
+	require.NoError(t, yaml.Unmarshal([]byte(text), &hardware))
+
+	type object = map[string]any
+	var cases []object
+	want := func(format string, q query, value float64) {
+		cases = append(cases, object{
+			"expr": fmt.Sprintf(format, variables.Replace(q.expr)), "eval_time": "10m",
+			"exp_samples": []object{{"labels": "{}", "value": value}},
+		})
+	}
+	for _, q := range dashboardQueries(t) {
+		if sum, ok := hardware.Sums[q.name]; ok {
+			want("sum(%s)", q, sum)
+			delete(hardware.Sums, q.name)
+		} else if hardwareOnly.MatchString(q.expr) {
+			want("sum(%s) > bool 0", q, 1)
+		}
+	}
+	require.Empty(t, hardware.Sums, "no such queries")
+
+	file := filepath.Join(t.TempDir(), "cases.yaml")
+	out, err := yaml.Marshal(object{"tests": []object{{"input_series": hardware.Series, "promql_expr_test": cases}}})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(file, out, 0o644))
+	promtool(t, "test", "rules", file)
+}
