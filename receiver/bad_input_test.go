@@ -192,6 +192,8 @@ func TestDeviceCountersAreNotReadUnlessAPortHasCounters(t *testing.T) {
 	d.Port(1)
 	r := newRig(t, host.Root, "")
 	assert.Empty(t, r.scrape().of("rdma.driver.counter"))
+	require.NoError(t, os.Symlink("counters", filepath.Join(d.Path, "ports/1/counters")))
+	assert.Empty(t, r.scrape().of("rdma.driver.counter"), "a directory that cannot be listed may not be there")
 	d.Mkdir("ports/1/hw_counters")
 	r.scrape().one(t, "rdma.driver.counter", "submitted_cmds")
 }

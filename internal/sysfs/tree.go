@@ -140,12 +140,14 @@ func (t *Tree) Watch(dir string) {
 }
 
 // Files returns the names of the files in a directory, in order. A directory
-// that does not exist has none, and gives nil.
+// that does not exist, or cannot be read, gives nil.
 func (t *Tree) Files(dir string) ([]string, error) {
 	t.Watch(dir)
 	entries, err := os.ReadDir(t.Abs(dir))
 	if isAbsent(err) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	names := make([]string, 0, len(entries))
 	for _, e := range entries {
@@ -153,7 +155,7 @@ func (t *Tree) Files(dir string) ([]string, error) {
 			names = append(names, e.Name())
 		}
 	}
-	return names, err
+	return names, nil
 }
 
 // names returns all that a directory holds, or nothing if it cannot be read.
