@@ -1,11 +1,13 @@
 package receiver
 
 import (
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otel-rdma/rdmareceiver/internal/confcheck"
 	"github.com/otel-rdma/rdmareceiver/internal/ethtool"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/health"
@@ -101,6 +103,11 @@ type WorkloadsConfig struct {
 	Limit int `mapstructure:"limit"`
 
 	_ struct{}
+}
+
+// Unmarshal refuses a fractional limit.
+func (w *WorkloadsConfig) Unmarshal(conf *confmap.Conf) error {
+	return errors.Join(confcheck.WholeNumber(conf, "limit"), conf.Unmarshal(w))
 }
 
 func defaultConfig() *Config {

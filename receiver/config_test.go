@@ -135,6 +135,7 @@ func TestBadConfigurationNamesKeyAndRemedy(t *testing.T) {
 		{`counters: {exclude: [""]}`, "counters", "exclude", "remove it"},
 		{`devices: {attributes: [node_guid]}`, "devices::attributes", "rdma.device.node_guid"},
 		{`workloads: {limit: 0}`, "workloads", "at least 1"},
+		{`workloads: {limit: 2.5}`, "workloads", "whole number"},
 		{`collection_interval: 0s`, "collection_interval"},
 		{`timeout: -1s`, "timeout"},
 		{`collection_interval: 15`, "collection_interval", "15s"},

@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/otel-rdma/rdmareceiver/internal/confcheck"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 )
 
@@ -43,20 +44,12 @@ func DefaultConfig() Config {
 
 // Unmarshal refuses a fractional flap_count.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	return errors.Join(wholeNumber(conf, "flap_count"), conf.Unmarshal(c))
+	return errors.Join(confcheck.WholeNumber(conf, "flap_count"), conf.Unmarshal(c))
 }
 
 // Unmarshal refuses a fractional count.
 func (e *Expectation) Unmarshal(conf *confmap.Conf) error {
-	return errors.Join(wholeNumber(conf, "count"), conf.Unmarshal(e))
-}
-
-// wholeNumber catches a fraction, which decoding would silently cut off.
-func wholeNumber(conf *confmap.Conf, key string) error {
-	if v, ok := conf.Get(key).(float64); ok && v != math.Trunc(v) {
-		return fmt.Errorf("%s is %v: it must be a whole number", key, v)
-	}
-	return nil
+	return errors.Join(confcheck.WholeNumber(conf, "count"), conf.Unmarshal(e))
 }
 
 // Validate reports bad values. The Collector validates each Expectation itself.
@@ -75,7 +68,7 @@ func (c Config) Validate() error {
 func (e Expectation) Validate() error {
 	var errs []error
 	if len(e.Devices) == 0 {
-		errs = append(errs, errors.New(`devices is empty: name the expected devices, as in ["mlx5_*"]`))
+		errs = append(errs, errors.New(`devices is empty: name the expected devices, as in ["mlx5_[0-7]"]`))
 	}
 	if e.Count < 0 {
 		errs = append(errs, fmt.Errorf("count is %d: it must not be negative", e.Count))
