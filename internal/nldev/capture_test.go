@@ -135,13 +135,13 @@ func TestCapturedObjectsEqualIproute2(t *testing.T) {
 }
 
 func TestCapturedRefusalsLeaveTheConnUsable(t *testing.T) {
-	conn := replay(t, "no such port")
-	require.ErrorIs(t, conn.PortCounters(0, 9, nil), syscall.EINVAL)
-	assert.False(t, conn.Broken())
-
-	conn = replay(t, "no such dump")
-	require.ErrorIs(t, conn.Objects(99, nldev.QP, nil), syscall.EINVAL)
-	assert.False(t, conn.Broken())
+	for _, err := range []error{
+		replay(t, "no such port").PortCounters(0, 9, nil),
+		replay(t, "no such dump").Objects(99, nldev.QP, nil),
+	} {
+		require.ErrorIs(t, err, syscall.EINVAL)
+		assert.NotErrorIs(t, err, nldev.ErrBroken)
+	}
 }
 
 func TestCapturedDeviceHasNoCounterSets(t *testing.T) {

@@ -45,11 +45,6 @@ func (c *Conn) Close() error {
 	return c.conn.Close()
 }
 
-// Broken reports whether the Conn has ended, so that a new one must be dialed.
-func (c *Conn) Broken() bool {
-	return c.broken != nil
-}
-
 // abandon ends a Conn whose next reply might belong to an earlier request.
 func (c *Conn) abandon(cause error) error {
 	_ = c.Close()

@@ -86,7 +86,7 @@ func TestMalformedCountersAreNeverZero(t *testing.T) {
 			conn := answering(reply)
 			err := conn.PortCounters(0, 1, func(name []byte, value uint64) { t.Errorf("got %s = %d", name, value) })
 			require.ErrorContains(t, err, "malformed reply")
-			assert.False(t, conn.Broken())
+			assert.NotErrorIs(t, err, nldev.ErrBroken)
 		})
 	}
 }
@@ -114,7 +114,6 @@ func TestConnEndsWhenRepliesCannotBeTrusted(t *testing.T) {
 				require.ErrorIs(t, err, nldev.ErrBroken)
 				assert.False(t, exclusive)
 			}
-			assert.True(t, conn.Broken())
 			assert.Equal(t, 1, requests)
 			assert.NoError(t, conn.Close())
 		})
