@@ -213,10 +213,7 @@ func (r *resources) podTags(uid string, pod kube.Pod) tags.Set {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.warned[uid] {
-		maps.DeleteFunc(r.warned, func(uid string, _ bool) bool {
-			_, exists := r.pods.Pod(uid)
-			return !exists
-		})
+		maps.DeleteFunc(r.warned, func(uid string, _ bool) bool { return !r.pods.Knows(uid) })
 		r.warned[uid] = true
 		r.log.Warn("Some tags in a pod's rdma.tags annotation are left out",
 			zap.String("remedy", `write "key=value,key=value", with values of UTF-8 text within the limit`), zap.Int("limit_bytes", tags.MaxPodValue),

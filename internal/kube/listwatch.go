@@ -31,7 +31,7 @@ func (w *Watcher) listWatch(c *client) cache.ListerWatcher {
 			case err != nil:
 				w.note(ctx, err)
 			case len(list.Items) == 0 && options.Continue == "":
-				w.idle.Inform(w.log, "The API server knows no pod on this node", "if it has pods, "+nodeRemedy, zap.String("node", w.node))
+				w.pods.empty.Inform(w.log, "The API server knows no pod on this node", "if it has pods, "+nodeRemedy, zap.String("node", w.node))
 			}
 			return list, err
 		},

@@ -182,11 +182,14 @@ func TestDeletedPodsAndTheirOwnersAreFreed(t *testing.T) {
 		return !entry.deleted.IsZero() && idle(w)
 	})
 
-	w.sweep(time.Now())
-	pod, _ := w.Pod("Pod-goes")
-	assert.Equal(t, owner("JobSet/shared"), pod.Owner, "it lingers")
-
 	w.Shutdown()
+	w.sweep(time.Now())
+	asked := time.Now()
+	w.Pod("Pod-goes")
+	w.sweep(asked.Add(linger))
+	pod, _ := w.Pod("Pod-goes")
+	assert.Equal(t, owner("JobSet/shared"), pod.Owner, "it lingers while it is asked for")
+
 	w.sweep(time.Now().Add(linger + time.Second))
 	assert.Len(t, w.pods.byUID, 1)
 	assert.Empty(t, w.pods.mirrors)

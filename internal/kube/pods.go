@@ -23,7 +23,8 @@ const (
 
 	// maxTags bounds in bytes what a tenant can make us keep, and parse in every scrape.
 	maxTags = 16 << 10
-	// linger is how long a deleted pod is remembered. Its processes can outlive it.
+	// linger is how long a deleted pod is remembered after it was last asked
+	// for. Its processes can outlive it, and so can its NIXL agents' series.
 	linger = 2 * time.Minute
 )
 
@@ -34,6 +35,7 @@ type podStore struct {
 	owners *ownerCache
 	log    *zap.Logger
 	listed atomic.Bool
+	empty  problem.Problem
 
 	mu    sync.Mutex
 	byUID map[string]podEntry
@@ -45,7 +47,7 @@ type podEntry struct {
 	Pod
 	owner    reference
 	created  time.Time
-	deleted  time.Time
+	deleted  time.Time // or asked for since then, whichever is later
 	problems *podProblems
 }
 
@@ -118,6 +120,7 @@ func (s *podStore) OnAdd(object any, _ bool) {
 	if !ok {
 		return
 	}
+	s.empty.Clear(s.log)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	uid := string(pod.UID)
@@ -174,11 +177,29 @@ func (s *podStore) OnDelete(object any) {
 func (s *podStore) get(uid string) (podEntry, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	entry, ok := s.byUID[s.resolve(uid)]
+	return entry, ok
+}
+
+// use is get, and begins a deleted pod's lingering anew.
+func (s *podStore) use(uid string, now time.Time) (podEntry, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	uid = s.resolve(uid)
 	entry, ok := s.byUID[uid]
-	if !ok {
-		entry, ok = s.byUID[s.mirrors[uid]]
+	if !entry.deleted.IsZero() {
+		entry.deleted = now
+		s.byUID[uid] = entry
 	}
 	return entry, ok
+}
+
+// resolve turns the UID in a cgroup into that in the API.
+func (s *podStore) resolve(uid string) string {
+	if _, ok := s.byUID[uid]; ok {
+		return uid
+	}
+	return s.mirrors[uid]
 }
 
 // sweep forgets the pods that have lingered, and returns the owners of the rest.

@@ -41,8 +41,8 @@ type Watcher struct {
 	pods   *podStore
 	owners *ownerCache
 
-	up            atomic.Bool
-	trouble, idle problem.Problem
+	up      atomic.Bool
+	trouble problem.Problem
 
 	cancel context.CancelFunc
 	wg     sync.WaitGroup
@@ -75,20 +75,27 @@ func (w *Watcher) Up() bool {
 	return w.up.Load() && w.pods.synced()
 }
 
-// Pod returns the pod whose cgroup has the given UID, even if it was deleted a
-// moment ago or the API server is down.
+// Pod returns the pod whose cgroup has the given UID, even if the API server is
+// down. A deleted pod is remembered for as long as it is asked for.
 func (w *Watcher) Pod(uid string) (Pod, bool) {
-	entry, ok := w.pods.get(uid)
+	now := time.Now()
+	entry, ok := w.pods.use(uid, now)
 	if !ok {
 		return Pod{}, false
 	}
 	pod := entry.Pod
 	var endless bool
-	if pod.Owner, endless = w.owners.top(entry.owner, time.Now()); endless {
+	if pod.Owner, endless = w.owners.top(entry.owner, now); endless {
 		entry.problems.owners.Warn(w.log, "A pod's chain of owners has no end, so one from its middle is reported",
 			"correct the ownerReferences of the pod's owners", entry.fields()...)
 	}
 	return pod, true
+}
+
+// Knows reports whether Pod would find a pod, without asking for it.
+func (w *Watcher) Knows(uid string) bool {
+	_, ok := w.pods.get(uid)
+	return ok
 }
 
 func (w *Watcher) run(ctx context.Context, auth AuthType) {

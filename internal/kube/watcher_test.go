@@ -166,10 +166,14 @@ func TestShutdownWhileTheServerHangs(t *testing.T) {
 }
 
 func TestNodeWithoutPods(t *testing.T) {
-	newServer(t)
+	s := newServer(t)
 	w, logs := start(t)
 	eventually(t, w.Up)
 	assert.Equal(t, 1, logs.FilterMessageSnippet("knows no pod").Len())
+
+	s.send("ADDED", newObject("Pod/first"))
+	eventually(t, func() bool { return w.Knows("Pod-first") })
+	assert.Equal(t, 1, logs.FilterMessageSnippet("cleared").Len())
 }
 
 func TestCannotBegin(t *testing.T) {
