@@ -66,7 +66,8 @@ func (r *Reader) tidy(pass int, now time.Time) {
 // looked into less often than it can fill, so it takes a reason.
 func (r *Reader) finished(s *source, listed bool, now time.Time) bool {
 	if s.writer == 0 {
-		return !listed || s.file.matched && now.Sub(s.last) > quietTime
+		quiet := now.Sub(s.last)
+		return !listed || quiet > r.config.IdleTimeout || s.file.matched && quiet > quietTime
 	}
 	// A writer goes on using a deleted file, and only we can still read it.
 	_, err := os.Stat(filepath.Join(r.options.Proc, strconv.Itoa(s.writer)))

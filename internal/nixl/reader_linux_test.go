@@ -82,6 +82,28 @@ func TestIdleAgentIsDroppedAndResumes(t *testing.T) {
 	})
 }
 
+func TestRingInAFixedDirectoryIsHeldUntilItIsIdle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newRig(t)
+		w := g.create("agent")
+		w.Push(write(1)...)
+		g.start()
+		wait(g.config.IdleTimeout - time.Second)
+		require.Len(t, g.Agents(), 1)
+		descriptors, mappings := g.held()
+		assert.Equal(t, 1, descriptors)
+
+		wait(2 * time.Second)
+		descriptors, fewer := g.held()
+		assert.Zero(t, descriptors)
+		assert.Less(t, fewer, mappings)
+
+		w.Push(write(10)...)
+		wait(time.Second)
+		assert.Equal(t, map[string]int64{"agent": 10}, g.written())
+	})
+}
+
 func TestIdleAgentWaitsForAScrape(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
@@ -101,12 +123,11 @@ func TestIdleAgentWaitsForAScrape(t *testing.T) {
 
 func TestWakingAgentLosesNothing(t *testing.T) {
 	for name, c := range map[string]struct {
-		pattern, writerKnown bool
-		neighbours           int
+		writerKnown bool
+		neighbours  int
 	}{
-		"in a fixed directory": {neighbours: 100},
-		"with a known writer":  {pattern: true, writerKnown: true, neighbours: 100},
-		"among few names":      {pattern: true},
+		"with a known writer": {writerKnown: true, neighbours: 100},
+		"among few names":     {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -117,9 +138,7 @@ func TestWakingAgentLosesNothing(t *testing.T) {
 				for i := range c.neighbours {
 					require.NoError(t, os.Mkdir(g.path(strconv.Itoa(i)), 0o755))
 				}
-				if c.pattern {
-					g.usePattern()
-				}
+				g.usePattern()
 				if c.writerKnown {
 					g.options.Proc = t.TempDir()
 					g.process(10, "server", "agent")
