@@ -197,3 +197,28 @@ func TestDeviceCountersAreNotReadUnlessAPortHasCounters(t *testing.T) {
 	d.Mkdir("ports/1/hw_counters")
 	r.scrape().one(t, "rdma.driver.counter", "submitted_cmds")
 }
+
+func TestTimeoutKeepsTheRepeatedAttributes(t *testing.T) {
+	host := hosttest.New(t)
+	d := host.MLX5("mlx5_0")
+	r := newRig(t, host.Root, "devices: {attributes: [rdma.port.link_layer, rdma.device.driver]}")
+	before := r.scrape().one(t, "rdma.out_of_buffer")
+	defer d.Block("ports/1/counters/symbol_error")()
+	got := r.scrapeWithin(2 * time.Second)
+	assert.Empty(t, got.of("rdma.port.info"))
+	assert.Equal(t, before.attributes, got.one(t, "rdma.out_of_buffer").attributes)
+}
+
+func TestReadErrorsStartWithTheReceiver(t *testing.T) {
+	host := hosttest.New(t)
+	host.MLX5("mlx5_0")
+	began := time.Now()
+	r := newRig(t, host.Root, "")
+	first := r.scrape().one(t, "rdma.device.read_errors")
+	assert.WithinRange(t, first.start.AsTime(), began, first.time.AsTime())
+
+	host.MLX5("mlx5_1")
+	got := r.scrape()
+	assert.Equal(t, first.start, got.one(t, "rdma.device.read_errors", "mlx5_0").start)
+	assert.Equal(t, first.time, got.one(t, "rdma.device.read_errors", "mlx5_1").start)
+}

@@ -23,30 +23,51 @@ func subjectOf(attributes pcommon.Map) (s subject) {
 	return s
 }
 
-// infos has the attributes of rdma.device.info and rdma.port.info.
-type infos map[subject]pcommon.Map
+// infos has those attributes of rdma.device.info and rdma.port.info that
+// devices.attributes repeats.
+type infos struct {
+	keys        []string
+	now, before map[subject]pcommon.Map
+}
 
-func (i infos) add(metrics pmetric.MetricSlice) {
+// next begins a scrape.
+func (i *infos) next() {
+	i.now, i.before = map[subject]pcommon.Map{}, i.now
+}
+
+func (i *infos) add(metrics pmetric.MetricSlice) {
 	for _, m := range metrics.All() {
 		if name := m.Name(); name == metadata.MetricsInfo.RdmaDeviceInfo.Name || name == metadata.MetricsInfo.RdmaPortInfo.Name {
-			eachPoint(m, func(attributes pcommon.Map) { i[subjectOf(attributes)] = attributes })
+			eachPoint(m, func(attributes pcommon.Map) { i.now[subjectOf(attributes)] = pick(attributes, i.keys) })
 		}
 	}
+}
+
+// of falls back on the scrape before. Counters that were read just before a
+// timeout would otherwise go out as new series, each with its whole total.
+func (i *infos) of(s subject) (pcommon.Map, bool) {
+	info, ok := i.now[s]
+	if !ok {
+		if info, ok = i.before[s]; ok {
+			i.now[s] = info
+		}
+	}
+	return info, ok
 }
 
 // decorate adds to each point of a resource the attributes that only the
 // configuration knows of: device_tags, and those in devices.attributes. The
 // host's resource must come first, since others use its devices.
-func decorate(metrics pmetric.MetricSlice, res resource, repeated []string, known infos) {
-	if len(res.deviceTags) == 0 && len(repeated) == 0 {
+func decorate(metrics pmetric.MetricSlice, res resource, known *infos) {
+	if len(res.deviceTags) == 0 && len(known.keys) == 0 {
 		return
 	}
 	known.add(metrics)
 	extrasFor := func(s subject) pcommon.Map {
 		extras := res.pointTags(s.device)
 		for _, about := range []subject{{device: s.device}, s} {
-			if info, ok := known[about]; ok {
-				copySome(info, extras, repeated)
+			if info, ok := known.of(about); ok {
+				addMissing(info, extras)
 			}
 		}
 		return extras
@@ -82,12 +103,14 @@ func eachPoint(m pmetric.Metric, visit func(attributes pcommon.Map)) {
 	}
 }
 
-func copySome(from, to pcommon.Map, keys []string) {
+func pick(from pcommon.Map, keys []string) pcommon.Map {
+	to := pcommon.NewMap()
 	for _, key := range keys {
 		if value, ok := from.Get(key); ok {
 			value.CopyTo(to.PutEmpty(key))
 		}
 	}
+	return to
 }
 
 // addMissing never replaces what a measurement says of itself.

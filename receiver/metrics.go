@@ -21,6 +21,7 @@ type metricsWriter struct {
 	resources *resources
 	mb        *metadata.MetricsBuilder
 	named     [len(counter.Names)]namedCounter
+	infos     infos
 
 	now pcommon.Timestamp
 	// start is the builder's start time.
@@ -29,7 +30,7 @@ type metricsWriter struct {
 
 func newMetricsWriter(cfg *Config, set receiver.Settings, resources *resources) *metricsWriter {
 	mb := metadata.NewMetricsBuilder(metadata.MetricsBuilderConfig{Metrics: cfg.Metrics, ResourceAttributes: cfg.ResourceAttributes}, set)
-	return &metricsWriter{cfg: cfg, resources: resources, mb: mb, named: namedCounters(&cfg.Metrics)}
+	return &metricsWriter{cfg: cfg, resources: resources, mb: mb, named: namedCounters(&cfg.Metrics), infos: infos{keys: cfg.Devices.Attributes}}
 }
 
 // holdings is all that is reported on one resource.
@@ -82,7 +83,8 @@ func (w *metricsWriter) group(snap *snapshot.Snapshot, report *health.Report, ag
 func (w *metricsWriter) write(snap *snapshot.Snapshot, report *health.Report, agents []nixl.Agent) pmetric.Metrics {
 	w.now = pcommon.NewTimestampFromTime(snap.Time)
 	w.gauges()
-	out, known := pmetric.NewMetrics(), infos{}
+	w.infos.next()
+	out := pmetric.NewMetrics()
 	for _, h := range w.group(snap, report, agents) {
 		for _, d := range h.devices {
 			w.device(d)
@@ -106,7 +108,7 @@ func (w *metricsWriter) write(snap *snapshot.Snapshot, report *health.Report, ag
 		if written.Len() > 0 { // Unless resource_attributes filters it out.
 			metrics := written.At(0).ScopeMetrics().At(0).Metrics()
 			fillHistograms(metrics, h.agents)
-			decorate(metrics, res, w.cfg.Devices.Attributes, known)
+			decorate(metrics, res, &w.infos)
 			written.MoveAndAppendTo(out.ResourceMetrics())
 		}
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 func (w *metricsWriter) device(d *snapshot.Device) {
-	w.since(d.Start)
-	w.mb.RecordRdmaDeviceReadErrorsDataPoint(w.now, d.ReadErrors, d.Name)
+	w.since(d.ReadErrors.Start)
+	w.mb.RecordRdmaDeviceReadErrorsDataPoint(w.now, d.ReadErrors.Value, d.Name)
 	w.counters(d.Name, 0, d.Counters)
 	for i := range d.Ports {
 		p := &d.Ports[i]

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
+	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 )
@@ -42,6 +43,11 @@ func (r *rdmaReceiver) Start(ctx context.Context, host component.Host) (err erro
 func (r *rdmaReceiver) start(ctx context.Context, host component.Host) (err error) {
 	if r.scraper, err = newScraper(r.cfg, r.settings, r.nextMetrics != nil, r.nextLogs); err != nil {
 		return err
+	}
+
+	if r.scraper.collector.Proc() == "" {
+		r.settings.Logger.Info("The sys under root_path is no live sysfs, so it is read as a copy: without netlink, ethtool or workloads",
+			zap.String("remedy", "if it should be live, mount the whole of the host's /sys there"), zap.String("root_path", r.cfg.RootPath))
 	}
 
 	// The timeout is applied here. The controller would pass its expired context

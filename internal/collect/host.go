@@ -65,7 +65,7 @@ type host struct {
 	indices   map[string]nldev.Index
 	exclusive bool
 
-	noDevices, badEntries, noNetlink, noCounterFiles, noIndex, noInterface problem.Problem
+	noDevices, badEntries, noNetlink, confined problem.Problem
 }
 
 func newHost(opts *Options, log *zap.Logger, budget *descriptors.Budget) *host {
@@ -199,9 +199,10 @@ func (h *host) ask(ctx context.Context) bool {
 
 // advise logs, once for all devices, what running in a container hides.
 func (h *host) advise(devices []*tracked) {
-	var noCounterFiles, noInterface, noIndex bool
+	var noCounterFiles, noInterface, noIndex, unsure bool
 	for _, d := range devices {
 		if d.seen.View == h.view {
+			unsure = unsure || !d.result.Whole
 			noCounterFiles = noCounterFiles || d.result.NoCounterFiles
 			noIndex = noIndex || !d.seen.Index.Valid
 			noInterface = noInterface || d.result.NoInterface
@@ -209,14 +210,16 @@ func (h *host) advise(devices []*tracked) {
 	}
 	switch {
 	case noCounterFiles:
-		h.noCounterFiles.Inform(h.log, "This network namespace's sysfs has no counter directories: "+
-			"hardware counters come from netlink, but bytes, packets and link errors of mlx4 and mlx5 are missing",
+		h.confined.Inform(h.log, "This network namespace's sysfs has no counter directories: "+
+			"hardware counters need netlink, and bytes, packets and link errors of mlx4 and mlx5 are missing",
 			"run in the host's network namespace, or mount the host's /sys and set root_path")
 	case noIndex && h.exclusive && h.indices != nil && len(h.indices) == 0:
-		h.noIndex.Inform(h.log, "RDMA is in exclusive mode, and the host's devices are in another network namespace than the collector: "+
+		h.confined.Inform(h.log, "RDMA is in exclusive mode, and the host's devices are in another network namespace than the collector: "+
 			"their workloads and ethtool statistics are missing", "run in the host's network namespace")
 	case noInterface:
-		h.noInterface.Inform(h.log, "The ports' network interfaces are in another network namespace: ethtool statistics are missing",
+		h.confined.Inform(h.log, "The ports' network interfaces are in another network namespace: ethtool statistics are missing",
 			"run in the host's network namespace, or set ethtool.enabled to false")
+	case !unsure && len(devices) > 0:
+		h.confined.Clear(h.log)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/counter"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/guard"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/nldev"
 	"github.com/otel-rdma/rdmareceiver/internal/nldev/nldevtest"
@@ -72,7 +74,8 @@ func TestNoRequestForCountersThatAreNotWanted(t *testing.T) {
 
 func TestNetlinksCountersMayChange(t *testing.T) {
 	host := hosttest.New(t)
-	host.Device("mlx5_0").Port(1)
+	d := host.Device("mlx5_0")
+	d.Port(1)
 	kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{kernelDevice(0, "mlx5_0", outOfBuffer)}}
 	r := newRig(t, everything(host), kernel, ample)
 	for _, counters := range [][]nldev.Counter{
@@ -89,12 +92,16 @@ func TestNetlinksCountersMayChange(t *testing.T) {
 				want[c.Name] = int64(c.Value)
 			}
 		}
-		d := r.collect().Devices[0]
-		assert.Equal(t, want, values(d))
-		assert.Equal(t, want["rdma_tx_bytes"], d.Ports[0].Traffic[counter.BytesSent].Value.Value)
+		got := r.collect().Devices[0]
+		assert.Equal(t, want, values(got))
+		assert.Equal(t, want["rdma_tx_bytes"], got.Ports[0].Traffic[counter.BytesSent].Value.Value)
 	}
 	require.Equal(t, 1, r.logs.Len())
 	assert.Contains(t, r.logs.All()[0].Message, "no counter directories")
+
+	d.Mkdir("ports/1/counters")
+	r.collect()
+	assert.Equal(t, 1, r.logs.FilterMessageSnippet("cleared").Len())
 }
 
 func TestHostsDevicesOutOfNetlinksSightAreExplained(t *testing.T) {
@@ -132,10 +139,33 @@ func TestFilesAreTheFallback(t *testing.T) {
 			d := r.collect().Devices[0]
 			assert.Len(t, values(d), hosttest.MLX5Counters)
 			assert.EqualValues(t, 22, values(d)["out_of_buffer"])
-			assert.Equal(t, c.errors, d.ReadErrors)
+			assert.Equal(t, c.errors, d.ReadErrors.Value)
 			assert.Equal(t, c.lines, r.logs.Len())
 		})
 	}
+}
+
+func TestDriverThatStopsAnsweringStaysAFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		host.Device("bnxt_re0").Port(1)
+		var failing atomic.Bool
+		kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{kernelDevice(0, "bnxt_re0", outOfBuffer)}, Intercept: func(r nldevtest.Request) syscall.Errno {
+			if r.Method == nldevtest.PortCounters && failing.Load() {
+				return syscall.EINVAL
+			}
+			return 0
+		}}
+		r := newRig(t, everything(host), kernel, ample)
+		r.collect()
+		failing.Store(true)
+		for range 3 {
+			r.collect()
+			time.Sleep(time.Hour) // The device's files are listed anew.
+		}
+		assert.EqualValues(t, 3, r.collect().Devices[0].ReadErrors.Value)
+		assert.Zero(t, r.logs.FilterMessageSnippet("work again").Len())
+	})
 }
 
 func TestDeviceThatRegistersAgainIsAskedByItsNewIndex(t *testing.T) {
@@ -163,7 +193,7 @@ func TestDeviceThatLeavesInMidScrapeIsNoError(t *testing.T) {
 		return syscall.EINVAL
 	}}
 	r := newRig(t, everything(host), kernel, ample)
-	assert.Zero(t, r.collect().Devices[0].ReadErrors)
+	assert.Zero(t, r.collect().Devices[0].ReadErrors.Value)
 	assert.Empty(t, r.logs.FilterLevelExact(zap.WarnLevel).All())
 }
 
@@ -219,6 +249,8 @@ func TestRequestThatHangsCostsNoOtherValue(t *testing.T) {
 					assert.Contains(t, values(snap.Devices[0]), "port_rcv_data")
 				}
 				if method != nldevtest.Devices {
+					assert.EqualValues(t, i+1, snap.Devices[0].ReadErrors.Value)
+					assert.Equal(t, method != nldevtest.Objects, snap.Devices[0].UsersListed)
 					assert.Len(t, snap.Devices[1].Users, 1)
 				}
 				if method == nldevtest.Objects {
@@ -226,7 +258,7 @@ func TestRequestThatHangsCostsNoOtherValue(t *testing.T) {
 					assert.Contains(t, snap.Sources, snapshot.Source{Name: snapshot.SourceWorkloads})
 				}
 			}
-			assert.LessOrEqual(t, hanging.Load(), int64(2))
+			assert.LessOrEqual(t, hanging.Load(), int64(guard.MaxBlocked))
 		})
 	}
 }

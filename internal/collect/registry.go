@@ -27,10 +27,11 @@ type registry struct {
 	// previous is the time of the last scrape, and listed that of the last one
 	// that would have seen any device. Both begin as the time of boot.
 	previous, listed time.Time
+	created          time.Time
 }
 
 func newRegistry(boot time.Time, log *zap.Logger) *registry {
-	return &registry{log: log, devices: map[snapshot.DeviceID]*tracked{}, previous: boot, listed: boot}
+	return &registry{log: log, devices: map[snapshot.DeviceID]*tracked{}, previous: boot, listed: boot, created: time.Now()}
 }
 
 // claim returns the device with an ID, or nil if this scrape has it already.
@@ -38,7 +39,10 @@ func (r *registry) claim(id snapshot.DeviceID) *tracked {
 	d := r.devices[id]
 	switch {
 	case d == nil:
-		d = &tracked{guard: guard.New(r.log), totals: newTotals(r.listed)}
+		d = &tracked{guard: guard.New(r.log), totals: newTotals(r.listed), errorsStart: r.created}
+		if r.listed.After(r.created) {
+			d.errorsStart = r.listed
+		}
 		d.users.guard = guard.New(r.log)
 		r.devices[id] = d
 	case d.claimed:
@@ -89,6 +93,8 @@ type tracked struct {
 	result device.Result
 	totals *totals
 	users  deviceUsers
+	// errorsStart is never before the collector's start, unlike that of the kernel's totals.
+	errorsStart time.Time
 }
 
 func (d *tracked) closeReader() {
@@ -130,8 +136,8 @@ func (d *tracked) finish(previous time.Time) snapshot.Device {
 	d.settle(d.pass)
 	out := d.result.Device
 	out.ID, out.Name, out.Owner = d.seen.id, sysfs.Printable(d.seen.name), d.seen.owner
-	out.ReadErrors = d.guard.Errors() + d.users.guard.Errors()
-	out.Objects, out.Users = d.users.objects, d.users.report.Users
+	out.ReadErrors = snapshot.Total{Value: d.guard.Errors() + d.users.guard.Errors(), Start: d.errorsStart}
+	out.Objects, out.Users, out.UsersListed = d.users.objects, d.users.report.Users, d.users.listed
 	d.totals.complete(&out, previous)
 	return out
 }

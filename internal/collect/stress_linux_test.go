@@ -53,7 +53,7 @@ func TestManyDevicesBlockedAtOnce(t *testing.T) {
 		snap := r.collectWithin(3 * time.Second)
 		require.Len(t, snap.Devices, blocked+1)
 		assert.Len(t, values(snap.Devices[blocked]), hosttest.MLX5Counters)
-		assert.Positive(t, snap.Devices[0].ReadErrors)
+		assert.Positive(t, snap.Devices[0].ReadErrors.Value)
 	}
 	const ending = 5 // Goroutines that have done their work may not have exited yet.
 	assert.LessOrEqual(t, runtime.NumGoroutine()-before, blocked*guard.MaxBlocked+ending)

@@ -47,7 +47,6 @@ func (t *totals) port(number int) *portTotals {
 
 // complete derives the traffic of a device's ports, and sets all start times.
 func (t *totals) complete(d *snapshot.Device, previous time.Time) {
-	d.Start = t.start
 	times := starts{first: t.start, afterFall: previous}
 	counters := func(past *portTotals, list []snapshot.Counter) {
 		for i := range list {

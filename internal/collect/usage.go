@@ -45,6 +45,7 @@ type deviceUsers struct {
 
 	objects []workload.ObjectCount
 	report  workload.Report
+	listed  bool
 }
 
 func newUsage(opts *Options, log *zap.Logger) *usage {
@@ -73,7 +74,7 @@ func (u *usage) start(ctx context.Context, devices []*tracked, previous time.Tim
 
 	for _, d := range devices {
 		users, target := &d.users, d.seen.Target
-		users.objects, users.report = nil, workload.Report{}
+		users.objects, users.report, users.listed = nil, workload.Report{}, false
 		if target.Index.Valid && (w.Totals || c.options.Lookup != nil) {
 			c.asked = append(c.asked, d)
 			users.pass = users.guard.Go(func(pass *guard.Pass) {
@@ -108,12 +109,12 @@ func (c *census) read(ctx context.Context, pass *guard.Pass, target device.Targe
 
 	const dumps guard.Op = "lists of objects by netlink"
 	var report workload.Report
-	ask(dumps, func(conn *nldev.Conn) (err error) {
+	ok := ask(dumps, func(conn *nldev.Conn) (err error) {
 		report, err = users.ledger.Read(ctx, conn, target.Index.Value, totals, c.options)
 		return err
 	})
 	// A pause for one list that fails would cost the others too.
-	if pass.Keep(func() { users.report = report }) && len(report.Users) > 0 {
+	if pass.Keep(func() { users.report, users.listed = report, ok || len(report.Users) > 0 }) && len(report.Users) > 0 {
 		pass.Hasten(dumps)
 	}
 }

@@ -58,6 +58,8 @@ type portCounters struct {
 	values []uint64
 	// declined says that netlink has no counters for the port, or too many.
 	declined bool
+	// answered says that netlink has given the counters before.
+	answered bool
 }
 
 func (p *port) hasCounterFiles() bool {
@@ -117,8 +119,9 @@ func (p *port) readByNetlink() bool {
 	if knowsNames && len(p.hardware) == 0 && !slices.ContainsFunc(p.specs, func(s *counter.Spec) bool { return s != nil }) {
 		return true
 	}
-	if !p.scrape.Netlink.Count(func() bool { return p.pass.Try(p.request, p.requestCounters) }) {
-		return p.pass.Blocked(p.request)
+	hangs := p.pass.Blocked(p.request)
+	if !p.scrape.Netlink.Count(func() bool { return !hangs && p.pass.Try(p.request, p.requestCounters) }) {
+		return hangs
 	}
 	if p.declined {
 		return false
@@ -149,12 +152,13 @@ func (p *port) requestCounters() error {
 	})
 	switch {
 	case err == nil:
+		p.answered = true
 		if changed || len(p.values) != len(names) {
 			p.names = names[:len(p.values)]
 			p.plan()
 		}
 		return nil
-	case p.names == nil && isRefusal(err):
+	case !p.answered && isRefusal(err):
 		p.declined = true
 		return nil
 	default:

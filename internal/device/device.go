@@ -86,6 +86,8 @@ func (t *Tally) All() bool { return t.answered.Load() == t.tried.Load() }
 // Result is what a Reader read.
 type Result struct {
 	snapshot.Device
+	// Whole says that the Reader came to the end.
+	Whole bool
 	// NoCounterFiles says that sysfs hides counters that the device has, as it
 	// does in a container with a network namespace of its own.
 	NoCounterFiles bool
@@ -101,10 +103,10 @@ func (r *Result) Reset() {
 }
 
 // addPort appends a port, reusing the memory of the last scrape's.
-func (r *Result) addPort(number int) {
+func (r *Result) addPort(number int, uplink bool) {
 	var old snapshot.Port
 	if len(r.Ports) < cap(r.Ports) {
 		old = r.Ports[:len(r.Ports)+1][len(r.Ports)]
 	}
-	r.Ports = append(r.Ports, snapshot.Port{Number: number, Counters: old.Counters[:0], Ethernet: old.Ethernet[:0]})
+	r.Ports = append(r.Ports, snapshot.Port{Number: number, Uplink: uplink, Counters: old.Counters[:0], Ethernet: old.Ethernet[:0]})
 }

@@ -30,30 +30,40 @@ func (p *port) wantsEthtool() bool {
 		(cfg.VirtualFunctions || !p.place.Virtual())
 }
 
-func (p *port) readEthernet() {
-	if !p.wantsEthtool() || p.iface == "" {
-		return
-	}
-	// The interface may be in another namespace, as those of virtual functions
-	// often are. One of that name in ours would then be another's.
-	if !p.nearby.Value && (p.nearby.Valid || p.place.Virtual()) {
-		p.pass.Keep(func() { p.out.NoInterface = !p.place.Virtual() })
-		return
-	}
-	if p.bond != p.iface || !p.scrape.Now.Before(p.membersDue) {
-		p.findMembers()
+func (r *Reader) readEthernet() {
+	hangs := false
+	for _, p := range r.ports {
+		p.findEthernet()
+		hangs = hangs || slices.ContainsFunc(p.members, func(m member) bool { return r.pass.Blocked(m.op) })
 	}
 	// One lock covers every ethtool call, so behind one that hangs, all would.
-	if slices.ContainsFunc(p.members, func(m member) bool { return p.pass.Blocked(m.op) }) {
-		p.scrape.Ethtool.Count(func() bool { return false })
+	if hangs {
+		r.scrape.Ethtool.Count(func() bool { return false })
 		return
 	}
-	for _, m := range p.members {
-		if p.scrape.Ethtool.Count(func() bool { return p.readMember(m) }) {
-			p.set(func(out *snapshot.Port) { out.Ethernet = append(out.Ethernet, p.statistics...) })
-		} else {
-			p.membersDue = time.Time{}
+	for _, p := range r.ports {
+		for _, m := range p.members {
+			if r.scrape.Ethtool.Count(func() bool { return p.readMember(m) }) {
+				p.set(func(out *snapshot.Port) { out.Ethernet = append(out.Ethernet, p.statistics...) })
+			} else {
+				p.membersDue = time.Time{}
+			}
 		}
+	}
+}
+
+// findEthernet leaves in p.members the interfaces to read in this scrape.
+func (p *port) findEthernet() {
+	switch {
+	case !p.wantsEthtool() || p.iface == "":
+		p.bond, p.members = "", nil
+	case !p.nearby.Value && (p.nearby.Valid || p.place.Virtual()):
+		// The interface may be in another namespace, as those of virtual functions
+		// often are. One of that name in ours would then be another's.
+		p.bond, p.members = "", nil
+		p.pass.Keep(func() { p.out.NoInterface = !p.place.Virtual() })
+	case p.bond != p.iface || !p.scrape.Now.Before(p.membersDue):
+		p.findMembers()
 	}
 }
 
@@ -65,6 +75,9 @@ func (p *port) findMembers() {
 			p.members = append(p.members, old[i])
 		} else {
 			reader := ethtool.NewReader(name, p.wants.Ethtool.ExtraStatistics)
+			if p.parentIsRead {
+				reader.SkipPhysical()
+			}
 			p.members = append(p.members, member{reader, name, guard.Op("ethtool statistics of " + name)})
 		}
 	}
@@ -74,9 +87,6 @@ func (p *port) readMember(m member) bool {
 	return p.pass.Try(m.op, func() error {
 		return p.target.Ethtool.Do(func(client *ethtool.Client) (err error) {
 			p.statistics, err = m.Read(client, p.statistics[:0])
-			if p.parentIsRead {
-				p.statistics = slices.DeleteFunc(p.statistics, func(c snapshot.EthernetCounter) bool { return c.Kind.IsPhysical() })
-			}
 			return err
 		})
 	})

@@ -60,7 +60,7 @@ func (r *Reader) layOut() {
 		}
 		p := r.newPort(number, representor)
 		if i := slices.IndexFunc(before, func(old *port) bool { return old.number == number }); i >= 0 {
-			p.addresses, p.layer = before[i].addresses, before[i].layer
+			p.addresses, p.layer, p.answered = before[i].addresses.Widened(), before[i].layer, before[i].answered
 		}
 		r.ports = append(r.ports, p)
 		listings = append(listings, p.listing)

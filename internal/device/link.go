@@ -22,7 +22,7 @@ type portLink struct {
 	// A file is nil if it is absent or not wanted.
 	state, physicalState, rate, lid, trafficClass *file
 	// query is the netlink request. It and each of the files but the last make
-	// the driver query the port, so when one of those reads hangs, all would.
+	// a live driver query the port, so when one of those reads hangs, all would.
 	query   guard.Op
 	queries []guard.Op
 
@@ -45,7 +45,9 @@ func (p *port) layOutLink() {
 			return nil
 		}
 		f := p.file(p.dir + "/" + name)
-		p.queries = append(p.queries, f.op)
+		if p.tree.Live() {
+			p.queries = append(p.queries, f.op)
+		}
 		return f
 	}
 	p.state = query("state", p.wants.State)
@@ -68,7 +70,7 @@ func (p *port) readLink(addresses bool) {
 	p.set(func(out *snapshot.Port) { out.LinkLayer = layer })
 
 	var viaNetlink snapshot.Optional[nldev.Port]
-	if !p.tree.Live() || !p.pass.Blocked(p.queries...) {
+	if !p.pass.Blocked(p.queries...) {
 		var state snapshot.Optional[snapshot.PortState]
 		if viaNetlink = p.queryByNetlink(); viaNetlink.Valid {
 			state = snapshot.Some(snapshot.PortState(viaNetlink.Value.State))

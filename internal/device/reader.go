@@ -3,6 +3,7 @@ package device
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"syscall"
 	"time"
 
@@ -69,7 +70,8 @@ func (r *Reader) Close() {
 }
 
 // Read adds the device's values to out. Counters come first: a port's state and
-// ethtool take a lock that any network driver may be holding.
+// ethtool take a lock that any network driver may be holding, and however many
+// reads wait for it, the counters go on.
 func (r *Reader) Read(pass *guard.Pass, scrape *Scrape, target Target, out *Result) {
 	r.pass, r.scrape, r.target, r.out = pass, scrape, target, out
 	defer r.files.Rest()
@@ -83,21 +85,23 @@ func (r *Reader) Read(pass *guard.Pass, scrape *Scrape, target Target, out *Resu
 
 	pass.Keep(func() {
 		for _, p := range r.ports {
-			out.addPort(p.number)
+			out.addPort(p.number, slices.Contains(r.uplinks, p.number))
 		}
 	})
 	for _, p := range r.ports {
 		p.readCounters(addresses)
 	}
 	r.readCounterFiles(r.counters, nil)
+	if pass.Crowded() {
+		return
+	}
 	for _, p := range r.ports {
 		p.readLink(addresses)
 	}
 	r.readIdentity(addresses)
 	r.readPCIe()
-	for _, p := range r.ports {
-		p.readEthernet()
-	}
+	r.readEthernet()
+	pass.Keep(func() { out.Whole = true })
 }
 
 // file is a file that is read in every scrape.

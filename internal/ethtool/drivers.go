@@ -28,7 +28,8 @@ const (
 // the directions swapped.
 var drivers = map[string]table{
 	// mellanox/mlx5/core/en_stats.c. rx_prioN_buf_discard and
-	// rx_prioN_cong_discard count by traffic class, despite their names.
+	// rx_prioN_cong_discard count by traffic class, despite their names. Linux
+	// 6.12 has no tx_prioN_discards, but spiderpool would report it.
 	"mlx5_core": newTable([]row{
 		{name: "<dir>_vport_rdma_unicast_bytes", kind: snapshot.VportUnicastBytes},
 		{name: "<dir>_vport_rdma_unicast_packets", kind: snapshot.VportUnicastPackets},
@@ -36,7 +37,7 @@ var drivers = map[string]table{
 		{name: "<dir>_vport_rdma_multicast_packets", kind: snapshot.VportMulticastPackets},
 		{name: "<dir>_prio<prio>_pause", kind: snapshot.PauseFrames},
 		{name: "<dir>_prio<prio>_pause_duration", kind: snapshot.PauseMicroseconds},
-		{name: "rx_prio<prio>_discards", kind: snapshot.PriorityDiscards},
+		{name: "<dir>_prio<prio>_discards", kind: snapshot.PriorityDiscards},
 		{name: "rx_corrected_bits_phy", kind: snapshot.CorrectedBits},
 		{name: "rx_crc_errors_phy", kind: snapshot.PHYErrors, errorType: errorCRC},
 		{name: "rx_symbol_err_phy", kind: snapshot.PHYErrors, errorType: errorSymbol},

@@ -38,8 +38,9 @@ type kernel interface {
 // Reader reads one network interface. It holds no descriptor, so it pins no
 // network namespace. It is for one goroutine at a time.
 type Reader struct {
-	iface string
-	extra glob.List
+	iface        string
+	extra        glob.List
+	skipPhysical bool
 
 	// picks were made for this driver and the list of names with this hash.
 	driver string
@@ -57,6 +58,12 @@ type pick struct {
 // table knows, and those that match extra.
 func NewReader(iface string, extra glob.List) *Reader {
 	return &Reader{iface: iface, extra: extra}
+}
+
+// SkipPhysical leaves out what describes the physical port, for a virtual
+// function whose parent reports that. It must come before the first Read.
+func (r *Reader) SkipPhysical() {
+	r.skipPhysical = true
 }
 
 // Read appends the interface's statistics to dst, each under a key of its own
@@ -136,7 +143,7 @@ func (r *Reader) choose(driver string, names []byte) {
 	for i, field := range slices.Collect(slices.Chunk(names, nameSize)) {
 		field, _, _ = bytes.Cut(field, []byte{0})
 		name := strings.ToValidUTF8(string(field), "\uFFFD")
-		if key, ok := drivers[driver][name]; ok {
+		if key, ok := drivers[driver][name]; ok && (!r.skipPhysical || !key.Kind.IsPhysical()) {
 			add(i, key)
 		}
 		if name != "" && r.extra.Match(name) {

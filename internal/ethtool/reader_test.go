@@ -208,3 +208,13 @@ func FuzzNames(f *testing.F) {
 		}
 	})
 }
+
+func TestVirtualFunctionLeavesThePhysicalPortToItsParent(t *testing.T) {
+	k := &fakeKernel{driver: "mlx5_core", lists: [][]statistic{{
+		{"rx_vport_rdma_unicast_bytes", 1}, {"rx_prio3_pause", 2}, {"tx_prio3_discards", 3}, {"rx_crc_errors_phy", 4}, {"link_down_events_phy", 5},
+	}}}
+	assert.Len(t, mustRead(t, NewReader(iface, nil), k), 5)
+	r := NewReader(iface, nil)
+	r.SkipPhysical()
+	assert.Equal(t, counters{{Kind: snapshot.VportUnicastBytes}: 1}, mustRead(t, r, k))
+}

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -16,9 +17,9 @@ import (
 
 const (
 	// MaxBlocked is the most goroutines that one Guard leaves behind. One lets
-	// the next scrape go around a bad file; a second shows that all of the
-	// device hangs, and that a third would too.
-	MaxBlocked = 2
+	// the next scrape go around a bad file. A second shows that more of the
+	// device hangs, and leaves the last for what matters most: see Crowded.
+	MaxBlocked = 3
 	// MaxPause is the most scrapes in a row that leave out a failing read.
 	MaxPause = 32
 )
@@ -37,12 +38,15 @@ type Guard struct {
 	troubles map[Op]*trouble
 	blocked  int
 	errors   int64
+	// late has the reads that the log has blamed for a timeout.
+	late []Op
 }
 
 // trouble is the state of an Op whose last try failed.
 type trouble struct {
-	cause   string
-	blocked bool
+	// cause is the last error that was logged. Timeouts are logged apart.
+	cause             string
+	timedOut, blocked bool
 	// pause is how many tries the next failure will skip, and skip how many
 	// remain of the last one's.
 	pause, skip int
@@ -71,9 +75,11 @@ type Pass struct {
 	finished  bool
 	abandoned bool
 	missed    bool
-	errors    int64
-	failed    []Op
-	news      news
+	// spared says that a read was left out because it has timed out before.
+	spared bool
+	errors int64
+	failed []Op
+	news   news
 }
 
 // Go runs work on a goroutine of its own, unless MaxBlocked are left behind
@@ -124,16 +130,27 @@ func (p *Pass) Wait(ctx context.Context) (finished bool) {
 		p.abandoned = true
 		g.blocked++
 	}
-	if p.abandoned || p.missed {
+	switch {
+	case p.abandoned || p.missed:
 		if ctx.Err() != context.Canceled { // A shutdown is no fault of the device.
-			p.errors++
-			p.fail(cmp.Or(p.current, remainder), os.ErrDeadlineExceeded).blocked = p.current != ""
+			p.timeOut()
 		}
-	} else if g.troubles[remainder] != nil {
-		delete(g.troubles, remainder)
-		p.news.cleared = append(p.news.cleared, remainder)
+	case g.blocked == 0 && !p.spared:
+		p.news.cleared, g.late = append(p.news.cleared, g.late...), nil
 	}
 	return p.finished
+}
+
+// timeOut blames the read in hand. On a subject that is merely slow, that is
+// another each time, so only one that adds to those that hang is news.
+func (p *Pass) timeOut() {
+	g, op := p.guard, cmp.Or(p.current, remainder)
+	t := p.fail(op)
+	t.timedOut, t.blocked = true, p.current != ""
+	if g.late == nil || g.blocked > 1 && !slices.Contains(g.late, op) {
+		g.late = append(g.late, op)
+		p.news.add(op, os.ErrDeadlineExceeded)
+	}
 }
 
 // Settle counts and logs what went wrong in a Pass that has been waited for.
@@ -148,6 +165,7 @@ func (p *Pass) Settle(subject zap.Field, vanished func() bool) {
 		for _, op := range p.failed {
 			delete(g.troubles, op)
 		}
+		g.late = nil
 		return
 	}
 	g.errors += p.errors
@@ -176,6 +194,7 @@ func (p *Pass) begin(op Op) bool {
 		return false
 	case t != nil && t.skip > 0:
 		t.skip--
+		p.spared = p.spared || t.timedOut
 		return false
 	}
 	p.current = op
@@ -194,30 +213,33 @@ func (p *Pass) end(op Op, err error) bool {
 		}
 		return false
 	case err != nil:
-		p.errors++
-		p.fail(op, err)
+		t = p.fail(op)
+		t.timedOut = false
+		if cause := rootCause(err); cause.Error() != t.cause {
+			t.cause = cause.Error()
+			p.news.add(op, cause)
+		}
 		return false
 	case t != nil:
 		delete(g.troubles, op)
-		p.news.cleared = append(p.news.cleared, op)
+		if t.cause != "" {
+			p.news.cleared = append(p.news.cleared, op)
+		}
 	}
 	return true
 }
 
 // fail lengthens the pause of an Op. The first failure brings no pause, so
 // that a passing fault costs one scrape.
-func (p *Pass) fail(op Op, err error) *trouble {
+func (p *Pass) fail(op Op) *trouble {
 	t := p.guard.troubles[op]
 	if t == nil {
 		t = &trouble{}
 		p.guard.troubles[op] = t
 	}
+	p.errors++
 	p.failed = append(p.failed, op)
 	t.skip, t.pause = t.pause, min(max(1, 2*t.pause), MaxPause)
-	if cause := rootCause(err); cause.Error() != t.cause {
-		t.cause = cause.Error()
-		p.news.add(op, cause)
-	}
 	return t
 }
 
@@ -238,16 +260,30 @@ func (p *Pass) Keep(store func()) bool {
 }
 
 // Blocked reports whether one of the reads still hangs from an earlier scrape.
-// Another way to the same value would hang too.
+// Another way to the same value would hang too. It counts an error for the
+// value that the caller then does without.
 func (p *Pass) Blocked(ops ...Op) bool {
 	p.guard.mu.Lock()
 	defer p.guard.mu.Unlock()
 	for _, op := range ops {
 		if t := p.guard.troubles[op]; t != nil && t.blocked {
+			p.errors++
 			return true
 		}
 	}
 	return false
+}
+
+// Crowded reports whether one more read that hangs would stop all work under
+// the Guard. It counts an error for what the caller then leaves unread.
+func (p *Pass) Crowded() bool {
+	p.guard.mu.Lock()
+	defer p.guard.mu.Unlock()
+	if p.guard.blocked < MaxBlocked-1 {
+		return false
+	}
+	p.errors++
+	return true
 }
 
 // Hasten ends the pause of a read, when there is reason to think that it will

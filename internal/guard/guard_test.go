@@ -173,3 +173,45 @@ func TestShutdownIsNoError(t *testing.T) {
 		time.Sleep(time.Hour)
 	})
 }
+
+func TestSlowSubjectIsLoggedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, logs := observed()
+		read := func(each time.Duration) {
+			scrape(g, func(p *Pass) {
+				for _, op := range []Op{"a", "b", "c", "d", "e", "f"} {
+					p.Try(op, func() error {
+						time.Sleep(each)
+						return nil
+					})
+				}
+			}, nil)
+			time.Sleep(time.Minute)
+		}
+		for i := range 20 {
+			read(time.Duration(13+i%4*9) * time.Second) // Time runs out in another read each time.
+		}
+		assert.Equal(t, 1, logs.Len())
+		for range MaxPause + 1 {
+			read(0)
+		}
+		require.Equal(t, 2, logs.Len())
+		assert.Contains(t, logs.All()[1].Message, "work again")
+	})
+}
+
+func TestReadThatAlwaysHangsDoesNotClearInItsPauses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, logs := observed()
+		for range 20 {
+			scrape(g, func(p *Pass) {
+				p.Try("a", func() error {
+					time.Sleep(time.Hour)
+					return nil
+				})
+			}, nil)
+			time.Sleep(time.Hour)
+		}
+		assert.Equal(t, 1, logs.Len())
+	})
+}

@@ -74,5 +74,5 @@ func remedy(cause error) string {
 			return r.advice
 		}
 	}
-	return "look in the kernel log for the driver's reason; if the device never has this value, add it to counters.exclude or disable its metric"
+	return "look in the kernel log for the driver's reason; if the device never has this value, add a counter to counters.exclude, or disable the metrics of any other"
 }

@@ -66,18 +66,18 @@ type Device struct {
 	ID   DeviceID
 	Name string
 	// Owner is the workload whose network namespace holds the device.
-	Owner workload.ID
-	// Start is when the device's totals began, unless a counter says otherwise.
-	Start    time.Time
+	Owner    workload.ID
 	Identity Optional[Identity]
 	// Counters are those of the device as a whole.
 	Counters   []Counter
 	Ports      []Port
 	PCIe       PCIe
-	ReadErrors int64
+	ReadErrors Total
 	// Objects are the device's totals, and Users each workload's part of them.
 	Objects []workload.ObjectCount
 	Users   []workload.Usage
+	// UsersListed tells a device without users from one whose list is missing.
+	UsersListed bool
 }
 
 // Identity describes a device. An empty string was not available.
@@ -107,7 +107,10 @@ const PortActive PortState = 4
 
 // Port is one port of a device.
 type Port struct {
-	Number        int
+	Number int
+	// Uplink marks a port to the wire on a device in switchdev mode, where its
+	// number is not that of the same port on a virtual function.
+	Uplink        bool
 	State         Optional[PortState]
 	PhysicalState Optional[int]
 	// BitsPerSecond is the nominal speed.

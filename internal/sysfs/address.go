@@ -9,10 +9,10 @@ import (
 
 // A GID table has up to 1,024 slots, and only a read tells which are in use.
 // The kernel gives a new GID the lowest free slot, so once the last one in use
-// is known, little beyond it needs a look.
+// is known, little beyond it needs a look, but for GIDs that came and went.
 const (
-	firstGIDGap = 64
-	laterGIDGap = 4
+	wideGIDGap   = 64
+	narrowGIDGap = 4
 )
 
 // Addresses are those of one port. The zero value is ready for ReadAddresses.
@@ -23,23 +23,32 @@ type Addresses struct {
 	Interface string
 	// end is the slot at which the next reading may stop.
 	end int
+	// narrow says that the next reading need not look far beyond end.
+	narrow bool
+}
+
+// Widened returns a with the next reading looking as far as the first did.
+func (a Addresses) Widened() Addresses {
+	a.narrow = false
+	return a
 }
 
 // ReadAddresses returns the addresses of the port in a directory, given what
 // they were before. The kernel answers from its cache, without firmware.
 func (t *Tree) ReadAddresses(port string, before Addresses) Addresses {
-	gap, end := laterGIDGap, before.end
-	if end == 0 {
-		gap, end = firstGIDGap, firstGIDGap
+	gap := wideGIDGap
+	if before.narrow {
+		gap = narrowGIDGap
 	}
-	now := Addresses{end: laterGIDGap}
+	end := max(before.end, gap)
+	now := Addresses{narrow: true}
 	for slot := 0; slot < end; slot++ {
 		gid, err := netip.ParseAddr(t.text(port + "/gids/" + strconv.Itoa(slot)))
 		// InfiniBand shows an unused slot as the subnet's prefix alone.
 		bytes := gid.As16()
 		used := err == nil && gid.Is6() && [8]byte(bytes[8:]) != [8]byte{}
 		if used {
-			end, now.end = max(end, slot+1+gap), slot+1+laterGIDGap
+			end, now.end = max(end, slot+1+gap), slot+1+narrowGIDGap
 			if !slices.Contains(now.GIDs, gid) {
 				now.GIDs = append(now.GIDs, gid)
 			}

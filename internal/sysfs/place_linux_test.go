@@ -92,5 +92,8 @@ func TestGIDsBeyondAGapAreFound(t *testing.T) {
 	assert.Len(t, first.GIDs, 24)
 	fill(4, 6)
 	fill(80, 100)
-	assert.Len(t, tree.ReadAddresses("port", first).GIDs, 46)
+	fill(150, 151)
+	second := tree.ReadAddresses("port", first)
+	assert.Len(t, second.GIDs, 46)
+	assert.Len(t, tree.ReadAddresses("port", second.Widened()).GIDs, 47)
 }
