@@ -202,6 +202,14 @@ func TestRepresentors(t *testing.T) {
 	assert.Len(t, got.of("rdma.driver.counter", "vport_out_of_buffer"), 4)
 	got.one(t, "rdma.port.io", "receive")
 
+	d.Set("ports/3/counters/link_downed", "0")
+	function := d.VirtualFunction("mlx5_1")
+	r := newRig(t, host.Root, "")
+	r.scrape()
+	d.Set("ports/3/counters/link_downed", "3")
+	assert.EqualValues(t, 1, r.scrape().one(t, "rdma.port.status", "mlx5_1", "flapping").value, "port 1 of a function is the uplink")
+	function.Unregister()
+
 	// A container's view has no counter directories.
 	for _, dir := range []string{".", "ports/1", "ports/2", "ports/3", "ports/4"} {
 		d.Remove(dir + "/hw_counters").Remove(dir + "/counters")
@@ -260,6 +268,9 @@ func TestHostName(t *testing.T) {
 	host.Set("etc/hostname", "# the host\ngpu7")
 	assert.Equal(t, "gpu7", name(""))
 	assert.Equal(t, "node7", name("kubernetes: {node_name: node7}"))
+
+	host.Set("etc/hostname", "localhost.localdomain")
+	assert.Equal(t, 1, newRig(t, host.Root, "").log.FilterMessageSnippet("called localhost").Len())
 }
 
 func TestTagScopes(t *testing.T) {

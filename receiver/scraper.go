@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -51,6 +52,10 @@ func newScraper(cfg *Config, set receiver.Settings, withMetrics bool, nextLogs c
 	}
 
 	host := nameHost(cfg)
+	if name, _, _ := strings.Cut(host.host, "."); name == "localhost" {
+		s.log.Warn("The host is called localhost, so its series cannot be told from those of any other such host",
+			zap.String("remedy", "start the collector after the host has its name, or set override_value under resource_attributes::host.name"))
+	}
 	if cfg.Kubernetes.Enabled {
 		s.pods = kube.Start(cfg.Kubernetes, host.node, s.log)
 	}

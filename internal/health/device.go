@@ -59,6 +59,13 @@ func (d *device) update(cfg Config, index int, seen *snapshot.Device) {
 
 	d.users, d.earlierUsers = d.earlierUsers[:0], d.users
 	d.addUser(seen.Owner, 0)
+	if !seen.UsersListed && !d.moved {
+		for _, u := range d.earlierUsers {
+			if u.id != seen.Owner {
+				d.users = append(d.users, u)
+			}
+		}
+	}
 	for i := range seen.Users {
 		u := &seen.Users[i]
 		placed := false
@@ -96,9 +103,22 @@ func (m *Monitor) parentPort(d *device, number int) *port {
 		return nil
 	}
 	if parent := m.byName[d.parent]; parent != nil && !parent.virtual {
-		return parent.port(number)
+		for _, p := range parent.ports {
+			if parent.carries(p.number, number) {
+				return p
+			}
+		}
 	}
 	return nil
+}
+
+// carries reports whether a port of d is the link of a port of its virtual
+// functions. In switchdev mode only an uplink is, whatever its number.
+func (d *device) carries(own, functions int) bool {
+	if slices.ContainsFunc(d.ports, func(p *port) bool { return p.uplink }) {
+		return slices.ContainsFunc(d.ports, func(p *port) bool { return p.uplink && p.number == own })
+	}
+	return functions == 0 || own == functions
 }
 
 func (m *Monitor) judge(d *device, seen *snapshot.Device) {
@@ -115,6 +135,7 @@ func (m *Monitor) judge(d *device, seen *snapshot.Device) {
 			p = &port{device: d, number: read.Number}
 			d.ports = append(d.ports, p)
 		}
+		p.uplink = read.Uplink
 		m.judgePort(p, read, &seen.PCIe)
 	}
 }
@@ -131,7 +152,7 @@ func (m *Monitor) raise(d *device, e Event, predicate string) {
 }
 
 // workloads lists those on a port of d, or on all if port is 0, and on the
-// same port of its virtual functions.
+// ports of its virtual functions that it carries.
 func (m *Monitor) workloads(d *device, port int) []workload.ID {
 	var ids []workload.ID
 	add := func(from *device) {
@@ -140,7 +161,8 @@ func (m *Monitor) workloads(d *device, port int) []workload.ID {
 			users = slices.Concat(users, from.earlierUsers)
 		}
 		for _, u := range users {
-			if port == 0 || u.port == 0 || u.port == port {
+			own := from == d && (u.port == 0 || u.port == port)
+			if port == 0 || own || from != d && d.carries(port, u.port) {
 				ids = append(ids, u.id)
 			}
 		}

@@ -64,7 +64,7 @@ func expect(pattern glob.Pattern, count int, gbps float64) Expectation {
 func (h *host) plug(name string) *nic {
 	h.inodes++
 	n := &nic{Device: snapshot.Device{
-		ID: snapshot.DeviceID{Inode: h.inodes}, Name: name,
+		ID: snapshot.DeviceID{Inode: h.inodes}, Name: name, UsersListed: true,
 		Identity: snapshot.Some(snapshot.Identity{}),
 		Ports:    []snapshot.Port{{Number: 1, LinkLayer: "InfiniBand", Counters: []snapshot.Counter{{Spec: hardwareDowns}}}},
 	}}

@@ -11,11 +11,14 @@ import (
 type port struct {
 	device *device
 	number int
+	uplink bool
 
 	// known says that the state was ever read, active that it was last ACTIVE,
 	// and wasUp that it has been ACTIVE for its present owner.
 	known, active, wasUp bool
 	downSince            time.Time
+	// justFell says that down began in the last scrape that read the state.
+	justFell bool
 	// unread says that its latest scrape lacked the state, or the speed of a live link.
 	unread bool
 	// settleBy is when it should be up after a reload, and zero once it is.
@@ -56,8 +59,8 @@ func (m *Monitor) judgePort(p *port, read *snapshot.Port, pcie *snapshot.PCIe) {
 func (m *Monitor) judgeState(p, parent *port, read *snapshot.Port) {
 	d := p.device
 	atStartUp := !p.known && !d.registered
-	fell := p.active && p.wasUp
-	p.known, p.active = true, read.State.Value == snapshot.PortActive
+	fell, released := p.active && p.wasUp, p.justFell && d.moved
+	p.known, p.active, p.justFell = true, read.State.Value == snapshot.PortActive, false
 	parentDown := parent != nil && parent.down.holds
 
 	switch {
@@ -66,9 +69,12 @@ func (m *Monitor) judgeState(p, parent *port, read *snapshot.Port) {
 	case parent != nil && !parentDown && (len(d.users) == 0 || d.moved) && !d.want.up():
 		// A virtual function is taken down whenever its workload ends.
 		p.wasUp, p.down = false, verdict{}
+	case released && !d.want.up():
+		// The last scrape came between the interface going down and the device moving.
+		p.down = verdict{}
 	case p.settling(m.now) || parent.settling(m.now):
 	case p.inUse() && !p.down.holds && !d.moved:
-		p.down.holds, p.downSince = true, m.now
+		p.down.holds, p.downSince, p.justFell = true, m.now, fell
 		p.down.told = atStartUp && !parentDown // No event now, but one when it ends.
 		if fell {
 			p.flaps.state.add(m.cfg, m.now, 1)

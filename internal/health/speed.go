@@ -14,7 +14,7 @@ type speed struct {
 	known bool
 	// best is the highest speed seen before latest. A port that is down shows a
 	// made-up speed, and may go down between the reads of its state and its
-	// speed, so latest joins best only if the port is then still up.
+	// speed, so latest joins best only as far as the next reading bears it out.
 	best, latest int64
 
 	link, pcieSpeed, pcieLanes shortfall
@@ -39,8 +39,10 @@ func (m *Monitor) judgeSpeed(p, parent *port, read *snapshot.Port, pcie *snapsho
 	if !read.State.Valid {
 		return
 	}
-	if p.active || s.best == 0 {
-		s.best = max(s.best, s.latest)
+	if s.best == 0 {
+		s.best = s.latest
+	} else if p.active && read.BitsPerSecond.Valid {
+		s.best = max(s.best, min(s.latest, read.BitsPerSecond.Value))
 	}
 	s.latest = 0
 	if !p.active {

@@ -1,0 +1,78 @@
+package health
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/otel-rdma/rdmareceiver/internal/snapshot"
+	"github.com/otel-rdma/rdmareceiver/internal/workload"
+)
+
+func TestFunctionsFollowTheUplinkInSwitchdevMode(t *testing.T) {
+	h := newHost(t)
+	pf := h.plug("pf")
+	pf.port.Number, pf.port.Uplink = 4, true
+	pf.Ports = append([]snapshot.Port{{Number: 1, State: snapshot.Some(snapshot.PortActive)}}, pf.Ports...) // A representor.
+	pf.port = &pf.Ports[1]
+	owned, shared := h.plugVirtual("owned", pf, workload.Pod("p")), h.plugVirtual("shared", pf, workload.Host)
+	shared.Users = []workload.Usage{{Workload: job("1"), QueuePairs: []workload.QueuePairCount{{Port: 1, Count: 1}}}}
+	h.scrape()
+
+	pf.linkDowned(3)
+	h.scrape("flapping pf p 1")
+	assert.Equal(t, "flapping", h.conditions(owned))
+	for _, n := range h.nics {
+		n.down()
+	}
+	h.scrape("down pf p 1")
+	h.quiet(3)
+	for _, n := range h.nics {
+		n.up()
+	}
+	h.scrape("up pf p 1")
+	shared.usedBy().down()
+	h.quiet(3)
+}
+
+func TestUsersThatCannotBeListedAreStillThere(t *testing.T) {
+	h := newHost(t)
+	vf := h.plugVirtual("vf", h.plug("pf"), workload.Host).usedBy(job("1"))
+	h.scrape()
+	vf.usedBy().UsersListed = false
+	h.quiet(3)
+	vf.down()
+	h.scrape()
+	h.scrape("down vf 1")
+	h.quiet(3)
+	assert.Equal(t, "down", h.conditions(vf))
+
+	vf.UsersListed = true
+	h.scrape()
+	assert.Empty(t, h.conditions(vf))
+}
+
+func TestDownOfADeviceThatWasBeingReleasedEnds(t *testing.T) {
+	for scrapes, want := range []string{"", "down"} {
+		h := newHost(t)
+		n := h.plug("a")
+		n.Owner = workload.Pod("p")
+		h.scrape()
+		n.down()
+		h.scrape("down a p")
+		h.quiet(scrapes)
+		n.Owner = workload.Host
+		h.quiet(3)
+		assert.Equal(t, want, h.conditions(n))
+	}
+}
+
+func TestSpeedSeenOnceIsNotTheBest(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").gbps(25)
+	h.quiet(2)
+	n.gbps(40) // What mlx5 shows if the link falls between the reads of state and speed.
+	h.scrape()
+	n.gbps(25)
+	h.quiet(3)
+}
