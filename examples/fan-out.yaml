@@ -2,8 +2,9 @@
 # Each has its own queue on disk: an outage of one does not hold up the other,
 # and what is queued outlives a restart.
 #
-# systemd sets STATE_DIRECTORY. It also sets CREDENTIALS_DIRECTORY, and keeps the
-# originals readable by root alone, given this in `systemctl edit otelcol-rdma`:
+# systemd sets STATE_DIRECTORY. Without systemd, a user other than root must.
+# systemd also sets CREDENTIALS_DIRECTORY, and keeps the originals readable by
+# root alone, given this in `systemctl edit otelcol-rdma`:
 #
 #   [Service]
 #   LoadCredential=ca.pem:/etc/otelcol-rdma/secrets/ca.pem

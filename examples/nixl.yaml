@@ -29,7 +29,9 @@ exporters:
     resource_constant_labels:
       excluded: ["service.*"]
   file:
+    # systemd sets STATE_DIRECTORY. Without systemd, a user other than root must.
     path: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/events.jsonl
+    create_directory: true
     rotation:
       max_megabytes: 10
       max_backups: 3

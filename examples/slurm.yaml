@@ -25,7 +25,9 @@ exporters:
       excluded: ["service.*"]
   # Link events, with the jobs that they hit, for an epilog or a health check to read.
   file:
+    # systemd sets STATE_DIRECTORY. Without systemd, a user other than root must.
     path: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/events.jsonl
+    create_directory: true
     rotation:
       max_megabytes: 10
       max_backups: 3

@@ -172,7 +172,7 @@ func TestNIXLLiveWriter(t *testing.T) {
 }
 
 func TestNIXLExample(t *testing.T) {
-	dir, state, address := t.TempDir(), t.TempDir(), harness.FreeAddress(t)
+	dir, state, address := t.TempDir(), filepath.Join(t.TempDir(), "absent"), harness.FreeAddress(t)
 	nixltest.Create(t, filepath.Join(dir, "decode"), 4, 64).Push(nixltest.Events(
 		nixltest.Transfer{Read: true, Bytes: 1000, Post: 10, Duration: 99_999},
 		nixltest.Transfer{Read: true, Bytes: 2000, Post: 10, Duration: 100_000},
