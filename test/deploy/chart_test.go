@@ -29,7 +29,7 @@ pods: {exclusiveMode: true, labels: [team], tags: [experiment], extraOwners: [{a
 nixl: {enabled: true}
 tags: {cluster: east}
 deviceTags: [{devices: [mlx5_0], tags: {rail: "0"}}]
-receiver: {collection_interval: 30s, health: {expect: [{devices: ["mlx5_?"], count: 8}]}}
+receiver: {collection_interval: 30s, health: {expect: [{devices: ["mlx5_[0-7]"], count: 8}]}}
 exporters:
   otlp_grpc: {endpoint: "gateway.example.com:4317", auth: {authenticator: bearertokenauth}}
 eventExporters: [otlp_grpc]

@@ -30,6 +30,7 @@ func TestSlurmExampleFindsTheMissingAdapterAndRecordsEvents(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
 	adapter := host.MLX5("mlx5_4")
+	adapter.VirtualFunction("mlx5_8") // It must not stand in for an adapter.
 	address, state := harness.FreeAddress(t), filepath.Join(t.TempDir(), "absent")
 	harness.Start(t, quickly(host), example(t, "slurm.yaml"),
 		harness.Env("RDMA_LISTEN="+address, "STATE_DIRECTORY="+state, "RDMA_TAGS=cluster=east"))
