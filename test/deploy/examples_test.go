@@ -47,6 +47,11 @@ func TestSlurmExampleFindsTheMissingAdapterAndRecordsEvents(t *testing.T) {
 	})
 }
 
+func TestServiceWaitsForANameFromDHCP(t *testing.T) {
+	unit := strings.Split(read(t, harness.Path(t, "deploy/linux/otelcol-rdma.service")), "\n")
+	assert.Subset(t, unit, []string{"Wants=network-online.target", "After=network-online.target"})
+}
+
 func example(t *testing.T, name string) harness.Option {
 	t.Helper()
 	return harness.Base(harness.Path(t, "examples/"+name))
