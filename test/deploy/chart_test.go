@@ -214,6 +214,39 @@ func TestChartRefusesBadValuesByName(t *testing.T) {
 	}
 }
 
+// Helm drops a key that is left blank, with its default.
+func TestChartRendersOrNamesEveryBlankValue(t *testing.T) {
+	check := func(values, key string) {
+		output, err := helmTemplate(t, "test", values)
+		if err != nil {
+			assert.Regexp(t, "missing property '"+key+"'|"+key+" is (required|false)|metrics have nowhere to go", output, values)
+		}
+		assert.NotContains(t, output, "no value", values)
+	}
+	for key, value := range decode[map[string]any](t, read(t, harness.Path(t, chart+"/values.yaml"))) {
+		check(key+":", key)
+		section, _ := value.(map[string]any)
+		for inner := range section {
+			check(fmt.Sprintf("%s: {%s: }", key, inner), inner)
+		}
+	}
+}
+
+func TestChartSendsOnlyEventsToAnExporterInExtraConfig(t *testing.T) {
+	config := render(t, "test", yamlBlock(t, "docs/kubernetes.md", "otlp_http/events")).config(t)
+	output, valid := harness.Validate(t, config, nodeEnv)
+	assert.True(t, valid, output)
+
+	var got struct {
+		Service struct {
+			Pipelines map[string]struct{ Exporters []string }
+		}
+	}
+	require.NoError(t, json.Unmarshal([]byte(config), &got))
+	assert.Equal(t, []string{"prometheus"}, got.Service.Pipelines["metrics"].Exporters)
+	assert.Equal(t, []string{"otlp_http/events"}, got.Service.Pipelines["logs"].Exporters)
+}
+
 func TestChartChangesOnlyTheLinksInTheRules(t *testing.T) {
 	var rule struct{ Spec json.RawMessage }
 	require.NoError(t, yaml.Unmarshal([]byte(render(t, "test", everything)["PrometheusRule"]), &rule))

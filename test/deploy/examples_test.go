@@ -69,6 +69,18 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
+// yamlBlock returns the first block of YAML in a page of the manual that contains text.
+func yamlBlock(t *testing.T, page, text string) string {
+	t.Helper()
+	for _, rest := range strings.Split(read(t, harness.Path(t, page)), "```yaml\n")[1:] {
+		if block, _, _ := strings.Cut(rest, "```"); strings.Contains(block, text) {
+			return block
+		}
+	}
+	require.FailNow(t, "no such block", "%s: %s", page, text)
+	return ""
+}
+
 func write(t *testing.T, path, text string) string {
 	t.Helper()
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))

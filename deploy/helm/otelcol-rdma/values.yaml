@@ -52,6 +52,7 @@ prometheus:
 # Further exporters, in the collector's own syntax. Each one gets the metrics.
 exporters: {}
 # The exporters that get link events. "debug" writes them to the pod's log.
+# Define one that is for events alone under extraConfig.exporters.
 eventExporters: [debug]
 # Extensions, such as authenticators, in the collector's own syntax.
 extensions: {}
