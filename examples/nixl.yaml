@@ -14,6 +14,7 @@ receivers:
     nixl:
       directories:
         - ${env:NIXL_TELEMETRY_DIR:-/run/nixl}
+        - ${env:NIXL_TELEMETRY_DIR:-/run/nixl}/* # a directory for each job, where agents' names repeat
         # Every pod's emptyDir volume that is called nixl-telemetry:
         # - /var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/nixl-telemetry
       min_duration: 100ms # for records only: the metrics count every transfer

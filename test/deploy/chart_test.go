@@ -180,6 +180,10 @@ func TestChartKeepsSeriesForThreeIntervals(t *testing.T) {
 	}
 }
 
+func TestChartReadsEachJobsNIXLDirectory(t *testing.T) {
+	assert.Regexp(t, `"directories": \[\s*"/run/nixl",\s*"/run/nixl/\*"\s*\]`, render(t, "test", "nixl: {enabled: true}").config(t))
+}
+
 func port(t *testing.T, address string) string {
 	t.Helper()
 	_, port, err := net.SplitHostPort(address)

@@ -71,7 +71,7 @@ func TestServiceUnderSystemd(t *testing.T) {
 		}
 
 		t.Run("with a drop-in it reads NIXL", func(t *testing.T) {
-			lab.Sh(t, `sed -i 's|^  rdma:|&\n    nixl: {directories: [/run/nixl]}|' /etc/otelcol-rdma/config.yaml`)
+			lab.Sh(t, `sed -i 's|^  rdma:|&\n    nixl: {directories: [/run/nixl, "/run/nixl/*"]}|' /etc/otelcol-rdma/config.yaml`)
 			dropIn(t, "nixl")
 			assertReadsAnotherUsersRing(t, address)
 		})

@@ -177,12 +177,16 @@ func TestNIXLExample(t *testing.T) {
 		nixltest.Transfer{Read: true, Bytes: 1000, Post: 10, Duration: 99_999},
 		nixltest.Transfer{Read: true, Bytes: 2000, Post: 10, Duration: 100_000},
 	)...)
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "job7"), 0o755))
+	nixltest.Create(t, filepath.Join(dir, "job7", "prefill"), 4, 64).Push(nixltest.Events(nixltest.Transfer{Bytes: 1, Post: 1, Duration: 2})...)
 	collector := harness.Start(t, "{}", harness.Base(harness.Path(t, "examples/nixl.yaml")),
 		harness.Env("NIXL_TELEMETRY_DIR="+dir, "STATE_DIRECTORY="+state, "RDMA_LISTEN="+address, "RDMA_TAGS=model=llama"))
 
-	points := harness.Scrape(t, address, "nixl_transfer_io_bytes_total").Find("", "nixl_agent_name=decode", "model=llama")
+	harness.Scrape(t, address, "nixl_transfer_io_bytes_total", "nixl_agent_name=prefill")
+	points := harness.Scrape(t, address, "nixl_transfer_io_bytes_total", "nixl_agent_name=decode").Find("", "nixl_agent_name=decode", "model=llama")
 	assert.InDelta(t, 3000, points.One(t, "nixl_transfer_io_bytes_total", "nixl_operation=read").Value, 0)
 	assert.InDelta(t, 2, points.One(t, "nixl_transfer_duration_seconds_bucket", "le=0.1").Value, 0)
+	assert.Empty(t, collector.Lines("Ignoring"), "a job's directory is no stray file")
 
 	collector.Stop()
 	records, err := os.ReadFile(filepath.Join(state, "events.jsonl"))

@@ -27,7 +27,8 @@ pods:
 # if pods are reported.
 nixl:
   enabled: false
-  # Mounted at the same path. To read below it, set receiver.nixl.directories.
+  # Mounted at the same path. It is read with the directories directly in it.
+  # To read deeper, set receiver.nixl.directories.
   hostPath: /run/nixl
 
 # Tags for every metric and event. Values are taken literally and must be

@@ -64,7 +64,7 @@ receivers:
       pod_tags: {{ toJson .Values.pods.tags }}
     {{- if .Values.nixl.enabled }}
     nixl:
-      directories: [{{ toJson .Values.nixl.hostPath }}]
+      directories: {{ list .Values.nixl.hostPath (printf "%s/*" (clean .Values.nixl.hostPath)) | toJson }}
     {{- end }}
 processors:
   memory_limiter:
