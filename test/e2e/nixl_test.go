@@ -186,6 +186,7 @@ func TestNIXLExample(t *testing.T) {
 	points := harness.Scrape(t, address, "nixl_transfer_io_bytes_total", "nixl_agent_name=decode").Find("", "nixl_agent_name=decode", "model=llama")
 	assert.InDelta(t, 3000, points.One(t, "nixl_transfer_io_bytes_total", "nixl_operation=read").Value, 0)
 	assert.InDelta(t, 2, points.One(t, "nixl_transfer_duration_seconds_bucket", "le=0.1").Value, 0)
+	assert.Len(t, points, 93, "docs/backends.md gives this number of series for an agent")
 	assert.Empty(t, collector.Lines("Ignoring"), "a job's directory is no stray file")
 
 	collector.Stop()
