@@ -1,6 +1,9 @@
 # Takes OTLP from the agents of agent.yaml, writes their metrics to a
 # Prometheus-compatible store and forwards their events. It keeps no state, so
 # run as many as the load needs. fan-out.yaml explains CREDENTIALS_DIRECTORY.
+#
+# What the store refuses with 429 (Too Many Requests) is dropped, unless the collector runs with
+#   --feature-gates=exporter.prometheusremotewritexporter.RetryOn429
 
 receivers:
   otlp:

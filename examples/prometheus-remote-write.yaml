@@ -1,5 +1,8 @@
 # Pushes metrics by remote write: to a Prometheus that was started with
 # --web.enable-remote-write-receiver, or to another store under its own path.
+#
+# What the store refuses with 429 (Too Many Requests) is dropped, unless the collector runs with
+#   --feature-gates=exporter.prometheusremotewritexporter.RetryOn429
 
 receivers:
   rdma:
