@@ -74,9 +74,10 @@ func status(matchers string) string {
 // workloadPorts pairs each workload with the ports that it owns or has queue pairs on.
 const workloadPorts = `(rdma_port_up{host_name!="", rdma_workload_kind!="", SCOPE} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0", SCOPE} > 0)`
 
-// used keeps the series of expr that are about a port of the dashboard's workloads.
+// used keeps the series of expr that are about a port of the dashboard's workloads,
+// or about its whole device: port 0, which has mlx5's counters in switchdev mode.
 func used(expr string) string {
-	return fmt.Sprintf("(%s and on (%s) %s)", expr, port, workloadPorts)
+	return fmt.Sprintf(`(%s and on (%s) (%s or label_replace(%s, "rdma_port_number", "0", "", "")))`, expr, port, workloadPorts, maxBy(device, workloadPorts))
 }
 
 // traffic draws physical and virtual functions apart. Some drivers count a

@@ -157,15 +157,22 @@ groups:
           runbook_url: docs/troubleshooting.md#rdmapausesharehigh
 
       - alert: RDMARetransmitsHigh
+        # Port 0 is the whole device, as on mlx5 in switchdev mode. Its packets are those of all its ports.
         expr: |
           (rdma:port_retransmits:rate5m > 1)
-          / ignoring (network_io_direction) rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
+          / ignoring (network_io_direction) (
+            rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
+            or label_replace(
+              sum without (rdma_port_number) (rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])),
+              "rdma_port_number", "0", "", ""
+            )
+          )
           > 0.001
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} retransmits for {{ $value | humanizePercentage }} of its packets."
+          summary: '{{ $labels.rdma_device_name }}{{ if ne $labels.rdma_port_number "0" }} port {{ $labels.rdma_port_number }}{{ end }} on {{ $labels.host_name }} retransmits for {{ $value | humanizePercentage }} of its packets.'
           threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
           runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
 

@@ -253,6 +253,25 @@ tests:
               threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
 
+  - name: retransmits in switchdev mode, where they are the device's and packets are the uplink's
+    input_series:
+      - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="lossy", rdma_port_number="0"}', values: 0+120x20}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="9", network_io_direction="transmit"}', values: 0+6000x20}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="9", network_io_direction="receive"}', values: 0+6000x20}
+      # Only one of its uplinks is idle.
+      - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="bond", rdma_port_number="0"}', values: 0+120x20}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="bond", rdma_port_number="1", network_io_direction="transmit"}', values: 0+6000000x20}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="bond", rdma_port_number="9", network_io_direction="transmit"}', values: 0+1x20}
+    alert_rule_test:
+      - alertname: RDMARetransmitsHigh
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, rdma_device_name: lossy, rdma_port_number: "0"}
+            exp_annotations:
+              summary: lossy on a retransmits for 2% of its packets.
+              threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
+
   - name: stalled collection
     input_series:
       - {series: 'rdma_source_up{host_name="a", rack="12", rdma_source_name="sysfs"}', values: 1x5}

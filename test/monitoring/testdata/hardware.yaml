@@ -17,6 +17,10 @@ series:
   # The last sample of a pod that has ended.
   - {series: 'rdma_port_status{host_name="node1", instance="ended", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: _x8 1}
   - {series: 'rdma_port_status{POD, rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: _x9 0 0}
+  # In switchdev mode, counters are the device's. The pod uses only the first of these two.
+  - {series: 'rdma_workload_queue_pair_count{POD, rdma_device_name="switch", rdma_port_number="9"}', values: 1x10}
+  - {series: 'rdma_packet_seq_err_total{host_name="node1", rdma_device_name="switch", rdma_port_number="0"}', values: 0+120x10}
+  - {series: 'rdma_packet_seq_err_total{host_name="node1", rdma_device_name="unused", rdma_port_number="0"}', values: 0+60x10}
   # EFA's and bnxt_re's own names.
   - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="other", rdma_port_number="1", rdma_counter_name="rdma_read_wr_err"}', values: 0+60x10}
   - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="other", rdma_port_number="1", rdma_counter_name="rdma_write_wr_err"}', values: 0+60x10}
@@ -40,3 +44,4 @@ sums:
   rdma-owner/Its own throughput/A: 80
   rdma-owner/Its own throughput/B: 800
   rdma-workload/Unhealthy ports in use/A: 1
+  rdma-workload/Retransmits on its ports/A: 2
