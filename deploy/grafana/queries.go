@@ -60,15 +60,19 @@ func newest(matchers string) string {
 	return fmt.Sprintf("(rdma_port_status{%[1]s} and topk by (%[2]s) (1, timestamp(rdma_port_status{%[1]s})))", matchers, port+condition)
 }
 
-// status is newest, less the virtual functions that mirror their parent.
+// status is newest, less the virtual functions that mirror their parent: its port of the same
+// number or, if the function has just one, any port. In switchdev mode the uplink is the last.
 func status(matchers string) string {
-	const condition = "rdma_port_number, rdma_port_condition"
 	bad := newest(matchers) + " == 1"
 	parents := fmt.Sprintf(`topk by (%s) (1, rdma_device_info{rdma_device_parent!="", SCOPE})`, device)
-	return fmt.Sprintf(`(max by (%[1]s, %[2]s) (%[3]s) unless on (%[1]s, %[2]s) (`+
-		`max by (%[1]s, %[2]s) (%[4]s) * on (%[1]s) group_left (rdma_device_parent) %[5]s `+
-		`and on (host_name, rdma_device_parent, %[2]s) label_replace(%[4]s, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")))`,
-		device, condition, newest(matchers), bad, parents)
+	likeParent := func(labels string) string {
+		return fmt.Sprintf(`%s * on (%s) group_left (rdma_device_parent) %s `+
+			`and on (host_name, rdma_device_parent%s) label_replace(%s, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")`,
+			maxBy(port+condition, bad), device, parents, labels, bad)
+	}
+	onePort := fmt.Sprintf(` unless on (%s) rdma_port_status{rdma_port_number!="1", SCOPE}`, device)
+	return fmt.Sprintf("(%[1]s unless on (%[2]s) (%[3]s) unless on (%[2]s) (%[4]s))",
+		maxBy(port+condition, newest(matchers)), port+condition, likeParent(", rdma_port_number"+condition), likeParent(condition)+onePort)
 }
 
 // workloadPorts pairs each workload with the ports that it owns or has queue pairs on.

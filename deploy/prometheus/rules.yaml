@@ -26,7 +26,8 @@ groups:
             max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (timestamp(rdma_port_status))
           )
 
-      # The same, less the virtual functions that only mirror their parent.
+      # The same, less the virtual functions that only mirror their parent: its port of the same
+      # number or, if the function has just one, any port. In switchdev mode the uplink is the last.
       - record: rdma:port_fault:info
         expr: |
           rdma:port_condition:info
@@ -34,6 +35,12 @@ groups:
             rdma:port_condition:info * on (host_name, rdma_device_name) group_left (rdma_device_parent) rdma:virtual_function:info
             and on (host_name, rdma_device_parent, rdma_port_number, rdma_port_condition)
             label_replace(rdma:port_condition:info, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")
+          )
+          unless on (host_name, rdma_device_name, rdma_port_condition) (
+            rdma:port_condition:info * on (host_name, rdma_device_name) group_left (rdma_device_parent) rdma:virtual_function:info
+            and on (host_name, rdma_device_parent, rdma_port_condition)
+            label_replace(rdma:port_condition:info, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")
+            unless on (host_name, rdma_device_name) rdma_port_status{rdma_port_number!="1"}
           )
 
       # Each workload with each port that it owns or has queue pairs on.

@@ -36,6 +36,29 @@ tests:
       - {alertname: RDMAPortDown, eval_time: 6m}
       - {alertname: RDMAPortFlapping, eval_time: 2m}
 
+  - name: which port of its parent a virtual function mirrors
+    input_series:
+      # The uplink, whatever its number, but only in the conditions that it has.
+      - {series: 'rdma_device_info{host_name="switchdev", rdma_device_name="vf", rdma_device_parent="pf"}', values: "1"}
+      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="pf", rdma_port_number="9", rdma_port_condition="down"}', values: "1"}
+      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="pf", rdma_port_number="9", rdma_port_condition="degraded"}', values: "0"}
+      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: "1"}
+      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="degraded"}', values: "1"}
+      # With two ports each, only the one of the same number.
+      - {series: 'rdma_device_info{host_name="dual", rdma_device_name="vf", rdma_device_parent="pf"}', values: "1"}
+      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: "0"}
+      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="pf", rdma_port_number="2", rdma_port_condition="down"}', values: "1"}
+      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: "1"}
+      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="2", rdma_port_condition="down"}', values: "1"}
+    promql_expr_test:
+      - expr: sum without () (rdma:port_fault:info)
+        eval_time: 0m
+        exp_samples:
+          - {labels: '{host_name="switchdev", rdma_device_name="pf", rdma_port_number="9", rdma_port_condition="down"}', value: 1}
+          - {labels: '{host_name="switchdev", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="degraded"}', value: 1}
+          - {labels: '{host_name="dual", rdma_device_name="pf", rdma_port_number="2", rdma_port_condition="down"}', value: 1}
+          - {labels: '{host_name="dual", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', value: 1}
+
   - name: flapping and degraded
     input_series:
       - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping"}', values: 0 1x9 0}

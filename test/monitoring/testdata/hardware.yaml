@@ -21,6 +21,14 @@ series:
   - {series: 'rdma_workload_queue_pair_count{POD, rdma_device_name="switch", rdma_port_number="9"}', values: 1x10}
   - {series: 'rdma_packet_seq_err_total{host_name="node1", rdma_device_name="switch", rdma_port_number="0"}', values: 0+120x10}
   - {series: 'rdma_packet_seq_err_total{host_name="node1", rdma_device_name="unused", rdma_port_number="0"}', values: 0+60x10}
+  # A virtual function mirrors an uplink of another number. One with two ports mirrors only the port of the same number.
+  - {series: 'rdma_device_info{host_name="switchdev", rdma_device_name="vf", rdma_device_parent="pf"}', values: 1x10}
+  - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="pf", rdma_port_number="9", rdma_port_condition="degraded"}', values: 1x10}
+  - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="degraded"}', values: 1x10}
+  - {series: 'rdma_device_info{host_name="dual", rdma_device_name="vf", rdma_device_parent="pf"}', values: 1x10}
+  - {series: 'rdma_port_status{host_name="dual", rdma_device_name="pf", rdma_port_number="2", rdma_port_condition="degraded"}', values: 1x10}
+  - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="degraded"}', values: 1x10}
+  - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="2", rdma_port_condition="degraded"}', values: 1x10}
   # EFA's and bnxt_re's own names.
   - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="other", rdma_port_number="1", rdma_counter_name="rdma_read_wr_err"}', values: 0+60x10}
   - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="other", rdma_port_number="1", rdma_counter_name="rdma_write_wr_err"}', values: 0+60x10}
@@ -34,7 +42,8 @@ sums:
   rdma-cluster/Throughput/A: 8000
   rdma-cluster/Throughput/B: 800
   rdma-cluster/Ports flapping/A: 1
-  rdma-cluster/Unhealthy ports/A: 1
+  rdma-cluster/Ports degraded/A: 3
+  rdma-cluster/Unhealthy ports/A: 4
   rdma-cluster/Workloads on them/A: 1
   rdma-cluster/PFC pause share/A: 0.25
   rdma-cluster/Ports down/A: 0
