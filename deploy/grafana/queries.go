@@ -17,10 +17,10 @@ const (
 
 // Names under which drivers count what mlx5 has named metrics for.
 const (
-	driverRetransmits = "retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp)?RetransSegs|RcTimeOut|requester_timeout|completer_retry_err"
-	driverDrops       = "rx_drops|rx_roce_discards|tx_roce_discards|rx_out_of_buffer"
-	driverFailures    = "rdma_(read|write)_wr_err|max_retry_exceeded"
-	driverCongestion  = "rx_ecn_marked_pkts|rx_cnp_pkts"
+	driverRetransmits = "retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp|ip[46])?RetransSegs|RcTimeOut|requester_(timeout|oos_nak)|completer_retry_err|sq_num_(oos|to)"
+	driverDrops       = "rx_drops|rx_roce_discards|tx_roce_discards|rx_out_of_buffer|resp_rx_outof_buf|ip[46]InDiscards|(hw_)?[rt]x_(disable|[bp]ps_limit)_drop_cnt"
+	driverFailures    = "rdma_(read|write)_wr_err|max_retry_exceeded|(req|resp)_rx_cqe_err|req_tx_retry_excd_err|requester_retries_exceeded|sq_num_tree|retry_exceeded_err"
+	driverCongestion  = "rx_ecn_marked_pkts|rx_cnp_pkts?|rx_rdma_(ecn|cnp)_pkts|cnpHandled|RxECNMrkd|received_(cnps|ecns)"
 )
 
 // rate is a counter's rate on the series that match.
@@ -36,7 +36,10 @@ func counters(matchers, pattern string, names ...string) string {
 		terms = append(terms, fmt.Sprintf(`label_replace(%s, "rdma_counter_name", %q, "", "")`, rate("rdma_"+name+"_total", matchers), name))
 	}
 	if pattern != "" {
-		terms = append(terms, rate("rdma_driver_counter_total", fmt.Sprintf("rdma_counter_name=~%q, %s", pattern, matchers)))
+		// A device's counter is left out if its ports have it too, as on mlx4.
+		const metric = "rdma_driver_counter_total"
+		own := fmt.Sprintf("rdma_counter_name=~%q, %s", pattern, matchers)
+		terms = append(terms, fmt.Sprintf("(%s or ignoring (rdma_port_number) %s)", rate(metric, own+`, rdma_port_number!="0"`), rate(metric, own)))
 	}
 	return "(" + strings.Join(terms, " or ") + ")"
 }

@@ -295,6 +295,21 @@ tests:
               threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
 
+  - name: a retransmit that both port and device count is counted once
+    input_series:
+      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="mlx4", rdma_port_number="0", rdma_counter_name="sq_num_oos"}', values: 0+180x20}
+      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="mlx4", rdma_port_number="1", rdma_counter_name="sq_num_oos"}', values: 0+60x20}
+      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="mlx4", rdma_port_number="2", rdma_counter_name="sq_num_oos"}', values: 0+120x20}
+      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="cxgb4", rdma_port_number="0", rdma_counter_name="ip4RetransSegs"}', values: 0+60x20}
+      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="cxgb4", rdma_port_number="0", rdma_counter_name="ip6RetransSegs"}', values: 0+180x20}
+    promql_expr_test:
+      - expr: sum by (rdma_device_name, rdma_port_number) (rdma:port_retransmits:rate5m)
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{rdma_device_name="mlx4", rdma_port_number="1"}', value: 1}
+          - {labels: '{rdma_device_name="mlx4", rdma_port_number="2"}', value: 2}
+          - {labels: '{rdma_device_name="cxgb4", rdma_port_number="0"}', value: 4}
+
   - name: stalled collection
     input_series:
       - {series: 'rdma_source_up{host_name="a", rack="12", rdma_source_name="sysfs"}', values: 1x5}

@@ -64,13 +64,18 @@ groups:
             group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
 
       # Times a second that a sender had to send again, whatever its driver calls that.
+      # A device's counter is left out if its ports have it too, as on mlx4.
       - record: rdma:port_retransmits:rate5m
         expr: |
           sum without (rdma_counter_name) (
             label_replace(rate(rdma_packet_seq_err_total[5m]), "rdma_counter_name", "packet_seq_err", "", "")
             or label_replace(rate(rdma_local_ack_timeout_err_total[5m]), "rdma_counter_name", "local_ack_timeout_err", "", "")
             or label_replace(rate(rdma_roce_adp_retrans_total[5m]), "rdma_counter_name", "roce_adp_retrans", "", "")
-            or rate(rdma_driver_counter_total{rdma_counter_name=~"retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp)?RetransSegs|RcTimeOut|requester_timeout|completer_retry_err"}[5m])
+            or (
+              rate(rdma_driver_counter_total{rdma_counter_name=~"retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp|ip[46])?RetransSegs|RcTimeOut|requester_(timeout|oos_nak)|completer_retry_err|sq_num_(oos|to)", rdma_port_number!="0"}[5m])
+              or ignoring (rdma_port_number)
+              rate(rdma_driver_counter_total{rdma_counter_name=~"retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp|ip[46])?RetransSegs|RcTimeOut|requester_(timeout|oos_nak)|completer_retry_err|sq_num_(oos|to)"}[5m])
+            )
           )
 
       - alert: RDMAPortDown

@@ -29,6 +29,10 @@ series:
   - {series: 'rdma_port_status{host_name="dual", rdma_device_name="pf", rdma_port_number="2", rdma_port_condition="degraded"}', values: 1x10}
   - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="degraded"}', values: 1x10}
   - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="2", rdma_port_condition="degraded"}', values: 1x10}
+  # mlx4 counts on both port and device, and cxgb4 on the device alone.
+  - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="mlx4", rdma_port_number="0", rdma_counter_name="sq_num_oos"}', values: 0+240x10}
+  - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="mlx4", rdma_port_number="1", rdma_counter_name="sq_num_oos"}', values: 0+240x10}
+  - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="cxgb4", rdma_port_number="0", rdma_counter_name="ip4RetransSegs"}', values: 0+480x10}
   # EFA's and bnxt_re's own names.
   - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="other", rdma_port_number="1", rdma_counter_name="rdma_read_wr_err"}', values: 0+60x10}
   - {series: 'rdma_driver_counter_total{host_name="node1", rdma_device_name="other", rdma_port_number="1", rdma_counter_name="rdma_write_wr_err"}', values: 0+60x10}
@@ -50,6 +54,7 @@ sums:
   rdma-node/Failed work requests/A: 3
   rdma-node/Congestion signals/A: 2
   rdma-node/Drops/A: 1
+  rdma-node/Retransmits/A: 15
   rdma-owner/Its own throughput/A: 80
   rdma-owner/Its own throughput/B: 800
   rdma-workload/Unhealthy ports in use/A: 1
