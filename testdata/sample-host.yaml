@@ -4,4 +4,4 @@ receivers:
     root_path: .build/sample-host
     tags: {sample: true}
     health:
-      expect: [{devices: ["mlx5_*"], count: 8, speed_gbps: 400}]
+      expect: [{devices: ["mlx5_[0-7]"], count: 8, speed_gbps: 400}]

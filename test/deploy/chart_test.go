@@ -184,6 +184,11 @@ func TestChartReadsEachJobsNIXLDirectory(t *testing.T) {
 	assert.Regexp(t, `"directories": \[\s*"/run/nixl",\s*"/run/nixl/\*"\s*\]`, render(t, "test", "nixl: {enabled: true}").config(t))
 }
 
+func TestChartPassesFlagsAfterTheConfiguration(t *testing.T) {
+	assert.Contains(t, render(t, "test", `extraArgs: ["--feature-gates=a,b"]`)["DaemonSet"],
+		`args: ["--config=/etc/otelcol-rdma/config.yaml","--feature-gates=a,b"]`)
+}
+
 func port(t *testing.T, address string) string {
 	t.Helper()
 	_, port, err := net.SplitHostPort(address)

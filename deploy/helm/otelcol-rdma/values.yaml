@@ -59,6 +59,8 @@ eventExporters: [debug]
 extensions: {}
 # Merged over the finished configuration; lists replace lists.
 extraConfig: {}
+# Flags for the collector, such as --feature-gates=NAME.
+extraArgs: []
 
 # These two need the Prometheus Operator. Their labels are for its selectors.
 podMonitor:

@@ -35,7 +35,7 @@ spec:
         - name: collector
           image: {{ include "rdma.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [--config=/etc/otelcol-rdma/config.yaml]
+          args: {{ prepend (.Values.extraArgs | default list) "--config=/etc/otelcol-rdma/config.yaml" | toJson }}
           env:
             - name: K8S_NODE_NAME
               valueFrom:
