@@ -156,8 +156,7 @@ func (d *discovery) examine(ctx context.Context, e *tenantdir.Entry, f *file) er
 		return err
 	}
 	wrote := f.peeked && header.Write != f.header.Write
-	f.header, f.peeked = header, true
-	d.dozing = d.dozing || f.matched
+	f.header, f.peeked, d.dozing = header, true, true
 
 	r := d.reader
 	r.mu.Lock()

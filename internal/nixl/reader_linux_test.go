@@ -123,11 +123,12 @@ func TestIdleAgentWaitsForAScrape(t *testing.T) {
 
 func TestWakingAgentLosesNothing(t *testing.T) {
 	for name, c := range map[string]struct {
-		writerKnown bool
-		neighbours  int
+		pattern, writerKnown bool
+		neighbours           int
 	}{
-		"with a known writer": {writerKnown: true, neighbours: 100},
-		"among few names":     {},
+		"with a known writer":           {pattern: true, writerKnown: true, neighbours: 100},
+		"among few names":               {pattern: true},
+		"among few names, in one place": {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -138,7 +139,9 @@ func TestWakingAgentLosesNothing(t *testing.T) {
 				for i := range c.neighbours {
 					require.NoError(t, os.Mkdir(g.path(strconv.Itoa(i)), 0o755))
 				}
-				g.usePattern()
+				if c.pattern {
+					g.usePattern()
+				}
 				if c.writerKnown {
 					g.options.Proc = t.TempDir()
 					g.process(10, "server", "agent")
