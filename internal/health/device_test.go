@@ -52,18 +52,33 @@ func TestUsersThatCannotBeListedAreStillThere(t *testing.T) {
 	assert.Empty(t, h.conditions(vf))
 }
 
+func TestUsersStayBehindWhenADeviceMoves(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").usedBy(job("1"))
+	h.scrape()
+	n.usedBy().UsersListed = false
+	n.Owner = workload.Pod("p")
+	h.quiet(2)
+	n.down()
+	h.scrape("down a p")
+}
+
 func TestDownOfADeviceThatWasBeingReleasedEnds(t *testing.T) {
-	for scrapes, want := range []string{"", "down"} {
+	for _, c := range []struct {
+		layer   string
+		scrapes int
+		want    string
+	}{{ethernet, 0, ""}, {ethernet, 1, "down"}, {"InfiniBand", 0, "down"}} {
 		h := newHost(t)
 		n := h.plug("a")
-		n.Owner = workload.Pod("p")
+		n.Owner, n.port.LinkLayer = workload.Pod("p"), c.layer
 		h.scrape()
 		n.down()
 		h.scrape("down a p")
-		h.quiet(scrapes)
+		h.quiet(c.scrapes)
 		n.Owner = workload.Host
 		h.quiet(3)
-		assert.Equal(t, want, h.conditions(n))
+		assert.Equal(t, c.want, h.conditions(n), c)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/snapshot"
 )
 
+const ethernet = "Ethernet"
+
 // port is what is remembered of one port.
 type port struct {
 	device *device
@@ -69,7 +71,7 @@ func (m *Monitor) judgeState(p, parent *port, read *snapshot.Port) {
 	case parent != nil && !parentDown && (len(d.users) == 0 || d.moved) && !d.want.up():
 		// A virtual function is taken down whenever its workload ends.
 		p.wasUp, p.down = false, verdict{}
-	case released && !d.want.up():
+	case released && read.LinkLayer == ethernet && !d.want.up():
 		// The last scrape came between the interface going down and the device moving.
 		p.down = verdict{}
 	case p.settling(m.now) || parent.settling(m.now):
@@ -99,7 +101,7 @@ func downAdvice(read *snapshot.Port) string {
 		return "it has a link that no subnet manager has activated; check the subnet manager"
 	case waiting:
 		return "it has a link but is not active; check that its network interface has an address"
-	case read.LinkLayer == "Ethernet":
+	case read.LinkLayer == ethernet:
 		// These report Disabled for a lost carrier too.
 		return "check that its network interface is up, then the cable and the switch port"
 	case read.PhysicalState == snapshot.Some(physicalDisabled):

@@ -56,9 +56,6 @@ func TestEventsAloneTellTheStatus(t *testing.T) {
 			told.hear(t, h.observe().Events)
 
 			s := h.status(pf)
-			if d := h.devices[pf.ID]; d.moved && !d.want.up() && !d.ports[0].active && !s.Down.Value {
-				told["pf"]["down"] = false // That of a device that was only being released ends without an event.
-			}
 			require.Equal(t, told["pf"]["down"], s.Down.Value)
 			require.Equal(t, told["pf"][Flapping], s.Flapping.Value)
 			require.Equal(t, told["pf"][Degraded] && h.devices[pf.ID].ports[0].active, s.Degraded.Value)
