@@ -204,9 +204,12 @@ func TestTimeoutKeepsTheRepeatedAttributes(t *testing.T) {
 	r := newRig(t, host.Root, "devices: {attributes: [rdma.port.link_layer, rdma.device.driver]}")
 	before := r.scrape().one(t, "rdma.out_of_buffer")
 	defer d.Block("ports/1/counters/symbol_error")()
-	got := r.scrapeWithin(2 * time.Second)
-	assert.Empty(t, got.of("rdma.port.info"))
-	assert.Equal(t, before.attributes, got.one(t, "rdma.out_of_buffer").attributes)
+	defer d.Block("ports/1/counters/link_downed")()
+	for range 3 {
+		got := r.scrapeWithin(2 * time.Second)
+		assert.Empty(t, got.of("rdma.port.info"))
+		assert.Equal(t, before.attributes, got.one(t, "rdma.out_of_buffer").attributes)
+	}
 }
 
 func TestReadErrorsStartWithTheReceiver(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -64,6 +65,8 @@ func TestEthtoolCallThatHangsCostsNoCounter(t *testing.T) {
 					assert.Greater(t, d.ReadErrors.Value, i)
 					if !stateNeedsLock {
 						assert.True(t, d.Ports[ports-1].State.Valid)
+					}
+					if !stateNeedsLock || i != 1 { // The scrape in which the state hangs does not get as far.
 						assert.Contains(t, snap.Sources, snapshot.Source{Name: snapshot.SourceEthtool})
 					}
 				}
@@ -87,4 +90,46 @@ func TestEthtoolOfVirtualFunctionsIsOptIn(t *testing.T) {
 		r.collect()
 		assert.Equal(t, wanted, asked)
 	}
+}
+
+func TestRepresentorsAreNotTakenForPortsWhileQueriesHang(t *testing.T) {
+	for _, healthy := range []int{0, 1} {
+		t.Run(fmt.Sprint(healthy, " healthy scrapes"), func(t *testing.T) {
+			t.Parallel()
+			host := hosttest.New(t)
+			d := host.MLX5("mlx5_0")
+			d.Set("hw_counters/out_of_buffer", "1") // Only in switchdev mode.
+			var hanging atomic.Bool
+			firmware := make(chan struct{})
+			defer close(firmware)
+			r := newRig(t, everything(host), &nldevtest.Kernel{
+				Devices: []nldevtest.Device{roce(d, "mlx5_0", 3)},
+				Intercept: func(r nldevtest.Request) syscall.Errno {
+					if r.Method == nldevtest.PortState && hanging.Load() {
+						<-firmware
+					}
+					return 0
+				},
+			}, ample)
+			for range healthy {
+				r.collect()
+			}
+			hanging.Store(true)
+			for range 4 {
+				assert.Len(t, r.collectWithin(2 * time.Second).Devices[0].Ports, healthy)
+			}
+		})
+	}
+}
+
+func TestGIDBeyondAGapShowsWhenFilesAreListedAnew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		port := host.Device("roce0").Port(1).Set("gids/0", "::ffff:10.0.0.1").Set("gids/20", "::")
+		r := newRig(t, everything(host), nil, ample)
+		r.collect()
+		port.Set("gids/20", "::ffff:10.0.0.2")
+		time.Sleep(10 * time.Minute)
+		assert.Len(t, r.collect().Devices[0].Ports[0].GIDs, 2)
+	})
 }

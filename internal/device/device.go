@@ -94,12 +94,23 @@ type Result struct {
 	// NoInterface says that a port's network interface is in another namespace,
 	// out of ethtool's reach.
 	NoInterface bool
+
+	lasting
+}
+
+// lasting is what outlives a Reader that stays behind with a read that hangs.
+// The next one could not find it out without hanging too.
+type lasting struct {
+	// uplinks is valid once they have been searched for, and nil unless the
+	// device is in switchdev mode.
+	uplinks     snapshot.Optional[[]int]
+	usesEthtool bool
 }
 
 // Reset empties the Result for another scrape, keeping its memory. It keeps the
 // identity too, which stays true when a device stops answering.
 func (r *Result) Reset() {
-	*r = Result{Device: snapshot.Device{Identity: r.Identity, Counters: r.Counters[:0], Ports: r.Ports[:0]}}
+	*r = Result{Device: snapshot.Device{Identity: r.Identity, Counters: r.Counters[:0], Ports: r.Ports[:0]}, lasting: r.lasting}
 }
 
 // addPort appends a port, reusing the memory of the last scrape's.

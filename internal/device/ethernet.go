@@ -31,14 +31,16 @@ func (p *port) wantsEthtool() bool {
 }
 
 func (r *Reader) readEthernet() {
-	hangs := false
+	used, hangs := false, false
 	for _, p := range r.ports {
 		p.findEthernet()
+		used = used || len(p.members) > 0
 		hangs = hangs || slices.ContainsFunc(p.members, func(m member) bool { return r.pass.Blocked(m.op) })
 	}
+	r.pass.Keep(func() { r.out.usesEthtool = used })
 	// One lock covers every ethtool call, so behind one that hangs, all would.
 	if hangs {
-		r.scrape.Ethtool.Count(func() bool { return false })
+		r.missEthernet()
 		return
 	}
 	for _, p := range r.ports {
@@ -50,6 +52,15 @@ func (r *Reader) readEthernet() {
 			}
 		}
 	}
+}
+
+// missEthernet counts as failed the calls that this scrape will not make.
+func (r *Reader) missEthernet() {
+	r.pass.Keep(func() {
+		if r.out.usesEthtool {
+			r.scrape.Ethtool.Count(func() bool { return false })
+		}
+	})
 }
 
 // findEthernet leaves in p.members the interfaces to read in this scrape.

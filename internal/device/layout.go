@@ -46,11 +46,10 @@ func (r *Reader) layOut() {
 	if r.layouts++; r.tree.Live() && (r.layouts == 1 || len(numbers) == 0) {
 		r.layoutDue = time.Time{}
 	}
-	if r.driver == nil {
+	if r.driver == nil || !r.findUplinks(numbers) {
 		return
 	}
 
-	r.findUplinks(numbers)
 	var listings []counter.Listing
 	ownView := false
 	for _, number := range numbers {
@@ -77,10 +76,11 @@ func (r *Reader) layOut() {
 }
 
 // learn runs a step of layOut. If it fails, layOut runs again in the next scrape.
-func (r *Reader) learn(op guard.Op, step func() error) {
-	if !r.pass.Try(op, step) {
+func (r *Reader) learn(op guard.Op, step func() error) (ok bool) {
+	if ok = r.pass.Try(op, step); !ok {
 		r.layoutDue = time.Time{}
 	}
+	return ok
 }
 
 // list returns the files in a directory of the device, or nil if there is none.

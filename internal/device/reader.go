@@ -93,6 +93,7 @@ func (r *Reader) Read(pass *guard.Pass, scrape *Scrape, target Target, out *Resu
 	}
 	r.readCounterFiles(r.counters, nil)
 	if pass.Crowded() {
+		r.missEthernet()
 		return
 	}
 	for _, p := range r.ports {

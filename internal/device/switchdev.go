@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/nldev"
+	"github.com/otel-rdma/rdmareceiver/internal/snapshot"
 	"github.com/otel-rdma/rdmareceiver/internal/sysfs"
 )
 
@@ -13,12 +14,15 @@ const maxPhysicalPorts = 4
 
 // findUplinks sets r.uplinks if the device is in switchdev mode, where all its
 // other ports are representors. That costs a query of each port, so it is done
-// once: changing the mode registers the device again.
-func (r *Reader) findUplinks(ports []int) {
-	if !r.driver.Representors || len(ports) < 2 || r.uplinks != nil {
-		return
+// once: changing the mode registers the device again. It returns false if
+// representors cannot be told from other ports yet.
+func (r *Reader) findUplinks(ports []int) bool {
+	var known snapshot.Optional[[]int]
+	r.pass.Keep(func() { known = r.out.uplinks })
+	if r.uplinks = known.Value; !r.driver.Representors || len(ports) < 2 || r.uplinks != nil {
+		return true
 	}
-	r.learn("uplinks", func() error {
+	searched := r.learn("uplinks", func() error {
 		last := r.dir + "/" + portDir(ports[len(ports)-1])
 		if layer, _ := r.tree.Text(last + "/link_layer"); layer == infiniBand {
 			return nil
@@ -48,6 +52,10 @@ func (r *Reader) findUplinks(ports []int) {
 		}
 		return nil
 	})
+	if searched {
+		r.pass.Keep(func() { r.out.uplinks = snapshot.Some(r.uplinks) })
+	}
+	return searched || known.Valid
 }
 
 func (r *Reader) interfaceOf(port int) string {
