@@ -175,7 +175,9 @@ groups:
           / ignoring (network_io_direction) (
             rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
             or label_replace(
-              sum without (rdma_port_number) (rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])),
+              sum without (rdma_port_number, rdma_port_link_layer, rdma_port_lid, rdma_port_gid, rdma_port_lanes, network_interface_name) (
+                rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
+              ),
               "rdma_port_number", "0", "", ""
             )
           )

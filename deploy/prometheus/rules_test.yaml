@@ -279,7 +279,7 @@ tests:
   - name: retransmits in switchdev mode, where they are the device's and packets are the uplink's
     input_series:
       - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="lossy", rdma_port_number="0"}', values: 0+120x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="9", network_io_direction="transmit"}', values: 0+6000x20}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="9", network_io_direction="transmit", network_interface_name="eth0"}', values: 0+6000x20}
       - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="9", network_io_direction="receive"}', values: 0+6000x20}
       # Only one of its uplinks is idle.
       - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="bond", rdma_port_number="0"}', values: 0+120x20}
