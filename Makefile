@@ -5,6 +5,13 @@ TOOLS := $(CURDIR)/.tools
 # A tag vX.Y.Z gives X.Y.Z. Any other commit gets a development version that names it.
 VERSION ?= $(shell scripts/version)
 
+# Every build uses ocb's settings, so that they all share compiled packages. ocb
+# strips debug information, so none is made.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath -gcflags=all=-dwarf=false
+# The compiler trades memory for time. The lab and the benchmark go without this.
+FAST := GOGC=400
+
 SOURCES := go.mod go.sum factory.go $(shell find receiver internal -name '*.go' -not -name '*_test.go')
 
 .DEFAULT_GOAL := build
@@ -14,7 +21,7 @@ SOURCES := go.mod go.sum factory.go $(shell find receiver internal -name '*.go' 
 build: bin/otelcol-rdma ## Build bin/otelcol-rdma with ocb
 
 bin/otelcol-rdma: builder-config.yaml .build/version $(SOURCES) $(TOOLS)/builder
-	env dist.version=$(VERSION) $(TOOLS)/builder --config builder-config.yaml
+	env $(FAST) dist.version=$(VERSION) $(TOOLS)/builder --config builder-config.yaml
 	mkdir -p bin && mv .build/otelcol-rdma/otelcol-rdma $@
 
 # Rewritten only when the version changes, so that only then is it a reason to build.
@@ -25,13 +32,13 @@ run: build ## Run the collector on this host, or on the sample host if this one 
 	@scripts/run
 
 test: build ## Run the unit and end-to-end tests
-	OTELCOL_RDMA=$(CURDIR)/bin/otelcol-rdma $(GO) test -race ./...
+	OTELCOL_RDMA=$(CURDIR)/bin/otelcol-rdma CGO_ENABLED=1 $(FAST) $(GO) test -race -vet=off ./...
 
 fuzz: ## Fuzz every parser for FUZZTIME each (10s)
 	scripts/fuzz
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/mdatagen ## Run the linters and check the generated files
-	$(GO) vet -tags lab ./...
+	$(FAST) $(GO) vet -tags lab ./...
 	$(TOOLS)/golangci-lint run
 	$(GO) mod tidy -diff
 	scripts/generate --check
@@ -46,7 +53,7 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
 
 # Each tool is pinned by a module under internal/tools.
-tool = CGO_ENABLED=0 $(GO) -C $(<D) build -trimpath -o $@ $(1) && touch $@
+tool = $(FAST) $(GO) -C $(<D) build -o $@ $(1) && touch $@
 
 $(TOOLS)/builder $(TOOLS)/mdatagen: internal/tools/go.mod
 	$(call tool,go.opentelemetry.io/collector/cmd/$(@F))

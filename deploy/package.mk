@@ -13,7 +13,7 @@ package: $(ARCHES:%=$(PACKAGE)/%/otelcol-rdma) $(TOOLS)/nfpm $(TOOLS)/image ## B
 
 $(PACKAGE)/%/otelcol-rdma: builder-config.yaml .build/version $(SOURCES) $(TOOLS)/builder
 	mkdir -p $(@D)
-	env GOOS=linux GOARCH=$* dist.version=$(VERSION) dist.output_path=$(@D) $(TOOLS)/builder --config builder-config.yaml
+	env $(FAST) GOOS=linux GOARCH=$* dist.version=$(VERSION) dist.output_path=$(@D) $(TOOLS)/builder --config builder-config.yaml
 	touch $@
 
 $(TOOLS)/nfpm: internal/tools/nfpm/go.mod

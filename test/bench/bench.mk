@@ -25,7 +25,7 @@ bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kerne
 bench-profile: DEVICES = 128
 bench-profile: build .build/bench.test ## Write cpu.pprof and allocs.pprof of the collector at DEVICES (128)
 	echo '{"Replace": {"pprof.go": "$(CURDIR)/test/bench/testdata/pprof.go"}}' >.build/pprof.json
-	CGO_ENABLED=0 $(GO) -C .build/otelcol-rdma build -trimpath -tags grpcnotrace -overlay ../pprof.json -o ../otelcol-rdma-pprof
+	$(GO) -C .build/otelcol-rdma build -tags grpcnotrace -overlay ../pprof.json -o ../otelcol-rdma-pprof
 	$(call bench_run,.build/otelcol-rdma-pprof) -test.run '^$$' -test.bench Profile -test.benchtime 1x
 	$(GO) tool pprof -top -nodecount 25 cpu.pprof
 

@@ -54,11 +54,18 @@ var forwarded = regexp.MustCompile(`^(OTELCOL_RDMA|RDMA_\w+)=`)
 // InGuest reports whether this process runs in a guest.
 func InGuest() bool { return os.Getenv(guestTest) != "" }
 
-// OnEachKernel calls [Run] in one subtest for each kernel.
+// OnEachKernel calls [Run] in one subtest for each kernel, in parallel.
 func OnEachKernel(t *testing.T, guest Guest, test func(*testing.T)) {
 	t.Helper()
-	for _, guest.Kernel = range []Kernel{Linux61, Linux612} {
-		t.Run(string(guest.Kernel), func(t *testing.T) { Run(t, guest, test) })
+	for _, kernel := range []Kernel{Linux61, Linux612} {
+		t.Run(string(kernel), func(t *testing.T) {
+			if !InGuest() {
+				t.Parallel()
+			}
+			guest := guest
+			guest.Kernel = kernel
+			Run(t, guest, test)
+		})
 	}
 }
 
