@@ -103,22 +103,20 @@ func (m *Monitor) parentPort(d *device, number int) *port {
 		return nil
 	}
 	if parent := m.byName[d.parent]; parent != nil && !parent.virtual {
-		for _, p := range parent.ports {
-			if parent.carries(p.number, number) {
-				return p
-			}
-		}
+		return cmp.Or(parent.uplink(), parent.port(number))
 	}
 	return nil
 }
 
-// carries reports whether a port of d is the link of a port of its virtual
-// functions. In switchdev mode only an uplink is, whatever its number.
-func (d *device) carries(own, functions int) bool {
-	if slices.ContainsFunc(d.ports, func(p *port) bool { return p.uplink }) {
-		return slices.ContainsFunc(d.ports, func(p *port) bool { return p.uplink && p.number == own })
+// uplink returns the first uplink of a device in switchdev mode, or else nil.
+// Only an uplink carries the virtual functions then, whatever its number.
+func (d *device) uplink() *port {
+	for _, p := range d.ports {
+		if p.uplink {
+			return p
+		}
 	}
-	return functions == 0 || own == functions
+	return nil
 }
 
 func (m *Monitor) judge(d *device, seen *snapshot.Device) {
@@ -155,23 +153,26 @@ func (m *Monitor) raise(d *device, e Event, predicate string) {
 // ports of its virtual functions that it carries.
 func (m *Monitor) workloads(d *device, port int) []workload.ID {
 	var ids []workload.ID
-	add := func(from *device) {
+	add := func(from *device, port int) {
 		users := from.users
 		if from.unseen == 0 {
 			users = slices.Concat(users, from.earlierUsers)
 		}
 		for _, u := range users {
-			own := from == d && (u.port == 0 || u.port == port)
-			if port == 0 || own || from != d && d.carries(port, u.port) {
+			if port == 0 || u.port == 0 || u.port == port {
 				ids = append(ids, u.id)
 			}
 		}
 	}
-	add(d)
-	if !d.virtual {
+	add(d, port)
+	carries := !d.virtual
+	if port != 0 && d.uplink() != nil {
+		carries, port = carries && d.port(port).uplink, 0
+	}
+	if carries {
 		for _, f := range m.devices {
 			if f.virtual && f.parent == d.name && f.unseen <= max(d.unseen, 1) {
-				add(f)
+				add(f, port)
 			}
 		}
 	}
