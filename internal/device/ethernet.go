@@ -26,7 +26,7 @@ type member struct {
 
 func (p *port) wantsEthtool() bool {
 	cfg := &p.wants.Ethtool
-	return cfg.Enabled && p.target.Ethtool != nil && p.layer.text == ethernet &&
+	return cfg.Enabled && p.target.Ethtool != nil && p.layer.text == snapshot.LinkEthernet &&
 		(cfg.VirtualFunctions || !p.place.Virtual())
 }
 

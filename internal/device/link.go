@@ -11,12 +11,6 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/sysfs"
 )
 
-// The link layers that decide what else a port has.
-const (
-	ethernet   = "Ethernet"
-	infiniBand = "InfiniBand"
-)
-
 // portLink is what is kept for reading a port's state, speed and addresses.
 type portLink struct {
 	// A file is nil if it is absent or not wanted.
@@ -124,7 +118,7 @@ func (p *port) queryByFiles() (state snapshot.Optional[snapshot.PortState]) {
 	if n, ok := read(p.Reader, p.physicalState, sysfs.ParseState); ok {
 		p.set(func(out *snapshot.Port) { out.PhysicalState = snapshot.Some(n) })
 	}
-	if p.layer.text == infiniBand {
+	if p.layer.text == snapshot.LinkInfiniBand {
 		if n, ok := read(p.Reader, p.lid, sysfs.ParseLID); ok {
 			p.set(func(out *snapshot.Port) { out.LID = snapshot.Some(n) })
 		}
@@ -155,7 +149,7 @@ func (p *port) readAddresses(due bool, viaNetlink snapshot.Optional[nldev.Port])
 			if p.named = cmp.Or(named, p.addresses.Interface); p.named == "" {
 				p.named = p.tree.Interface(p.place.Base, p.number)
 			}
-			if p.iface = p.named; p.layer.text == ethernet {
+			if p.iface = p.named; p.layer.text == snapshot.LinkEthernet {
 				p.iface = p.tree.Carrier(p.named)
 			}
 			return nil

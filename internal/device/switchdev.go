@@ -24,7 +24,7 @@ func (r *Reader) findUplinks(ports []int) bool {
 	}
 	searched := r.learn("uplinks", func() error {
 		last := r.dir + "/" + portDir(ports[len(ports)-1])
-		if layer, _ := r.tree.Text(last + "/link_layer"); layer == infiniBand {
+		if layer, _ := r.tree.Text(last + "/link_layer"); layer == snapshot.LinkInfiniBand {
 			return nil
 		}
 		names, _ := r.tree.Files(last + "/hw_counters")

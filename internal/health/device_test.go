@@ -68,7 +68,7 @@ func TestDownOfADeviceThatWasBeingReleasedEnds(t *testing.T) {
 		layer   string
 		scrapes int
 		want    string
-	}{{ethernet, 0, ""}, {ethernet, 1, "down"}, {"InfiniBand", 0, "down"}} {
+	}{{"Ethernet", 0, ""}, {"Ethernet", 1, "down"}, {"InfiniBand", 0, "down"}} {
 		h := newHost(t)
 		n := h.plug("a")
 		n.Owner, n.port.LinkLayer = workload.Pod("p"), c.layer

@@ -7,8 +7,6 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/snapshot"
 )
 
-const ethernet = "Ethernet"
-
 // port is what is remembered of one port.
 type port struct {
 	device *device
@@ -71,7 +69,7 @@ func (m *Monitor) judgeState(p, parent *port, read *snapshot.Port) {
 	case parent != nil && !parentDown && (len(d.users) == 0 || d.moved) && !d.want.up():
 		// A virtual function is taken down whenever its workload ends.
 		p.wasUp, p.down = false, verdict{}
-	case released && read.LinkLayer == ethernet && !d.want.up():
+	case released && read.LinkLayer == snapshot.LinkEthernet && !d.want.up():
 		// The last scrape came between the interface going down and the device moving.
 		p.down = verdict{}
 	case p.settling(m.now) || parent.settling(m.now):
@@ -97,11 +95,11 @@ func downAdvice(read *snapshot.Port) string {
 	const stateInit, stateArmed, physicalDisabled = 2, 3, 3
 	waiting := read.State.Value == stateInit || read.State.Value == stateArmed
 	switch {
-	case waiting && read.LinkLayer == "InfiniBand":
+	case waiting && read.LinkLayer == snapshot.LinkInfiniBand:
 		return "it has a link that no subnet manager has activated; check the subnet manager"
 	case waiting:
 		return "it has a link but is not active; check that its network interface has an address"
-	case read.LinkLayer == ethernet:
+	case read.LinkLayer == snapshot.LinkEthernet:
 		// These report Disabled for a lost carrier too.
 		return "check that its network interface is up, then the cable and the switch port"
 	case read.PhysicalState == snapshot.Some(physicalDisabled):

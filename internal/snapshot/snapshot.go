@@ -105,6 +105,12 @@ type PortState int
 // PortActive is the only state in which a port carries traffic.
 const PortActive PortState = 4
 
+// The values of Port.LinkLayer that decide what else a port has.
+const (
+	LinkEthernet   = "Ethernet"
+	LinkInfiniBand = "InfiniBand"
+)
+
 // Port is one port of a device.
 type Port struct {
 	Number int
