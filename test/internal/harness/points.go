@@ -28,6 +28,8 @@ type Point struct {
 	Int         int64   // Exact where Value is not. A histogram's count.
 	Bounds      []float64
 	Buckets     []uint64
+
+	ended bool
 }
 
 func (p Point) String() string {
@@ -128,8 +130,19 @@ func lookup(own, resource Attrs, key string) (string, bool) {
 	return value, ok
 }
 
-// Flatten returns every sum, gauge and histogram point in metrics.
+// Flatten returns every sum, gauge and histogram point in metrics that has a
+// value. It leaves out the points that [FlattenEnded] returns.
 func Flatten(metrics pmetric.Metrics) Points {
+	return slices.DeleteFunc(flatten(metrics), func(p Point) bool { return p.ended })
+}
+
+// FlattenEnded returns the points in metrics that end their series. Such a point
+// has OTLP's flag "no recorded value".
+func FlattenEnded(metrics pmetric.Metrics) Points {
+	return slices.DeleteFunc(flatten(metrics), func(p Point) bool { return !p.ended })
+}
+
+func flatten(metrics pmetric.Metrics) Points {
 	var points Points
 	for _, rm := range metrics.ResourceMetrics().All() {
 		resource := attrsOf(rm.Resource().Attributes())
@@ -159,6 +172,7 @@ func appendNumbers(points Points, p Point, numbers pmetric.NumberDataPointSlice)
 		if dp.ValueType() == pmetric.NumberDataPointValueTypeDouble {
 			p.Value, p.Int = dp.DoubleValue(), int64(dp.DoubleValue())
 		}
+		p.ended = dp.Flags().NoRecordedValue()
 		points = append(points, p)
 	}
 	return points
@@ -169,6 +183,7 @@ func appendHistograms(points Points, p Point, histograms pmetric.HistogramDataPo
 		p.Attrs, p.Start, p.Time = attrsOf(dp.Attributes()), dp.StartTimestamp().AsTime(), dp.Timestamp().AsTime()
 		p.Value, p.Int = dp.Sum(), int64(dp.Count())
 		p.Bounds, p.Buckets = dp.ExplicitBounds().AsRaw(), dp.BucketCounts().AsRaw()
+		p.ended = dp.Flags().NoRecordedValue()
 		points = append(points, p)
 	}
 	return points

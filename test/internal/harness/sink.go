@@ -105,12 +105,36 @@ func (s *Sink) Count() int {
 }
 
 // At waits for the scrape with the given index and returns it. The first is 0.
+// Like every method that returns a scrape, it leaves out the points that only
+// end a series. [Sink.EndedAt] and [Sink.Ended] return those.
 func (s *Sink) At(index int) Points {
+	s.tb.Helper()
+	return Flatten(s.scrape(index))
+}
+
+// EndedAt waits for the scrape with the given index, and returns its points that
+// end a series.
+func (s *Sink) EndedAt(index int) Points {
+	s.tb.Helper()
+	return FlattenEnded(s.scrape(index))
+}
+
+// Ended returns the points that have ended a series, in all scrapes received.
+func (s *Sink) Ended() Points {
+	s.tb.Helper()
+	var points Points
+	for index := range s.Count() {
+		points = append(points, s.EndedAt(index)...)
+	}
+	return points
+}
+
+func (s *Sink) scrape(index int) pmetric.Metrics {
 	s.tb.Helper()
 	Eventually(s.tb, "a scrape", func() bool { return s.Count() > index })
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Flatten(s.scrapes[index])
+	return s.scrapes[index]
 }
 
 // Next returns a scrape that began after the call, and so shows all that the
