@@ -32,6 +32,14 @@ extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
+  - gomod: github.com/otel-rdma/rdmareceiver/deploy/components v0.0.0
+    import: github.com/otel-rdma/rdmareceiver/deploy/components/stopdeadline
+    path: deploy/components
+
+converters:
+  - gomod: github.com/otel-rdma/rdmareceiver/deploy/components v0.0.0
+    import: github.com/otel-rdma/rdmareceiver/deploy/components/featuregates
+    path: deploy/components
 
 providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0

@@ -11,6 +11,8 @@ package: export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null
 package: $(ARCHES:%=$(PACKAGE)/%/otelcol-rdma) $(TOOLS)/nfpm $(TOOLS)/image ## Build a tarball, a deb, an rpm and an OCI image into dist/
 	deploy/package '$(VERSION)' '$(DIST)' $(ARCHES)
 
+$(ARCHES:%=$(PACKAGE)/%/otelcol-rdma): $(shell find deploy/components -type f)
+
 $(PACKAGE)/%/otelcol-rdma: builder-config.yaml .build/version $(SOURCES) $(TOOLS)/builder
 	mkdir -p $(@D)
 	env $(FAST) GOOS=linux GOARCH=$* dist.version=$(VERSION) dist.output_path=$(@D) $(TOOLS)/builder --config builder-config.yaml
