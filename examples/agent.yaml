@@ -10,6 +10,13 @@ receivers:
 extensions:
   bearertokenauth:
     filename: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/token
+  stop_deadline: # ends a stop or a reload after 15 s if a backend hangs
+
+processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
 
 exporters:
   otlp_grpc:
@@ -21,17 +28,21 @@ exporters:
       authenticator: bearertokenauth
     tls:
       ca_file: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/ca.pem
+    middlewares: [{id: stop_deadline}]
     sending_queue:
-      queue_size: 20 # scrapes, in memory: ten minutes
+      # 16 MiB of metrics and as much of events. When a queue is full, new data is refused.
+      sizer: bytes
+      queue_size: 16777216
       num_consumers: 1
     retry_on_failure:
-      max_elapsed_time: 10m
+      max_elapsed_time: 1h # the default drops a request after 5 minutes
 
 service:
-  extensions: [bearertokenauth]
+  extensions: [bearertokenauth, stop_deadline]
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [otlp_grpc]
     logs:
       receivers: [rdma]

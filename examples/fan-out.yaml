@@ -26,8 +26,18 @@ extensions:
     client_auth:
       username: ${env:SECONDARY_USER:-rdma}
       password_file: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/password
+  stop_deadline: # ends a stop or a reload after 15 s if a backend hangs
 
-# No batch processor: what it holds is in memory only, and a scrape is one batch already.
+processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
+  # The receiver sends an event again if the pipeline refuses it. This processor
+  # passes events on at once and returns no error, so that one backend's full
+  # queue does not make the other backend get them twice.
+  batch/events:
+    timeout: 0s
 
 exporters:
   otlp_grpc/primary:
@@ -37,9 +47,12 @@ exporters:
     tls: &tls
       # Leave this out for a certificate from a public authority.
       ca_file: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/ca.pem
+    middlewares: [{id: stop_deadline}]
     sending_queue: &queue
       storage: file_storage
-      queue_size: 5760 # scrapes: a day at one every 15 s. When it is full, new ones are dropped.
+      # 512 MiB of metrics and as much of events. When a queue is full, new data is dropped.
+      sizer: bytes
+      queue_size: 536870912
       num_consumers: 1 # keeps the order, which some backends insist on
     retry_on_failure: &retry
       max_elapsed_time: 0s # never give up; the default drops a scrape after 5 minutes
@@ -48,16 +61,19 @@ exporters:
     auth:
       authenticator: basicauth
     tls: *tls
+    middlewares: [{id: stop_deadline}]
     sending_queue: *queue
     retry_on_failure: *retry
 
 service:
-  extensions: [file_storage, bearertokenauth, basicauth]
+  extensions: [file_storage, bearertokenauth, basicauth, stop_deadline]
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [otlp_grpc/primary, otlp_http/secondary]
     logs:
       receivers: [rdma]
+      processors: [batch/events]
       exporters: [otlp_grpc/primary, otlp_http/secondary]
   # The collector's own metrics, such as otelcol_exporter_queue_size, are on localhost:8888.

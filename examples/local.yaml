@@ -5,10 +5,15 @@ receivers:
   rdma:
 
 processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
   # Keeps state, traffic, and whatever says that something is wrong.
   filter/digest:
     metric_conditions:
       - not IsMatch(metric.name, "^rdma\\.(port\\.(io|up|status)|source\\.up|device\\.missing|counter\\.saturated|symbol_error|link_downed)$")
+      - datapoint.flags == FLAG_NO_RECORDED_VALUE # the end of a series, which has no value to print
       - datapoint.value_int == 0 and not IsMatch(metric.name, "^rdma\\.(port\\.(io|up)|source\\.up)$")
 
 exporters:
@@ -27,6 +32,7 @@ service:
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [prometheus]
     metrics/digest:
       receivers: [rdma]

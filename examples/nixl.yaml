@@ -22,10 +22,16 @@ receivers:
       nixl.transfer:
         enabled: true
 
+processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
+
 exporters:
   prometheus:
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
-    metric_expiration: 45s # how long a dropped agent's series are served
+    metric_expiration: 45s # how long the last values are served if the receiver stalls
     without_scope_info: true
     resource_constant_labels:
       excluded: ["service.*"]
@@ -42,6 +48,7 @@ service:
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [prometheus]
     logs:
       receivers: [rdma]

@@ -5,7 +5,14 @@ receivers:
   rdma:
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
 
+extensions:
+  stop_deadline: # ends a stop or a reload after 15 s if a backend hangs
+
 processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
   # Prometheus makes labels of point attributes only, so tags, pod names and job
   # ids are copied there. service.* become job and instance. Where prometheus.yml
   # sets otlp.promote_all_resource_attributes, drop this and send less.
@@ -17,14 +24,19 @@ processors:
 exporters:
   otlp_http:
     endpoint: ${env:PROMETHEUS_URL:-http://127.0.0.1:9090}/api/v1/otlp
+    middlewares: [{id: stop_deadline}]
     sending_queue:
+      # 16 MiB. When the queue is full, new scrapes are dropped.
+      sizer: bytes
+      queue_size: 16777216
       num_consumers: 1 # Prometheus refuses samples that arrive out of order
 
 service:
+  extensions: [stop_deadline]
   pipelines:
     metrics:
       receivers: [rdma]
-      processors: [transform/labels]
+      processors: [memory_limiter, transform/labels]
       exporters: [otlp_http]
   telemetry:
     metrics:

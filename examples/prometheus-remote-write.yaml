@@ -1,26 +1,37 @@
 # Pushes metrics by remote write: to a Prometheus that was started with
 # --web.enable-remote-write-receiver, or to another store under its own path.
-#
-# What the store refuses with 429 (Too Many Requests) is dropped, unless the collector runs with
-#   --feature-gates=exporter.prometheusremotewritexporter.RetryOn429
 
 receivers:
   rdma:
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
 
+extensions:
+  stop_deadline: # ends a stop or a reload after 15 s if a backend hangs
+
+processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
+
 exporters:
   prometheus_remote_write:
     http:
       endpoint: ${env:PROMETHEUS_URL:-http://127.0.0.1:9090}/api/v1/write
+      middlewares: [{id: stop_deadline}]
     disable_scope_info: true
     # Makes labels of tags, pod names and job ids. service.* are job and instance.
     resource_constant_labels:
       excluded: ["service.*"]
+    remote_write_queue:
+      queue_size: 40 # scrapes: ten minutes. When it is full, new ones are dropped.
 
 service:
+  extensions: [stop_deadline]
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [prometheus_remote_write]
   telemetry:
     metrics:

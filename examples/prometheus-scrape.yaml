@@ -11,13 +11,19 @@ receivers:
   rdma:
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
 
+processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
+
 exporters:
   prometheus:
     # Anyone who can connect can read the names of the workloads. To let other
     # hosts scrape, use the address of a management network, or 0.0.0.0:9464.
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
-    # A finished job's series are served for this long. Keep it above twice
-    # the collection interval.
+    # If the receiver stalls, its last values are served for this long. Keep it
+    # above twice the collection interval.
     metric_expiration: 45s
     without_scope_info: true
     # Makes labels of tags, pod names and job ids. service.* are job and instance.
@@ -28,6 +34,7 @@ service:
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [prometheus]
   telemetry:
     metrics:

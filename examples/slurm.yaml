@@ -15,11 +15,17 @@ receivers:
       expect:
         - {devices: ["mlx5_[0-7]"], count: 8, speed_gbps: 400}
 
+processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
+
 exporters:
   prometheus:
     # Anyone who can connect can see which jobs run here.
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
-    metric_expiration: 45s # how long a finished job's series are served
+    metric_expiration: 45s # how long the last values are served if the receiver stalls
     without_scope_info: true
     resource_constant_labels:
       excluded: ["service.*"]
@@ -36,6 +42,7 @@ service:
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [prometheus]
     logs:
       receivers: [rdma]

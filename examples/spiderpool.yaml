@@ -18,6 +18,10 @@ receivers:
       enabled: true
 
 processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
   transform/spiderpool:
     metric_statements:
       - context: resource
@@ -54,7 +58,8 @@ processors:
         conditions:
           - datapoint.attributes["rdma.device.name"] != nil
         statements:
-          - set(datapoint.value_int, datapoint.value_int / 125000) where metric.name == "rdma.vport_speed_mbps"
+          # A point with a flag is the end of its series, and must stay without a value.
+          - set(datapoint.value_int, datapoint.value_int / 125000) where metric.name == "rdma.vport_speed_mbps" and datapoint.flags == FLAG_NONE
           - set(datapoint.attributes["ifname"], datapoint.attributes["rdma.device.name"])
           - set(datapoint.attributes["port"], datapoint.attributes["rdma.port.number"]) where datapoint.attributes["rdma.port.number"] != nil
           - set(datapoint.attributes["priority"], datapoint.attributes["rdma.priority"]) where datapoint.attributes["rdma.priority"] != nil
@@ -84,7 +89,7 @@ exporters:
     # Anyone who can connect can read the names of the pods. To let other hosts
     # scrape, use the node's address.
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
-    metric_expiration: 45s # how long an ended pod's series are served
+    metric_expiration: 45s # how long the last values are served if the receiver stalls
     without_scope_info: true
     resource_constant_labels:
       excluded: ["service.*"]
@@ -93,7 +98,7 @@ service:
   pipelines:
     metrics:
       receivers: [rdma]
-      processors: [transform/spiderpool, filter/spiderpool, transform/spiderpool_direction]
+      processors: [memory_limiter, transform/spiderpool, filter/spiderpool, transform/spiderpool_direction]
       exporters: [prometheus]
   telemetry:
     metrics:

@@ -6,11 +6,17 @@ receivers:
   rdma:
     tags: ${env:RDMA_TAGS:-}
 
+processors:
+  # Refuses metrics if the collector's heap nears this size.
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
+
 exporters:
   prometheus:
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
-    # A finished job's series are served for this long. Keep it above twice
-    # the collection interval.
+    # If the receiver stalls, its last values are served for this long. Keep it
+    # above twice the collection interval.
     metric_expiration: 45s
     without_scope_info: true
     # Makes labels of tags and job ids. service.* are job and instance.
@@ -23,6 +29,7 @@ service:
   pipelines:
     metrics:
       receivers: [rdma]
+      processors: [memory_limiter]
       exporters: [prometheus]
     logs:
       receivers: [rdma]

@@ -19,12 +19,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
-func TestDocumentedFlagRetriesAThrottledRemoteWrite(t *testing.T) {
-	const flag = "--feature-gates=exporter.prometheusremotewritexporter.RetryOn429"
-	for _, file := range []string{"docs/backends.md", "examples/gateway.yaml", "examples/prometheus-remote-write.yaml"} {
-		assert.Contains(t, read(t, harness.Path(t, file)), flag+"\n", file)
-	}
-
+func TestRemoteWriteRetriesWhenThrottled(t *testing.T) {
 	var seen sync.Map
 	var retried atomic.Bool
 	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -37,7 +32,7 @@ func TestDocumentedFlagRetriesAThrottledRemoteWrite(t *testing.T) {
 	}))
 	t.Cleanup(store.Close)
 	collector := harness.Start(t, quickly(hosttest.New(t)), example(t, "prometheus-remote-write.yaml"),
-		harness.Env("PROMETHEUS_URL="+store.URL), harness.Under("sh", "-c", `exec "$@" `+flag, "sh"))
+		harness.Env("PROMETHEUS_URL="+store.URL))
 	collector.Await("a refused request to be sent again", retried.Load)
 }
 

@@ -50,7 +50,7 @@ serviceAccount: {annotations: {note: "1"}}
 
 // blank is what is left when the entries of each map and list are commented out.
 const blank = `{tags: , deviceTags: , receiver: , exporters: , eventExporters: , extensions: , extraConfig: , env: , volumes: ,
-securityContext: , podLabels: , podAnnotations: , resources: , tolerations: , pods: {labels: , tags: , extraOwners: },
+securityContext: , podLabels: , podAnnotations: , resources: , tolerations: , pods: {labels: , tags: , extraOwners: }, prometheus: {auth: },
 podMonitor: {enabled: true, labels: }, prometheusRule: {enabled: true, labels: }}`
 
 // The variables that the kubelet sets.
@@ -151,7 +151,7 @@ pods: {enabled: false}
 receiver: {root_path: %q}
 tags: %s
 deviceTags: [{devices: [mlx5_0], tags: {rail: "${env:HOME}"}}]
-prometheus: {port: %s}
+prometheus: {port: %s, auth: {enabled: false}}
 probePort: %s`, host.Root, list, port(t, metrics), port(t, probes)))
 
 	collector := harness.Start(t, m.config(t), nodeEnv)
@@ -285,7 +285,7 @@ func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
 	}
 
 	lab.Sh(t, "helm lint --strict %q --set image.repository=localhost/otelcol-rdma", harness.Path(t, chart))
-	lab.Sh(t, "%s", install)
+	assert.Contains(t, lab.Sh(t, "%s", install), "kubectl -n monitoring get secret rdma-otelcol-rdma-metrics -o jsonpath='{.data.token}'")
 	harness.Eventually(t, "the grant", func() bool { return may("watch", "", "pods") })
 	assert.True(t, may("get", "kubeflow.org", "pytorchjobs"))
 	assert.True(t, may("get", "", "pods"), "a LeaderWorkerSet's leader owns its workers")
@@ -294,10 +294,17 @@ func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
 	assert.False(t, may("get", "", "secrets"))
 	assert.False(t, may("get", "ray.io", "rayjobs"))
 
+	const secret = "api /api/v1/namespaces/monitoring/secrets/rdma-otelcol-rdma-metrics"
+	generated := cluster.Sh("%s | jq -r '.data.token | @base64d'", secret)
+	assert.Len(t, generated, 40)
+
 	lab.Sh(t, "%s --values %q", install, write(t, filepath.Join(t.TempDir(), "values.yaml"), everything))
+	assert.Equal(t, generated, cluster.Sh("%s | jq -r '.data.token | @base64d'", secret), "an upgrade keeps the token")
 	harness.Eventually(t, "the further grant", func() bool { return may("get", "ray.io", "rayjobs") })
 
+	cluster.Sh("%s -X DELETE", secret)
 	lab.Sh(t, "%s --set pods.enabled=false", install)
+	assert.NotEqual(t, generated, cluster.Sh("%s | jq -r '.data.token | @base64d'", secret), "an upgrade replaces a deleted token")
 	harness.Eventually(t, "the grant to end", func() bool { return !may("watch", "", "pods") })
 
 	lab.Sh(t, "helm uninstall rdma -n monitoring")

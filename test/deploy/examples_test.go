@@ -8,20 +8,63 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
-func TestEveryShippedConfigurationIsValid(t *testing.T) {
+// shippedConfigurations returns the paths of the examples and of the packages' configuration.
+func shippedConfigurations(t *testing.T) []string {
+	t.Helper()
 	files, err := filepath.Glob(harness.Path(t, "examples/*"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	for _, file := range append(files, harness.Path(t, "deploy/linux/config.yaml")) {
+	return append(files, harness.Path(t, "deploy/linux/config.yaml"))
+}
+
+func TestEveryShippedConfigurationIsValid(t *testing.T) {
+	for _, file := range shippedConfigurations(t) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			output, valid := harness.Validate(t, "", harness.Base(file))
 			assert.True(t, valid, output)
 			assert.NotContains(t, strings.ToLower(output), "deprecated")
+		})
+	}
+}
+
+func TestEveryShippedConfigurationBoundsItsMemory(t *testing.T) {
+	type queue struct {
+		Enabled   *bool
+		Sizer     string
+		Storage   string
+		QueueSize int `yaml:"queue_size"`
+	}
+	off := func(q queue) bool { return q.Enabled != nil && !*q.Enabled }
+	for _, file := range shippedConfigurations(t) {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			var config struct {
+				Processors map[string]map[string]any
+				Exporters  map[string]struct {
+					OTLP        queue `yaml:"sending_queue"`
+					RemoteWrite queue `yaml:"remote_write_queue"`
+				}
+				Service struct {
+					Pipelines map[string]struct{ Processors []string }
+				}
+			}
+			require.NoError(t, yaml.Unmarshal([]byte(read(t, file)), &config))
+			assert.Contains(t, config.Processors["memory_limiter"], "limit_mib", "a share of a GPU host's memory is no bound")
+			assert.Contains(t, config.Service.Pipelines["metrics"].Processors, "memory_limiter")
+			for id, exporter := range config.Exporters {
+				if q := exporter.OTLP; strings.HasPrefix(id, "otlp") && !off(q) {
+					assert.Equal(t, "bytes", q.Sizer, id)
+					assert.True(t, q.Storage != "" || q.QueueSize <= 16<<20, id)
+				}
+				if q := exporter.RemoteWrite; strings.HasPrefix(id, "prometheus_remote_write") && !off(q) {
+					assert.True(t, q.QueueSize > 0 && q.QueueSize <= 40, id)
+				}
+			}
 		})
 	}
 }

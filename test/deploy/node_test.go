@@ -26,9 +26,9 @@ func TestChartOnANode(t *testing.T) {
 		lab.AddPair(t, 1)
 		n := startNode(t, image)
 		// Each release's metrics are at its address.
-		hostOnly := n.deploy("host", 9470, "pods: {enabled: false}")
-		shared := n.deploy("shared", 9480, "pods: {labels: [team], tags: [experiment]}")
-		exclusive := n.deploy("exclusive", 9490, "pods: {exclusiveMode: true}\nnixl: {enabled: true}")
+		hostOnly := n.deploy("host", 9470, false, "pods: {enabled: false}")
+		shared := n.deploy("shared", 9480, true, "pods: {labels: [team], tags: [experiment]}")
+		exclusive := n.deploy("exclusive", 9490, false, "pods: {exclusiveMode: true}\nnixl: {enabled: true}")
 
 		// A Job's pod that talks on the node's own devices until it is deleted.
 		job := n.Sh(`create /apis/batch/v1/namespaces/default/jobs <<<'{apiVersion: batch/v1, kind: Job, metadata: {name: training},
@@ -43,7 +43,10 @@ func TestChartOnANode(t *testing.T) {
 		t.Run("shared devices", func(t *testing.T) {
 			const name = "rdma_workload_queue_pair_count"
 			pod := []string{"k8s_pod_name=trainer", "k8s_job_name=training", "rdma_device_name=rxe0", "rdma_queue_pair_state=RTS"}
-			points := harness.Scrape(t, shared, name, pod...)
+			generated := n.Sh("api /api/v1/namespaces/default/secrets/shared-otelcol-rdma-metrics | jq -r '.data.token | @base64d'")
+			points := harness.ScrapeWithToken(t, generated, shared, name, pod...)
+			_, err := harness.Get("http://" + shared + "/metrics")
+			require.ErrorContains(t, err, "401")
 			assert.EqualValues(t, 1, points.One(t, name, pod...).Int)
 			points.One(t, name, append(pod, "k8s_namespace_name=default", "k8s_pod_label_team=vision", "experiment=7", "host_name="+lab.NodeName)...)
 			assertSourcesUp(t, points)
@@ -134,20 +137,21 @@ func startNode(t *testing.T, image string) *node {
 
 // deploy renders a release, gives it to the API server, starts its pod and
 // returns the address of its metrics.
-func (n *node) deploy(release string, metricsPort int, values string) string {
+func (n *node) deploy(release string, metricsPort int, needsToken bool, values string) string {
 	t := n.t
 	t.Helper()
 	// No proxy serves the API's cluster address here.
 	m := render(t, release, values+fmt.Sprintf(`
 image: {tag: %q, pullPolicy: Never}
 receiver: {collection_interval: 3s, timeout: 1m}
-prometheus: {port: %d}
+prometheus: {port: %d, auth: {enabled: %t}}
 probePort: %d
 env: [{name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}, {name: KUBERNETES_SERVICE_PORT, value: %q}]`,
-		n.tag, metricsPort, metricsPort+1, port(t, n.Address)))
+		n.tag, metricsPort, needsToken, metricsPort+1, port(t, n.Address)))
 	for kind, path := range map[string]string{
 		"ServiceAccount":     "/api/v1/namespaces/default/serviceaccounts",
 		"ConfigMap":          "/api/v1/namespaces/default/configmaps",
+		"Secret":             "/api/v1/namespaces/default/secrets",
 		"DaemonSet":          "/apis/apps/v1/namespaces/default/daemonsets",
 		"ClusterRole":        "/apis/rbac.authorization.k8s.io/v1/clusterroles",
 		"ClusterRoleBinding": "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",

@@ -53,6 +53,8 @@ func TestServiceUnderSystemd(t *testing.T) {
 			points.One(t, counter, append(sends, "rdma_device_name=rxe0")...)
 			assertSourcesUp(t, points)
 
+			assert.Equal(t, "1073741824", show("MemoryMax"))
+			assert.Equal(t, "30s", show("TimeoutStopUSec"))
 			status := lab.Sh(t, "cat /proc/%s/{status,limits}", show("MainPID"))
 			for _, want := range []string{`Uid:\s+[1-9]`, `CapBnd:\s+0+\n`, `NoNewPrivs:\s+1`, `Seccomp:\s+2`, `open files\s+13107[12]`} {
 				assert.Regexp(t, want, status)

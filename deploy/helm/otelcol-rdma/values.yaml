@@ -40,17 +40,28 @@ deviceTags: []
 # The receiver's other settings, such as collection_interval and health.
 receiver: {}
 
-# Serves metrics for Prometheus, without authentication, on the node's network.
+# Serves metrics for Prometheus on the node's network.
 prometheus:
   enabled: true
   # Defaults to the node's address as Kubernetes knows it.
   address: ""
   port: 9464
-  # How long a finished pod's series are served. Defaults to three collection
-  # intervals, and at least 45s.
+  # How long the last values are served if the receiver stalls. Defaults to three
+  # collection intervals, and at least 45s.
   metricExpiration: ""
+  # The metrics name every tenant's pods, and any pod can reach the node's
+  # address. So a scrape must send a bearer token, as the PodMonitor does.
+  auth:
+    enabled: true
+    # A Secret in the release's namespace that holds the token. Without one, the
+    # chart makes a token and keeps it across upgrades. Set this if you deploy with
+    # `helm template` or Argo CD, which would make a new token each time.
+    existingSecret: ""
+    # The token's key in the Secret.
+    secretKey: token
 
 # Further exporters, in the collector's own syntax. Each one gets the metrics.
+# OTLP and remote write exporters get a small queue, unless you set its size.
 exporters: {}
 # The exporters that get link events. "debug" writes them to the pod's log.
 # Define one that is for events alone under extraConfig.exporters.

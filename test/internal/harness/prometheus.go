@@ -23,8 +23,18 @@ import (
 var client = http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // Get returns the body at a URL. Any status but 200 is an error.
-func Get(address string) ([]byte, error) {
-	response, err := client.Get(address)
+func Get(address string) ([]byte, error) { return GetWithToken("", address) }
+
+// GetWithToken is like [Get], and sends a bearer token unless that is empty.
+func GetWithToken(token, address string) ([]byte, error) {
+	request, err := http.NewRequest(http.MethodGet, address, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +50,15 @@ func Get(address string) ([]byte, error) {
 // until that answers with a sample of the named metric.
 func Scrape(tb testing.TB, address, name string, conditions ...string) Points {
 	tb.Helper()
+	return ScrapeWithToken(tb, "", address, name, conditions...)
+}
+
+// ScrapeWithToken is like [Scrape], and sends a bearer token unless that is empty.
+func ScrapeWithToken(tb testing.TB, token, address, name string, conditions ...string) Points {
+	tb.Helper()
 	var points Points
 	Eventually(tb, fmt.Sprint(name, conditions, " at ", address), func() bool {
-		text, err := Get("http://" + address + "/metrics")
+		text, err := GetWithToken(token, "http://"+address+"/metrics")
 		if err != nil {
 			return false
 		}

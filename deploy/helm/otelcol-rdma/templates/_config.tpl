@@ -23,9 +23,10 @@ taken for nothing else.
 {{- $metrics := keys $v.exporters -}}
 {{- if $v.prometheus.enabled }}{{ $metrics = append $metrics "prometheus" }}{{ end -}}
 {{- if not $metrics }}{{ fail "metrics have nowhere to go: set prometheus.enabled or exporters" }}{{ end -}}
+{{- $processors := dict "metrics" "memory_limiter" "logs" "batch/events" -}}
 {{- range $signal, $exporters := dict "metrics" $metrics "logs" $v.eventExporters -}}
   {{- if $exporters -}}
-    {{- $pipeline := dict "receivers" (list "rdma") "processors" (list "memory_limiter") "exporters" (uniq $exporters | sortAlpha) -}}
+    {{- $pipeline := dict "receivers" (list "rdma") "processors" (list (get $processors $signal)) "exporters" (uniq $exporters | sortAlpha) -}}
     {{- $_ = set $config.service.pipelines $signal $pipeline -}}
   {{- end -}}
 {{- end -}}
@@ -37,7 +38,52 @@ taken for nothing else.
 {{- if and $v.prometheus.enabled (not $config.exporters.prometheus.metric_expiration) -}}
   {{- $_ = set $config.exporters.prometheus "metric_expiration" (include "rdma.expiration" $config.receivers.rdma) -}}
 {{- end -}}
+{{- include "rdma.boundExporters" $config -}}
 {{- toPrettyJson $config -}}
+{{- end }}
+
+{{/*
+Gives each exporter that pushes a small queue and a deadline for stopping, where
+the user has set none. With an exporter's own defaults, one dead backend fills the
+heap until memory_limiter refuses the metrics of every output.
+*/}}
+{{- define "rdma.boundExporters" -}}
+{{- $otlp := list "otlp_grpc" "otlp_http" "otlp" "otlphttp" -}}
+{{- $remoteWrite := list "prometheus_remote_write" "prometheusremotewrite" -}}
+{{- $pushing := dict -}}
+{{- range $id, $exporter := .exporters -}}
+  {{- if and (kindIs "map" $exporter) (has (splitList "/" $id | first) (concat $otlp $remoteWrite)) -}}
+    {{- $_ := set $pushing $id $exporter -}}
+  {{- end -}}
+{{- end -}}
+{{- /* extraConfig can replace the list of extensions. */ -}}
+{{- if $pushing -}}
+  {{- $_ := set .service "extensions" (append (.service.extensions | default list) "stop_deadline" | uniq) -}}
+  {{- if not (hasKey .extensions "stop_deadline") }}{{ $_ = set .extensions "stop_deadline" dict }}{{ end -}}
+{{- end -}}
+
+{{- range $id, $exporter := $pushing -}}
+  {{- $client := $exporter -}}
+  {{- if has (splitList "/" $id | first) $otlp -}}
+    {{- $queue := dict "num_consumers" 1 -}}
+    {{- /* A size of the user's own is in the user's own unit. The exporters share 16 MiB. */ -}}
+    {{- $own := $exporter.sending_queue | default dict -}}
+    {{- if not (or $own.queue_size $own.sizer) -}}
+      {{- $_ := merge $queue (dict "sizer" "bytes" "queue_size" (div 16777216 (len $pushing))) -}}
+    {{- end -}}
+    {{- $_ := set $exporter "sending_queue" (mergeOverwrite $queue $own) -}}
+    {{- /* Without a queue, retries hold up the other outputs. */ -}}
+    {{- if ne (toString $own.enabled) "false" -}}
+      {{- $_ = set $exporter "retry_on_failure" (mergeOverwrite (dict "max_elapsed_time" "1h") ($exporter.retry_on_failure | default dict)) -}}
+    {{- end -}}
+  {{- else -}}
+    {{- /* This exporter can only count scrapes. */ -}}
+    {{- $queue := dict "queue_size" (div 40 (len $pushing) | max 1) -}}
+    {{- $_ := set $exporter "remote_write_queue" (mergeOverwrite $queue ($exporter.remote_write_queue | default dict)) -}}
+    {{- $client = $exporter.http | default $exporter -}}
+  {{- end -}}
+  {{- $_ := set $client "middlewares" (append ($client.middlewares | default list) (dict "id" "stop_deadline") | uniq) -}}
+{{- end -}}
 {{- end }}
 
 {{/* Three of a receiver's intervals, so that one late scrape ends no series. */}}
@@ -71,6 +117,11 @@ processors:
     check_interval: 1s
     limit_percentage: 80
     spike_limit_percentage: 20
+  # The receiver sends an event again if the pipeline refuses it. This processor
+  # passes events on at once and returns no error, so that one backend's full
+  # queue does not make the other outputs get them twice.
+  batch/events:
+    timeout: 0s
 exporters:
   debug:
     verbosity: normal
@@ -86,11 +137,22 @@ exporters:
     without_scope_info: true
     resource_constant_labels:
       excluded: ["service.*"]
+    {{- if include "rdma.tokenSecret" $ }}
+    auth:
+      authenticator: bearertokenauth/metrics
+    {{- end }}
   {{- end }}
   {{- end }}
 extensions:
   health_check:
     endpoint: 127.0.0.1:{{ .Values.probePort }}
+  {{- if include "rdma.tokenSecret" . }}
+  # This follows changes of the Secret. With an empty token the collector does not start.
+  bearertokenauth/metrics:
+    filename: /var/run/secrets/otelcol-rdma/token
+    wait_for_token_file: true
+    retry_on_failure: {enabled: true, max_retries: 1, interval: 1s}
+  {{- end }}
 service:
   pipelines: {}
   telemetry:

@@ -29,6 +29,22 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end -}}
 {{- end }}
 
+{{/*
+The name of the Secret with the token for /metrics, or nothing if none is needed.
+Only an explicit false turns the token off: a blank value does not, and neither
+does `helm upgrade --reuse-values` from a chart that had no such value.
+*/}}
+{{- define "rdma.tokenSecret" -}}
+{{- $auth := .Values.prometheus.auth | default dict -}}
+{{- if and .Values.prometheus.enabled (ne (toString $auth.enabled) "false") -}}
+{{ $auth.existingSecret | default (printf "%s-metrics" (include "rdma.name" .)) }}
+{{- end -}}
+{{- end }}
+
+{{- define "rdma.tokenKey" -}}
+{{ (.Values.prometheus.auth | default dict).secretKey | default "token" }}
+{{- end }}
+
 {{/* The container's security context: only what the chosen features need. */}}
 {{- define "rdma.securityContext" -}}
 {{- $add := list -}}

@@ -73,6 +73,11 @@ spec:
             - name: config
               mountPath: /etc/otelcol-rdma
               readOnly: true
+            {{- if include "rdma.tokenSecret" . }}
+            - name: metrics-token
+              mountPath: /var/run/secrets/otelcol-rdma
+              readOnly: true
+            {{- end }}
             {{- if .Values.nixl.enabled }}
             # Writable, because the reader moves each ring's read position.
             - name: nixl
@@ -86,6 +91,13 @@ spec:
         - name: config
           configMap:
             name: {{ include "rdma.name" . }}
+        {{- if include "rdma.tokenSecret" . }}
+        - name: metrics-token
+          secret:
+            secretName: {{ include "rdma.tokenSecret" . | quote }}
+            items:
+              - {key: {{ include "rdma.tokenKey" . | quote }}, path: token}
+        {{- end }}
         {{- if .Values.nixl.enabled }}
         - name: nixl
           hostPath:

@@ -17,6 +17,13 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.podMonitor.interval }}
+      {{- if include "rdma.tokenSecret" . }}
+      authorization:
+        type: Bearer
+        credentials:
+          name: {{ include "rdma.tokenSecret" . | quote }}
+          key: {{ include "rdma.tokenKey" . | quote }}
+      {{- end }}
       # The collector's own job and instance labels tell workloads apart.
       honorLabels: true
       relabelings:
