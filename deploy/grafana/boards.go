@@ -60,7 +60,7 @@ var boards = []board{
 				graph("Congestion signals", "InfiniBand's transmit wait, and RoCE's marks and notifications.", perSecond,
 					query{byCounter, counters("SCOPE", driverCongestion, "port_xmit_wait", "np_ecn_marked_roce_packets", "rp_cnp_handled")}),
 				graph("Driver counters", "Those without a metric of their own, while they move.", perSecond, query{byCounter, rate("rdma_driver_counter_total", "SCOPE") + " > 0"}),
-				list("Workloads", "Who holds queue pairs here.", workload+", rdma_device_name", "Queue pairs", "rdma_workload_queue_pair_count{SCOPE}"),
+				list("Workloads", "Who has a device open here, and how many of its verbs objects are listed.", workload+", rdma_device_name", "Objects", "rdma_workload_object_count{SCOPE}"),
 			}},
 			{"Inventory", []panel{
 				list("Ports", "Look up the peer that an NCCL error names by its LID or GID.",
@@ -103,7 +103,7 @@ var boards = []board{
 				graph("Slowest agents", "The 99th percentile of transfer time.", seconds,
 					query{"{{host_name}} {{nixl_agent_name}}", worst("histogram_quantile(0.99, " + sumBy("host_name, nixl_agent_name, le", rate("nixl_transfer_duration_seconds_bucket", "SCOPE")) + ")")}),
 				list("Unhealthy ports on these hosts", "Whether or not an agent uses them.", port+condition, "",
-					newest(anywhere)+` == 1 and on (host_name) nixl_telemetry_overflows_total{SCOPE}`),
+					portStatus(anywhere)+` == 1 and on (host_name) nixl_telemetry_overflows_total{SCOPE}`),
 			}},
 			{"Transfers", []panel{
 				graph("Throughput", "Transfers that the agents started and completed.", bitsPerSecond, query{"{{nixl_operation}}", "8 * " + sumBy("nixl_operation", rate("nixl_transfer_io_bytes_total", "SCOPE"))}),
@@ -121,6 +121,8 @@ var boards = []board{
 
 const (
 	whatIsWrong = "What is wrong"
+	whichPorts  = "A workload is on the ports that it owns or has queue pairs on. If it has a device open and none are listed, it is on all of that device's ports."
+	ifListed    = " This is empty unless the receiver lists verbs objects: see workloads.list_objects."
 	apart       = "Virtual functions are drawn apart from physical ones, which may count the same bytes."
 )
 
@@ -141,8 +143,8 @@ func faults(last panel) row {
 			`count(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait", SCOPE}) or 0 * count(rdma_port_up{SCOPE})`),
 		last,
 		list("Unhealthy ports", help, port+condition, "", status("SCOPE")+" == 1"),
-		list("Workloads on them", "Those that own the port or have queue pairs on it.", workload+", rdma_workload_owner_name, "+port, "",
-			workloadPorts+" and on ("+port+") "+newest("SCOPE")+" == 1"),
+		list("Workloads on them", whichPorts, workload+", rdma_workload_owner_name, "+port, "",
+			workloadPorts()+" and on ("+port+") "+portStatus("SCOPE")+" == 1"),
 	}}
 }
 
@@ -152,12 +154,12 @@ func workloadRows(by, legend string) []row {
 	own := "(" + rate("rdma_port_io_bytes_total", "SCOPE") + " or " + rate("rdma_workload_io_bytes_total", "SCOPE") + ")"
 	return []row{
 		{whatIsWrong, []panel{
-			list("Unhealthy ports in use", "Ports that it owns or has queue pairs on.", port+condition, "", used(newest(anywhere)+" == 1")),
-			graph("Queue pairs by state", "Those in ERR have lost their connection.", count,
+			list("Unhealthy ports in use", whichPorts, port+condition, "", used(portStatus(anywhere)+" == 1")),
+			graph("Queue pairs by state", "Those in ERR have lost their connection."+ifListed, count,
 				query{"{{rdma_queue_pair_state}}", sumBy("rdma_queue_pair_state", "rdma_workload_queue_pair_count{SCOPE}")}),
 			graph("Retransmits on its ports", shared, perSecond, query{onPort, worst(used(sumBy(port, retransmits(anywhere))))}),
 			graph("PFC pause share on its hosts", "Pauses hold up every user of a physical port.", share,
-				query{onPort, worst("(" + maxBy(port, rate("rdma_pfc_pause_time_seconds_total", anywhere)) + " and on (host_name) " + workloadPorts + ")")}),
+				query{onPort, worst("(" + maxBy(port, rate("rdma_pfc_pause_time_seconds_total", anywhere)) + " and on (host_name) (" + knownPorts + " or " + withoutPort + "))")}),
 		}},
 		{"Traffic", []panel{
 			graph("Its own throughput", "Needs a device of its own, or per-process counter sets. "+apart, bitsPerSecond, traffic(own, by, legend)...),
@@ -165,9 +167,9 @@ func workloadRows(by, legend string) []row {
 				query{onPort + " {{network_io_direction}}", used(maxBy(port+", network_io_direction", rate("rdma_port_packets_total", anywhere)))}),
 		}},
 		{"Resources", []panel{
-			graph("Registered memory", "Memory that is registered with two devices counts twice.", byteSize, query{legend, sumBy(by, "rdma_workload_memory_usage_bytes{SCOPE}")}),
-			graph("Verbs objects", "Steady growth is a leak.", count, query{"{{rdma_object_type}}", sumBy("rdma_object_type", "rdma_workload_object_count{SCOPE}")}),
-			list("Where it runs", "Ports that it owns or has queue pairs on.", workload+", rdma_workload_owner_name, "+port, "", workloadPorts),
+			graph("Registered memory", "Memory that is registered with two devices counts twice."+ifListed, byteSize, query{legend, sumBy(by, "rdma_workload_memory_usage_bytes{SCOPE}")}),
+			graph("Verbs objects", "Steady growth is a leak. Only contexts are shown unless the receiver lists verbs objects.", count, query{"{{rdma_object_type}}", sumBy("rdma_object_type", "rdma_workload_object_count{SCOPE}")}),
+			list("Where it runs", whichPorts, workload+", rdma_workload_owner_name, "+port, "", workloadPorts()),
 		}},
 	}
 }

@@ -57,16 +57,12 @@ func sumBy(labels, expr string) string { return fmt.Sprintf("sum by (%s) (%s)", 
 func maxBy(labels, expr string) string { return fmt.Sprintf("max by (%s) (%s)", labels, expr) }
 func worst(expr string) string         { return fmt.Sprintf("topk(10, %s > 0)", expr) }
 
-// newest is rdma_port_status, less the last samples of a port's earlier owners,
-// which linger for 5 minutes in a Prometheus that is pushed to.
-func newest(matchers string) string {
-	return fmt.Sprintf("(rdma_port_status{%[1]s} and topk by (%[2]s) (1, timestamp(rdma_port_status{%[1]s})))", matchers, port+condition)
-}
+func portStatus(matchers string) string { return "rdma_port_status{" + matchers + "}" }
 
-// status is newest, less the virtual functions that mirror their parent: its port of the same
+// status is rdma_port_status, less the virtual functions that mirror their parent: its port of the same
 // number or, if the function has just one, any port. In switchdev mode the uplink is the last.
 func status(matchers string) string {
-	bad := newest(matchers) + " == 1"
+	bad := portStatus(matchers) + " == 1"
 	parents := fmt.Sprintf(`topk by (%s) (1, rdma_device_info{rdma_device_parent!="", SCOPE})`, device)
 	likeParent := func(labels string) string {
 		return fmt.Sprintf(`%s * on (%s) group_left (rdma_device_parent) %s `+
@@ -75,16 +71,33 @@ func status(matchers string) string {
 	}
 	onePort := fmt.Sprintf(` unless on (%s) rdma_port_status{rdma_port_number!="1", SCOPE}`, device)
 	return fmt.Sprintf("(%[1]s unless on (%[2]s) (%[3]s) unless on (%[2]s) (%[4]s))",
-		maxBy(port+condition, newest(matchers)), port+condition, likeParent(", rdma_port_number"+condition), likeParent(condition)+onePort)
+		maxBy(port+condition, portStatus(matchers)), port+condition, likeParent(", rdma_port_number"+condition), likeParent(condition)+onePort)
 }
 
-// workloadPorts pairs each workload with the ports that it owns or has queue pairs on.
-const workloadPorts = `(rdma_port_up{host_name!="", rdma_workload_kind!="", SCOPE} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0", SCOPE} > 0)`
+// knownPorts pairs each workload with the ports that it owns or has queue pairs on.
+const knownPorts = `(rdma_port_up{host_name!="", rdma_workload_kind!="", SCOPE} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0", SCOPE} > 0)`
+
+// withoutPort pairs each workload with the devices on which it has a context but
+// no known port. That is the usual case where queue pairs are not listed.
+const withoutPort = `(rdma_workload_object_count{host_name!="", rdma_object_type="ctx", SCOPE} > 0 unless on (instance, ` + device + `) ` + knownPorts + `)`
+
+// workloadPorts is knownPorts, and withoutPort paired with all ports of the device.
+// A join cannot be many-to-many, hence one for each of an adapter's four ports at
+// most, and one for the uplink in switchdev mode, which can have any number.
+func workloadPorts() string {
+	terms := []string{knownPorts}
+	for _, number := range []string{`="1"`, `="2"`, `="3"`, `="4"`, `!~"[1-4]"`} {
+		terms = append(terms, fmt.Sprintf("%[1]s * on (%[2]s) group_left (rdma_port_number) topk by (%[2]s) (1, group by (%[3]s) (%[4]s))",
+			withoutPort, device, port, `{__name__=~"rdma_port_up|rdma_port_status", rdma_port_number`+number+"}"))
+	}
+	return "(" + strings.Join(terms, " or ") + ")"
+}
 
 // used keeps the series of expr that are about a port of the dashboard's workloads,
 // or about its whole device: port 0, which has mlx5's counters in switchdev mode.
 func used(expr string) string {
-	return fmt.Sprintf(`(%s and on (%s) (%s or label_replace(%s, "rdma_port_number", "0", "", "")))`, expr, port, workloadPorts, maxBy(device, workloadPorts))
+	return fmt.Sprintf(`(%[1]s and on (%[2]s) (%[3]s or label_replace(%[4]s, "rdma_port_number", "0", "", "")) or %[1]s and on (%[5]s) %[6]s)`,
+		expr, port, knownPorts, maxBy(device, knownPorts), device, withoutPort)
 }
 
 // traffic draws physical and virtual functions apart. Some drivers count a

@@ -106,6 +106,75 @@ tests:
           - {labels: '{instance="job2", rdma_port_condition="degraded"}', value: 1}
           - {labels: '{instance="pod", rdma_port_condition="down"}', value: 1}
 
+  - name: workloads whose queue pairs are not listed
+    input_series:
+      - {series: 'rdma_port_up{host_name="a", instance="a", rdma_device_name="dual", rdma_port_number="1"}', values: "1"}
+      # This port's state cannot be read.
+      - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="dual", rdma_port_number="2", rdma_port_condition="down"}', values: "1"}
+      - {series: 'rdma_port_up{host_name="b", instance="b", rdma_device_name="dual", rdma_port_number="3"}', values: "1"}
+      - {series: 'rdma_port_up{host_name="a", instance="a", rdma_device_name="switchdev", rdma_port_number="17"}', values: "1"}
+      - {series: 'rdma_workload_object_count{host_name="a", instance="ucx", rdma_device_name="dual", rdma_object_type="ctx"}', values: "2"}
+      - {series: 'rdma_workload_object_count{host_name="a", instance="ucx", rdma_device_name="switchdev", rdma_object_type="ctx"}', values: "2"}
+      # Its only queue pair has no port yet.
+      - {series: 'rdma_workload_object_count{host_name="a", instance="starting", rdma_device_name="dual", rdma_object_type="ctx"}', values: "2"}
+      - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="starting", rdma_device_name="dual", rdma_port_number="0"}', values: "1"}
+      # Its queue pairs say which port of one device it uses, and nothing about the other device.
+      - {series: 'rdma_workload_object_count{host_name="a", instance="listed", rdma_device_name="dual", rdma_object_type="ctx"}', values: "2"}
+      - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="listed", rdma_device_name="dual", rdma_port_number="1"}', values: "1"}
+      - {series: 'rdma_workload_object_count{host_name="a", instance="listed", rdma_device_name="switchdev", rdma_object_type="ctx"}', values: "2"}
+      # It owns the device, and its port has a label that its context lacks.
+      - {series: 'rdma_port_up{host_name="a", instance="owner", rdma_workload_kind="pod", rdma_device_name="vf", rdma_port_number="1", rdma_port_lid="7"}', values: "1"}
+      - {series: 'rdma_workload_object_count{host_name="a", instance="owner", rdma_device_name="vf", rdma_object_type="ctx"}', values: "2"}
+    promql_expr_test:
+      - expr: sum by (instance, rdma_device_name, rdma_port_number) (rdma:workload_port:info)
+        eval_time: 0m
+        exp_samples:
+          - {labels: '{instance="ucx", rdma_device_name="dual", rdma_port_number="1"}', value: 1}
+          - {labels: '{instance="ucx", rdma_device_name="dual", rdma_port_number="2"}', value: 1}
+          - {labels: '{instance="ucx", rdma_device_name="switchdev", rdma_port_number="17"}', value: 1}
+          - {labels: '{instance="starting", rdma_device_name="dual", rdma_port_number="1"}', value: 1}
+          - {labels: '{instance="starting", rdma_device_name="dual", rdma_port_number="2"}', value: 1}
+          - {labels: '{instance="listed", rdma_device_name="dual", rdma_port_number="1"}', value: 1}
+          - {labels: '{instance="listed", rdma_device_name="switchdev", rdma_port_number="17"}', value: 1}
+          - {labels: '{instance="owner", rdma_device_name="vf", rdma_port_number="1"}', value: 1}
+      - expr: sum by (instance, rdma_device_name, rdma_port_number) (rdma:workload_on_unhealthy_link:info)
+        eval_time: 0m
+        exp_samples:
+          - {labels: '{instance="ucx", rdma_device_name="dual", rdma_port_number="2"}', value: 1}
+          - {labels: '{instance="starting", rdma_device_name="dual", rdma_port_number="2"}', value: 1}
+
+  - name: a read that fails once, at 4m and again at 20m, restarts no wait and ends no alert
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x3 0 1x14 0 1x4}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: &gaps 1x3 stale 1x14 stale 1x4}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="flapping"}', values: *gaps}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="degraded"}', values: *gaps}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="flapping"}', values: *gaps}
+      - {series: 'rdma_device_info{host_name="a", rdma_device_name="vf", rdma_device_parent="pf"}', values: *gaps}
+      - {series: 'rdma_device_info{host_name="a", rdma_device_name="gone", rdma_device_virtual="false", rdma_device_pci_address="1"}', values: 1 stale}
+      - {series: 'rdma_device_missing{host_name="a"}', values: *gaps}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_counter_name="symbol_error"}', values: *gaps}
+    promql_expr_test:
+      # The minutes, of the first 23, in which each alert fired.
+      - expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 22m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortFlapping"}', value: 23}
+          - {labels: '{alertname="RDMAPortDown"}', value: 22}
+          - {labels: '{alertname="RDMAPortDegraded"}', value: 18}
+          - {labels: '{alertname="RDMADeviceMissing"}', value: 18}
+          - {labels: '{alertname="RDMADeviceVanished"}', value: 17}
+          - {labels: '{alertname="RDMACounterSaturated"}', value: 8}
+          - {labels: '{alertname="RDMASymbolErrors"}', value: 8}
+
+  - name: a port that goes down as its device is removed raises no alert
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x5}
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="namespaces"}', values: 0x5}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1 stale}
+    alert_rule_test:
+      - {alertname: RDMAPortDown, eval_time: 2m}
+
   - name: a missing device
     input_series:
       - {series: 'rdma_device_missing{host_name="a"}', values: 2x10}
@@ -144,10 +213,10 @@ tests:
               threshold: More than 10 uncorrected errors in 10m, or a full counter, for 15m. This is our own choice.
               runbook_url: docs/troubleshooting.md#rdmasymbolerrors
 
-  - name: a pod dies in a short outage, and its last pushed sample lingers
+  - name: a pod dies in a short outage, and its device returns to the host
     input_series:
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1 0x8}
-      - {series: 'rdma_port_status{host_name="a", instance="pod", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1}
+      - {series: 'rdma_port_status{host_name="a", instance="pod", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1 stale}
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: _x2 0x3 1x3}
       - {series: 'rdma_device_info{host_name="a", rdma_device_name="vf", rdma_device_parent="pf"}', values: 1x10}
       - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="job", rdma_device_name="vf", rdma_port_number="1"}', values: 1x10}

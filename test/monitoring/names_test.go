@@ -57,7 +57,7 @@ func knownNames(t *testing.T) map[string]bool {
 
 func TestEveryMetricAndLabelExists(t *testing.T) {
 	texts := map[string]string{}
-	for _, file := range []string{rulesFile, ruleCasesFile, "test/monitoring/testdata/hardware.yaml", "docs/troubleshooting.md", "docs/dashboards.md"} {
+	for _, file := range []string{rulesFile, ruleCasesFile, "test/monitoring/testdata/hardware.yaml", "test/monitoring/testdata/contexts.yaml", "docs/troubleshooting.md", "docs/dashboards.md"} {
 		texts[file] = string(read(t, file))
 	}
 	for _, q := range dashboardQueries(t) {

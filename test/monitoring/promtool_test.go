@@ -38,13 +38,24 @@ func TestRules(t *testing.T) {
 }
 
 func TestDashboardsOnHardwareSeries(t *testing.T) {
+	checkDashboards(t, "hardware.yaml", hardwareOnly.MatchString)
+}
+
+func TestDashboardsFindWorkloadsFromContextsAlone(t *testing.T) {
+	checkDashboards(t, "contexts.yaml", func(string) bool { return false })
+}
+
+// checkDashboards runs the dashboards' queries on the series in a file of testdata. Queries that
+// the file names must give its sums, and others that needsData accepts must give more than 0.
+func checkDashboards(t *testing.T, name string, needsData func(expr string) bool) {
+	t.Helper()
 	const pod = `host_name="node1", k8s_namespace_name="default", rdma_workload_kind="pod", rdma_workload_name="train-0", rdma_workload_owner_name="train"`
-	var hardware struct {
+	var data struct {
 		Series []map[string]string
 		Sums   map[string]float64
 	}
-	text := strings.ReplaceAll(string(read(t, "test/monitoring/testdata/hardware.yaml")), "POD", pod)
-	require.NoError(t, yaml.Unmarshal([]byte(text), &hardware))
+	text := strings.ReplaceAll(string(read(t, "test/monitoring/testdata/"+name)), "POD", pod)
+	require.NoError(t, yaml.Unmarshal([]byte(text), &data))
 
 	type object = map[string]any
 	var cases []object
@@ -55,17 +66,17 @@ func TestDashboardsOnHardwareSeries(t *testing.T) {
 		})
 	}
 	for _, q := range dashboardQueries(t) {
-		if sum, ok := hardware.Sums[q.name]; ok {
+		if sum, ok := data.Sums[q.name]; ok {
 			want("sum(%s)", q, sum)
-			delete(hardware.Sums, q.name)
-		} else if hardwareOnly.MatchString(q.expr) {
+			delete(data.Sums, q.name)
+		} else if needsData(q.expr) {
 			want("sum(%s) > bool 0", q, 1)
 		}
 	}
-	require.Empty(t, hardware.Sums, "no such queries")
+	require.Empty(t, data.Sums, "no such queries")
 
 	file := filepath.Join(t.TempDir(), "cases.yaml")
-	out, err := yaml.Marshal(object{"tests": []object{{"input_series": hardware.Series, "promql_expr_test": cases}}})
+	out, err := yaml.Marshal(object{"tests": []object{{"input_series": data.Series, "promql_expr_test": cases}}})
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(file, out, 0o644))
 	promtool(t, "test", "rules", file)

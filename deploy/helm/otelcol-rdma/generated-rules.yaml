@@ -5,26 +5,30 @@
 #
 # A workload has an `instance` of its own, so joins use the host, device and port.
 # They leave out series without a host name, which would match every host.
+#
+# The receiver ends a series as soon as it has no value for it, also when a read
+# fails once. So that one gap neither ends an alert nor restarts its wait, rules
+# look back 3m, which spans one missing scrape at an interval of 1m.
 
 groups:
   - name: rdma
     rules:
       - record: rdma:virtual_function:info
-        # topk, because a renamed parent's old series can linger.
+        # topk, because a renamed parent's old series is in the range too.
         expr: |
           topk by (host_name, rdma_device_name) (1,
-            group by (host_name, rdma_device_name, rdma_device_parent) (rdma_device_info{host_name!="", rdma_device_parent!=""})
+            group by (host_name, rdma_device_name, rdma_device_parent) (last_over_time(rdma_device_info{host_name!="", rdma_device_parent!=""}[3m]))
           )
 
-      # Ports in a bad condition. When a port changes hands, the last sample pushed
-      # for its old owner lingers for 5m, so only the newest series counts.
+      # Ports in a bad condition. A port keeps its status when its own reads fail, but not when
+      # the search for devices fails. A port that has only now gone out of view keeps its condition.
       - record: rdma:port_condition:info
         expr: |
           rdma_port_status == 1
-          unless (
-            timestamp(rdma_port_status{host_name!=""})
-            < on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) group_left ()
-            max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (timestamp(rdma_port_status))
+          or (
+            last_over_time(rdma_port_status[3m]) == 1
+            unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_status
+            and on (host_name) changes(rdma_source_up{rdma_source_name=~"sysfs|namespaces"}[3m]) > 0
           )
 
       # The same, less the virtual functions that only mirror their parent: its port of the same
@@ -44,12 +48,34 @@ groups:
             unless on (host_name, rdma_device_name) rdma_port_status{rdma_port_number!="1"}
           )
 
-      # Each workload with each port that it owns or has queue pairs on.
+      # Every port, whoever owns it, and whether or not its state can be read just now.
+      - record: rdma:port:info
+        expr: |
+          group by (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!=""})
+
+      # Each workload with each device on which it has a context but no known port. Queue pairs
+      # are often not listed: see workloads.list_objects. Those of UCX and NIXL never are.
+      - record: rdma:workload_without_port:info
+        expr: |
+          group without (rdma_object_type) (rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0)
+          unless on (host_name, instance, rdma_device_name) (
+            rdma_port_up{rdma_workload_kind!=""} or rdma_workload_queue_pair_count{rdma_port_number!="0"} > 0
+          )
+
+      # Each workload with each port that it owns or has queue pairs on, or else with all ports of
+      # the device. A join cannot be many-to-many, hence one for each of an adapter's four ports at
+      # most, and one for the uplink in switchdev mode, which can have any number.
       - record: rdma:workload_port:info
         expr: |
           group without (rdma_queue_pair_state) (
             rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0
           )
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="1"}
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="2"}
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="3"}
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="4"}
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number!~"[1-4]"})
 
       # Which jobs are on an unhealthy link? A join cannot be many-to-many, hence one for each condition.
       - record: rdma:workload_on_unhealthy_link:info
@@ -108,7 +134,7 @@ groups:
           runbook_url: docs/troubleshooting.md#rdmaportdegraded
 
       - alert: RDMADeviceMissing
-        expr: rdma_device_missing > 0
+        expr: last_over_time(rdma_device_missing[3m]) > 0
         for: 5m
         labels:
           severity: critical
@@ -124,7 +150,7 @@ groups:
             present_over_time(rdma_device_info{host_name!="", rdma_device_virtual="false", rdma_device_pci_address!=""}[1h])
           )
           unless on (host_name, rdma_device_pci_address) rdma_device_info
-          and on (host_name) rdma_source_up{rdma_source_name="sysfs"} == 1
+          and on (host_name) max_over_time(rdma_source_up{rdma_source_name="sysfs"}[3m]) == 1
         for: 5m
         labels:
           severity: warning
@@ -139,7 +165,7 @@ groups:
         expr: |
           increase(rdma_symbol_error_total[10m]) > 10
           or max without (error_type) (increase(rdma_phy_errors_total[10m])) > 10
-          or max without (rdma_counter_name) (rdma_counter_saturated{rdma_counter_name="symbol_error"}) == 1
+          or max without (rdma_counter_name) (last_over_time(rdma_counter_saturated{rdma_counter_name="symbol_error"}[3m])) == 1
         for: 15m
         labels:
           severity: warning
@@ -150,7 +176,7 @@ groups:
 
       - alert: RDMACounterSaturated
         # port_xmit_wait fills up on any busy fabric.
-        expr: rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"} == 1
+        expr: last_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[3m]) == 1
         for: 15m
         labels:
           severity: info

@@ -14,8 +14,8 @@ series:
   - {series: 'rdma_port_status{POD, rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="flapping"}', values: 1x10}
   - {series: 'rdma_port_io_bytes_total{POD, rdma_device_name="vf", rdma_port_number="1", network_io_direction="receive"}', values: 0+6000x10}
   - {series: 'rdma_workload_io_bytes_total{POD, rdma_device_name="shared", rdma_port_number="1", network_io_direction="receive"}', values: 0+600x10}
-  # The last sample of a pod that has ended.
-  - {series: 'rdma_port_status{host_name="node1", instance="ended", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: _x8 1}
+  # The device's last owner, whose series the receiver has ended.
+  - {series: 'rdma_port_status{host_name="node1", instance="ended", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: _x8 1 stale}
   - {series: 'rdma_port_status{POD, rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: _x9 0 0}
   # In switchdev mode, counters are the device's. The pod uses only the first of these two.
   - {series: 'rdma_workload_queue_pair_count{POD, rdma_device_name="switch", rdma_port_number="9"}', values: 1x10}
