@@ -35,6 +35,9 @@ type Guest struct {
 	// Movable loads the module that lets rxe devices change network namespace.
 	// Moving one that has queue pairs crashes the guest when their process exits.
 	Movable bool
+	// SimNIC loads the simulated adapter's driver, and gives the guest the PCI
+	// slots that [AddAdapter] needs.
+	SimNIC bool
 	// SoftIWARP loads siw, which is built once from the kernel's source.
 	SoftIWARP bool
 	// Setup is shell code to run before the test starts, such as use_cgroup_v1.
@@ -103,6 +106,9 @@ func (g Guest) flags(t *testing.T) []string {
 	if g.Movable {
 		flags = append(flags, "--module", harness.Path(t, "test/lab/movable"))
 	}
+	if g.SimNIC {
+		flags = append(flags, simNICFlags(t)...)
+	}
 	if g.SoftIWARP {
 		flags = append(flags, "--siw")
 	}
@@ -122,6 +128,9 @@ func (g Guest) script(t *testing.T) string {
 		if forwarded.MatchString(variable) {
 			fmt.Fprintln(&script, "export", quote(variable))
 		}
+	}
+	if g.SimNIC {
+		fmt.Fprintln(&script, simNICSetup(t))
 	}
 	fmt.Fprintln(&script, prelude(t)+g.Setup)
 	if g.Systemd {
