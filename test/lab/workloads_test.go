@@ -22,6 +22,8 @@ const (
 	heldBytes = 64 << 10
 	// unhurried lets an emulated guest on a busy machine finish every scrape.
 	unhurried = "collection_interval: 1s\ntimeout: 1m\n"
+	// listObjects is needed for queue pairs on Linux 6.1, where they are not listed by default.
+	listObjects = "workloads: {list_objects: always}\n"
 )
 
 // buildHold compiles testdata/hold.c on the host, where that is quick. Shell
@@ -95,7 +97,12 @@ func TestSharedDevices(t *testing.T) {
 		t.Run(string(kernel), func(t *testing.T) {
 			lab.Run(t, lab.Guest{Kernel: kernel, Setup: setup}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 				lab.AddPair(t, 0)
-				collector, sink := harness.Run(t, unhurried, asNobodyWith())
+				settings := unhurried
+				if kernel == lab.Linux61 {
+					t.Run("contexts alone by default", testContextsAloneByDefault)
+					settings += listObjects
+				}
+				collector, sink := harness.Run(t, settings, asNobodyWith())
 				t.Run("processes", func(t *testing.T) { testProcessesAreSummed(t, sink) })
 				t.Run("thread", func(t *testing.T) { testObjectsOutliveTheirThread(t, sink) })
 				t.Run("slurm", func(t *testing.T) { testSlurmJobs(t, sink) })
@@ -106,6 +113,13 @@ func TestSharedDevices(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Linux 6.1 lacks the fixes that make it safe to list any other object.
+func testContextsAloneByDefault(t *testing.T) {
+	hold(t, "rxe0 3")
+	_, sink := harness.Run(t, unhurried)
+	assertOnlyContexts(t, sink.At(0), "hold")
 }
 
 func testProcessesAreSummed(t *testing.T, sink *harness.Sink) {
@@ -165,7 +179,7 @@ func testSlurmJobs(t *testing.T, sink *harness.Sink) {
 }
 
 func testWorkloadLimit(t *testing.T) {
-	collector, sink := harness.Run(t, unhurried+"workloads: {limit: 1}")
+	collector, sink := harness.Run(t, unhurried+"workloads: {limit: 1, list_objects: always}")
 	hold(t, "rxe0 3")
 	sink.WaitValue(3, queuePairCount, "rdma.workload.name=hold")
 	for _, name := range []string{"second", "third"} {
