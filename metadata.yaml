@@ -1020,3 +1020,20 @@ metrics:
     unit: "{queue_pair}"
     gauge: {value_type: int}
     attributes: [rdma.device.name, rdma.port.number, rdma.queue_pair.state]
+
+telemetry:
+  metrics:
+    rdma_source_duration:
+      enabled: true
+      stability: alpha
+      description: Time that one source took in one scrape, by `receiver` and `source`.
+      unit: s
+      histogram:
+        value_type: double
+        bucket_boundaries: [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 10]
+    rdma_source_failures:
+      enabled: true
+      stability: alpha
+      description: Scrapes in which a source was down or some of its reads were failing, by `receiver` and `source`.
+      unit: "{scrape}"
+      sum: {value_type: int, monotonic: true}

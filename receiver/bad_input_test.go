@@ -3,22 +3,26 @@
 package receiver
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 )
 
 // lost returns the metrics that have fewer points after damage than before it.
-func lost(before, after points) []string {
-	return slices.DeleteFunc(before.names(), func(name string) bool { return len(after.of(name)) >= len(before.of(name)) })
+func lost(before, after emittest.Points) []string {
+	return slices.DeleteFunc(before.Names(), func(name string) bool { return len(after.Of(name)) >= len(before.Of(name)) })
 }
 
 func TestEachFaultCostsOnlyItsOwnValue(t *testing.T) {
@@ -49,6 +53,9 @@ func TestEachFaultCostsOnlyItsOwnValue(t *testing.T) {
 		"no board_id":   {remove("board_id"), nil, 0},
 		"no hca_type":   {remove("hca_type"), nil, 0},
 		"bad fw_ver":    {link("fw_ver", "/sys/class/net/lo/speed"), nil, 1},
+		"bad numa_node": {link("device/numa_node", "/sys/class/net/lo/speed"), nil, 1},
+		"bad class":     {link("device/class", "/sys/class/net/lo/speed"), nil, 1},
+		"bad GID":       {link("ports/1/gids/1", "/sys/class/net/lo/speed"), nil, 1},
 		"empty rate":    {set("ports/1/rate", ""), []string{"rdma.port.speed"}, 0},
 		"zero rate":     {set("ports/1/rate", "0 GB/sec"), []string{"rdma.port.speed"}, 0},
 		"garbled rate":  {set("ports/1/rate", "fast"), []string{"rdma.port.speed"}, 1},
@@ -68,7 +75,7 @@ func TestEachFaultCostsOnlyItsOwnValue(t *testing.T) {
 			r := newRig(t, host.Root, "")
 			after := r.scrape()
 			assert.ElementsMatch(t, c.lost, lost(before, after))
-			assert.Equal(t, c.errors, after.one(t, "rdma.device.read_errors").value)
+			assert.Equal(t, c.errors, after.One(t, "rdma.device.read_errors").Value)
 			for range 5 {
 				r.scrape()
 			}
@@ -92,22 +99,22 @@ func TestOddTrees(t *testing.T) {
 	r := newRig(t, host.Root, "")
 	r.scrape()
 	got := r.scrape()
-	assert.Len(t, got.of("rdma.device.info"), 4)
-	got.one(t, "rdma.out_of_buffer", "no_counters")
-	got.one(t, "rdma.symbol_error", "no_hw_counters")
-	assert.EqualValues(t, 312_500_000, got.one(t, "rdma.port.speed", "plain", "rdma.port.number=1").value)
-	assert.EqualValues(t, 9, got.one(t, "rdma.port.state", "plain", "rdma.port.number=1").value)
-	assert.Zero(t, got.one(t, "rdma.port.up", "plain", "rdma.port.number=1").value)
-	assert.EqualValues(t, 1, got.one(t, "rdma.driver.counter", "RNR sent").value)
-	assert.EqualValues(t, 2, got.one(t, "rdma.driver.counter", "TxUnVLErr,32", "rdma.port.number=2").value)
-	assert.Len(t, got.of("rdma.driver.counter"), 3)
+	assert.Len(t, got.Of("rdma.device.info"), 4)
+	got.One(t, "rdma.out_of_buffer", "no_counters")
+	got.One(t, "rdma.symbol_error", "no_hw_counters")
+	assert.EqualValues(t, 312_500_000, got.One(t, "rdma.port.speed", "plain", "rdma.port.number=1").Value)
+	assert.EqualValues(t, 9, got.One(t, "rdma.port.state", "plain", "rdma.port.number=1").Value)
+	assert.Zero(t, got.One(t, "rdma.port.up", "plain", "rdma.port.number=1").Value)
+	assert.EqualValues(t, 1, got.One(t, "rdma.driver.counter", "RNR sent").Value)
+	assert.EqualValues(t, 2, got.One(t, "rdma.driver.counter", "TxUnVLErr,32", "rdma.port.number=2").Value)
+	assert.Len(t, got.Of("rdma.driver.counter"), 3)
 	for _, p := range got {
-		for _, value := range p.attributes {
+		for _, value := range p.Attributes {
 			assert.True(t, utf8.ValidString(value), "%q", value)
 		}
 	}
 	require.Equal(t, 1, r.log.Len())
-	assert.Len(t, r.log.All()[0].ContextMap()["entries"], 2)
+	assert.Regexp(t, "^dangling: .*; stray: ", r.log.All()[0].ContextMap()["entries"])
 }
 
 func TestUnreadablePortsAreAnError(t *testing.T) {
@@ -115,7 +122,7 @@ func TestUnreadablePortsAreAnError(t *testing.T) {
 	d := host.MLX5("mlx5_0").Remove("ports")
 	require.NoError(t, os.Symlink("ports", filepath.Join(d.Path, "ports"))) // Unlike a mode, a loop stops root too.
 	r := newRig(t, host.Root, "")
-	assert.EqualValues(t, 1, r.scrape().one(t, "rdma.device.read_errors").value)
+	assert.EqualValues(t, 1, r.scrape().One(t, "rdma.device.read_errors").Value)
 	assert.Equal(t, 1, r.log.Len())
 }
 
@@ -124,18 +131,18 @@ func TestHostWithoutRDMA(t *testing.T) {
 	r := newRig(t, host.Root, "")
 	r.scrape()
 	got := r.scrape()
-	assert.Equal(t, []string{"rdma.source.up"}, got.names())
-	assert.EqualValues(t, 1, got[0].value)
+	assert.Equal(t, []string{"rdma.source.up"}, got.Names())
+	assert.EqualValues(t, 1, got[0].Value)
 	assert.Equal(t, 1, r.log.FilterMessageSnippet("No RDMA devices").Len())
 
 	host.MLX5("mlx5_0")
-	r.scrape().one(t, "rdma.port.up")
+	r.scrape().One(t, "rdma.port.up")
 	assert.Equal(t, 2, r.log.Len())
 }
 
 func TestRootWithoutSys(t *testing.T) {
 	r := newRig(t, t.TempDir(), "")
-	assert.Zero(t, r.scrape().one(t, "rdma.source.up", "sysfs").value)
+	assert.Zero(t, r.scrape().One(t, "rdma.source.up", "sysfs").Value)
 	assert.Equal(t, 1, r.log.FilterMessageSnippet("root_path").Len())
 }
 
@@ -146,21 +153,22 @@ func TestValuesAreFreshHoweverTheFileIsWritten(t *testing.T) {
 	r := newRig(t, host.Root, "")
 	r.scrape()
 	d.Set(file, "1")
-	assert.EqualValues(t, 1, r.scrape().one(t, "rdma.out_of_buffer").value)
+	assert.EqualValues(t, 1, r.scrape().One(t, "rdma.out_of_buffer").Value)
 	d.Replace(file, "2")
-	assert.EqualValues(t, 2, r.scrape().one(t, "rdma.out_of_buffer").value)
+	assert.EqualValues(t, 2, r.scrape().One(t, "rdma.out_of_buffer").Value)
 	d.Set(file, "N/A (no PMA)")
-	assert.Empty(t, r.scrape().of("rdma.out_of_buffer"))
+	assert.Empty(t, r.scrape().Of("rdma.out_of_buffer"))
 	d.Set(file, "3").Set("ports/1/hw_counters/new", "4")
 	got := r.scrape()
-	assert.EqualValues(t, 3, got.one(t, "rdma.out_of_buffer").value)
-	assert.EqualValues(t, 4, got.one(t, "rdma.driver.counter", "new").value)
+	assert.EqualValues(t, 3, got.One(t, "rdma.out_of_buffer").Value)
+	assert.EqualValues(t, 4, got.One(t, "rdma.driver.counter", "new").Value)
 	d.Remove(file)
-	assert.Empty(t, r.scrape().of("rdma.out_of_buffer"))
+	assert.Empty(t, r.scrape().Of("rdma.out_of_buffer"))
 	assert.Equal(t, 2, r.log.Len(), "once when it fails, and once when it clears")
 }
 
-func TestBlockedReadCostsOnlyItsOwnValueAfterOneScrape(t *testing.T) {
+func TestBlockedReadCostsOnlyItsOwnValue(t *testing.T) {
+	t.Parallel()
 	const file = "ports/1/counters/symbol_error"
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
@@ -170,18 +178,17 @@ func TestBlockedReadCostsOnlyItsOwnValueAfterOneScrape(t *testing.T) {
 
 	r := newRig(t, host.Root, "")
 	got := r.scrapeWithin(2 * time.Second)
-	assert.Len(t, got.of("", "mlx5_0"), len(whole.of("", "mlx5_0")))
-	got.one(t, "rdma.out_of_buffer", "mlx5_1") // It was read before the one that hangs.
-	assert.EqualValues(t, 1, got.one(t, "rdma.device.read_errors", "mlx5_1").value)
+	assert.Equal(t, []string{"rdma.symbol_error"}, lost(whole, got))
+	assert.EqualValues(t, 1, got.One(t, "rdma.device.read_errors", "mlx5_1").Value)
 
 	got = r.scrape()
 	assert.Equal(t, []string{"rdma.symbol_error"}, lost(whole, got))
-	assert.EqualValues(t, 2, got.one(t, "rdma.device.read_errors", "mlx5_1").value)
+	assert.EqualValues(t, 2, got.One(t, "rdma.device.read_errors", "mlx5_1").Value)
 	assert.Equal(t, 1, r.log.Len())
 
 	d.Replace(file, "7")
 	release()
-	assert.Eventually(t, func() bool { return len(r.scrape().of("rdma.symbol_error", "mlx5_1")) == 1 }, time.Minute, time.Millisecond)
+	assert.Eventually(t, func() bool { return len(r.scrape().Of("rdma.symbol_error", "mlx5_1")) == 1 }, time.Minute, time.Millisecond)
 }
 
 // From another namespace's view, that read crashes some kernels.
@@ -191,24 +198,25 @@ func TestDeviceCountersAreNotReadUnlessAPortHasCounters(t *testing.T) {
 	d.Set("hw_counters/submitted_cmds", "1")
 	d.Port(1)
 	r := newRig(t, host.Root, "")
-	assert.Empty(t, r.scrape().of("rdma.driver.counter"))
+	assert.Empty(t, r.scrape().Of("rdma.driver.counter"))
 	require.NoError(t, os.Symlink("counters", filepath.Join(d.Path, "ports/1/counters")))
-	assert.Empty(t, r.scrape().of("rdma.driver.counter"), "a directory that cannot be listed may not be there")
+	assert.Empty(t, r.scrape().Of("rdma.driver.counter"), "a directory that cannot be listed may not be there")
 	d.Mkdir("ports/1/hw_counters")
-	r.scrape().one(t, "rdma.driver.counter", "submitted_cmds")
+	r.scrape().One(t, "rdma.driver.counter", "submitted_cmds")
 }
 
 func TestTimeoutKeepsTheRepeatedAttributes(t *testing.T) {
+	t.Parallel()
 	host := hosttest.New(t)
 	d := host.MLX5("mlx5_0")
 	r := newRig(t, host.Root, "devices: {attributes: [rdma.port.link_layer, rdma.device.driver]}")
-	before := r.scrape().one(t, "rdma.out_of_buffer")
-	defer d.Block("ports/1/counters/symbol_error")()
-	defer d.Block("ports/1/counters/link_downed")()
+	before := r.scrape().One(t, "rdma.out_of_buffer")
+	defer d.Block("fw_ver")()
+	defer d.Block("ports/1/gids/0")()
 	for range 3 {
 		got := r.scrapeWithin(2 * time.Second)
-		assert.Empty(t, got.of("rdma.port.info"))
-		assert.Equal(t, before.attributes, got.one(t, "rdma.out_of_buffer").attributes)
+		assert.Positive(t, got.One(t, "rdma.device.read_errors").Value)
+		assert.Equal(t, before.Attributes, got.One(t, "rdma.out_of_buffer").Attributes)
 	}
 }
 
@@ -217,11 +225,47 @@ func TestReadErrorsStartWithTheReceiver(t *testing.T) {
 	host.MLX5("mlx5_0")
 	began := time.Now()
 	r := newRig(t, host.Root, "")
-	first := r.scrape().one(t, "rdma.device.read_errors")
-	assert.WithinRange(t, first.start.AsTime(), began, first.time.AsTime())
+	first := r.scrape().One(t, "rdma.device.read_errors")
+	assert.WithinRange(t, first.Start.AsTime(), began, first.Time.AsTime())
 
 	host.MLX5("mlx5_1")
 	got := r.scrape()
-	assert.Equal(t, first.start, got.one(t, "rdma.device.read_errors", "mlx5_0").start)
-	assert.Equal(t, first.time, got.one(t, "rdma.device.read_errors", "mlx5_1").start)
+	assert.Equal(t, first.Start, got.One(t, "rdma.device.read_errors", "mlx5_0").Start)
+	assert.Equal(t, first.Time, got.One(t, "rdma.device.read_errors", "mlx5_1").Start)
+}
+
+func TestDescriptionThatFailsIsReadAgainAndNeverForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		d := host.MLX5("mlx5_0")
+		host.PCIFunction("pci0000:00/0000:00:02.0").Set("class", "0x030200").Set("vendor", "0x10de")
+		whole := newRig(t, host.Root, "").scrape()
+		require.Contains(t, whole.One(t, "rdma.device.info").Attributes, "rdma.device.nearest_gpu")
+
+		// Each file becomes a link to another, which can be spoiled without editing the tree.
+		var files []string
+		for i, name := range []string{"fw_ver", "device/numa_node", "ports/1/gids/0", "device/../../0000:00:02.0/vendor"} {
+			files = append(files, filepath.Join(t.TempDir(), strconv.Itoa(i)))
+			require.NoError(t, os.Rename(d.Path+"/"+name, files[i]+".good"))
+			require.NoError(t, os.Symlink(files[i], d.Path+"/"+name))
+		}
+		r := newRig(t, host.Root, "")
+		var errs int64
+		for _, works := range []bool{false, true, false} {
+			for _, file := range files {
+				target := map[bool]string{true: file + ".good", false: "/sys/class/net/lo/speed"}[works]
+				require.NoError(t, errors.Join(os.RemoveAll(file), os.Symlink(target, file)))
+			}
+			got := r.scrape()
+			if !works {
+				errs += int64(len(files))
+			}
+			assert.Equal(t, errs, got.One(t, "rdma.device.read_errors").Value)
+			if works || errs > int64(len(files)) {
+				assert.Equal(t, whole.One(t, "rdma.device.info").Attributes, got.One(t, "rdma.device.info").Attributes)
+				assert.Equal(t, whole.One(t, "rdma.port.info").Attributes, got.One(t, "rdma.port.info").Attributes)
+				time.Sleep(time.Hour)
+			}
+		}
+	})
 }

@@ -20,7 +20,7 @@ func BenchmarkScrape(b *testing.B) {
 			series := len(r.scrape())
 			b.ReportAllocs()
 			for b.Loop() {
-				r.scraper.scrape(b.Context())
+				r.receiver.scrape(b.Context())
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*series), "ns/series")
 		})

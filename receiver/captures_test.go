@@ -14,7 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otel-rdma/rdmareceiver/internal/counter"
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
+	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
 )
 
 // reading is one counter's value.
@@ -23,19 +24,19 @@ type reading struct {
 	value              int64
 }
 
-func kernelCounters(got points) (list []reading) {
+func kernelCounters(got emittest.Points) (list []reading) {
 	for _, p := range got {
 		name := ""
-		if strings.HasPrefix(p.metric, "rdma.driver.") {
-			name = p.attributes["rdma.counter.name"]
+		if strings.HasPrefix(p.Metric, "rdma.driver.") {
+			name = p.Attributes["rdma.counter.name"]
 		}
-		for _, named := range counter.Names {
-			if p.metric == "rdma."+strings.ToLower(named) {
+		for _, named := range drivers.NamedCounters {
+			if p.Metric == "rdma."+strings.ToLower(named) {
 				name = named
 			}
 		}
 		if name != "" {
-			list = append(list, reading{p.attributes["rdma.device.name"], p.attributes["rdma.port.number"], name, p.value})
+			list = append(list, reading{p.Attributes["rdma.device.name"], p.Attributes["rdma.port.number"], name, p.Value})
 		}
 	}
 	return list
@@ -95,6 +96,6 @@ func TestRdmamapAgreesOnTheSampleHost(t *testing.T) {
 			}
 		}
 	}
-	assert.Len(t, want, 8*len(counter.Names))
+	assert.Len(t, want, 8*len(drivers.NamedCounters))
 	assert.ElementsMatch(t, want, got)
 }

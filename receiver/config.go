@@ -1,19 +1,19 @@
 package receiver
 
 import (
-	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
-	"github.com/otel-rdma/rdmareceiver/internal/confcheck"
-	"github.com/otel-rdma/rdmareceiver/internal/ethtool"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
+	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
-	"github.com/otel-rdma/rdmareceiver/internal/health"
-	"github.com/otel-rdma/rdmareceiver/internal/kube"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
-	"github.com/otel-rdma/rdmareceiver/internal/nixl"
+	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
+	"github.com/otel-rdma/rdmareceiver/internal/source/nixl"
+	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
 	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
 
@@ -97,17 +97,18 @@ type NetlinkConfig struct {
 }
 
 // WorkloadsConfig configures the search for who uses each device.
-type WorkloadsConfig struct {
-	Enabled bool `mapstructure:"enabled"`
-	// Limit is the most workloads to report by name. The rest are one, "other".
-	Limit int `mapstructure:"limit"`
+type WorkloadsConfig = usage.Config
 
-	_ struct{}
-}
-
-// Unmarshal refuses a fractional limit.
-func (w *WorkloadsConfig) Unmarshal(conf *confmap.Conf) error {
-	return errors.Join(confcheck.WholeNumber(conf, "limit"), conf.Unmarshal(w))
+// output returns the part of the configuration that shapes the output.
+func (c *Config) output() *emit.Options {
+	options := &emit.Options{
+		Host: nameHost(c), Metrics: c.Metrics, Events: c.Events, ResourceAttributes: c.ResourceAttributes,
+		Tags: c.Tags, DeviceAttributes: c.Devices.Attributes, Counters: c.Counters,
+	}
+	for _, d := range c.DeviceTags {
+		options.DeviceTags = append(options.DeviceTags, emit.DeviceTags{Devices: d.Devices, Tags: d.Tags})
+	}
+	return options
 }
 
 func defaultConfig() *Config {
@@ -119,7 +120,7 @@ func defaultConfig() *Config {
 		RootPath:           "/",
 		Netlink:            NetlinkConfig{Enabled: true},
 		Ethtool:            ethtool.DefaultConfig(),
-		Workloads:          WorkloadsConfig{Enabled: true, Limit: 256},
+		Workloads:          usage.DefaultConfig(),
 		Kubernetes:         kube.DefaultConfig(),
 		Health:             health.DefaultConfig(),
 		NIXL:               nixl.DefaultConfig(),

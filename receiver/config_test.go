@@ -17,7 +17,8 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/otel-rdma/rdmareceiver/internal/counter"
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
+	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
@@ -136,6 +137,8 @@ func TestBadConfigurationNamesKeyAndRemedy(t *testing.T) {
 		{`devices: {attributes: [node_guid]}`, "devices::attributes", "rdma.device.node_guid"},
 		{`workloads: {limit: 0}`, "workloads", "at least 1"},
 		{`workloads: {limit: 2.5}`, "workloads", "whole number"},
+		{`workloads: {list_objects: sometimes}`, "list_objects", "auto, always or never"},
+		{`workloads: {list_objects: true}`, "list_objects", "auto, always or never"},
 		{`collection_interval: 0s`, "collection_interval"},
 		{`timeout: -1s`, "timeout"},
 		{`collection_interval: 15`, "collection_interval", "15s"},
@@ -186,16 +189,16 @@ func TestEveryAttributeIsReserved(t *testing.T) {
 		names = append(names, cmp.Or(a.NameOverride, name))
 	}
 	slices.Sort(names)
-	assert.ElementsMatch(t, slices.Compact(names), ownAttributes)
+	assert.ElementsMatch(t, slices.Compact(names), emit.OwnAttributes)
 }
 
 func TestEveryNamedCounterHasItsOwnSwitch(t *testing.T) {
-	for i, name := range counter.Names {
+	for i, name := range drivers.NamedCounters {
 		var metrics metadata.MetricsConfig
 		conf := confmap.NewFromStringMap(map[string]any{"rdma." + strings.ToLower(name): map[string]any{"enabled": true}})
 		require.NoError(t, conf.Unmarshal(&metrics))
-		for j, named := range namedCounters(&metrics) {
-			assert.Equal(t, i == j, named.enabled, "%s and %s", name, counter.Names[j])
+		for j, enabled := range emit.NamedCountersEnabled(&metrics) {
+			assert.Equal(t, i == j, enabled, "%s and %s", name, drivers.NamedCounters[j])
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
 
@@ -30,7 +31,7 @@ func (c *Config) validateDurations() error {
 
 func (c *Config) validateTagKeys() error {
 	var errs []error
-	keys := tags.NewKeyChecker(ownAttributes, []string{podLabelPrefix})
+	keys := tags.NewKeyChecker(emit.OwnAttributes, []string{emit.PodLabelPrefix})
 	check := func(section string, names []string) {
 		for _, name := range names {
 			if err := keys.Check(name); err != nil {
@@ -49,11 +50,11 @@ func (c *Config) validateTagKeys() error {
 func (c *Config) validateDeviceAttributes() error {
 	var errs []error
 	for _, name := range c.Devices.Attributes {
-		ofDevice, ofPort := slices.Contains(deviceInfoAttributes, name), slices.Contains(portInfoAttributes, name)
+		ofDevice, ofPort := slices.Contains(emit.DeviceInfoAttributes, name), slices.Contains(emit.PortInfoAttributes, name)
 		switch {
 		case !ofDevice && !ofPort:
 			errs = append(errs, fmt.Errorf("devices::attributes: %q is unknown: choose from %s",
-				name, strings.Join(slices.Concat(deviceInfoAttributes, portInfoAttributes), ", ")))
+				name, strings.Join(slices.Concat(emit.DeviceInfoAttributes, emit.PortInfoAttributes), ", ")))
 		case ofDevice && !c.Metrics.RdmaDeviceInfo.Enabled:
 			errs = append(errs, fmt.Errorf("devices::attributes: %q comes from rdma.device.info: enable that metric", name))
 		case ofPort && !c.Metrics.RdmaPortInfo.Enabled:
@@ -78,14 +79,6 @@ func (c *Config) validateResource() error {
 func (d DeviceTags) Validate() error {
 	if len(d.Devices) == 0 {
 		return errors.New(`devices is empty: list the devices that get these tags, such as ["mlx5_0"]`)
-	}
-	return nil
-}
-
-// Validate reports a limit that would name no workload.
-func (w WorkloadsConfig) Validate() error {
-	if w.Limit < 1 {
-		return fmt.Errorf("limit is %d: make it at least 1, or set enabled to false", w.Limit)
 	}
 	return nil
 }

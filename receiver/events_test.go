@@ -3,19 +3,25 @@
 package receiver
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.uber.org/zap"
 
-	"github.com/otel-rdma/rdmareceiver/internal/health"
+	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
-	"github.com/otel-rdma/rdmareceiver/internal/snapshot"
-	"github.com/otel-rdma/rdmareceiver/internal/workload"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/nldevtest"
 )
 
 func records(batches ...plog.Logs) (all []plog.LogRecord) {
@@ -60,29 +66,48 @@ func TestEachChangeGivesOneEvent(t *testing.T) {
 	var got []string
 	for _, record := range all {
 		got = append(got, record.SeverityText()+" "+record.EventName())
-		assert.Contains(t, record.Body().Str(), text(record.Attributes())["rdma.device.name"])
+		assert.Contains(t, record.Body().Str(), emittest.Text(record.Attributes())["rdma.device.name"])
 	}
 	require.Equal(t, want, got)
-	assert.Equal(t, map[string]string{"rdma.device.name": "mlx5_0", "rdma.port.number": "1", "rdma.workloads": "[]", "rail": "3"}, text(all[0].Attributes()))
-	assert.Equal(t, "east", text(r.events.AllLogs()[0].ResourceLogs().At(0).Resource().Attributes())["cluster"])
+	assert.Equal(t, map[string]string{"rdma.device.name": "mlx5_0", "rdma.port.number": "1", "rdma.workloads": "[]", "rail": "3"}, emittest.Text(all[0].Attributes()))
+	assert.Equal(t, "east", emittest.Text(r.events.AllLogs()[0].ResourceLogs().At(0).Resource().Attributes())["cluster"])
 }
 
-func TestBodyOfAnEventFromTheMonitor(t *testing.T) {
-	set, _ := observedSettings()
-	cfg := configFor(t, "/", "{}")
-	w := newEventWriter(cfg, set, newResources(cfg, hostNames{host: "n1"}, nil, zap.NewNop()), workload.NewLimiter(1))
-	monitor := health.NewMonitor(cfg.Health)
-	var report health.Report
-	for _, state := range []snapshot.PortState{snapshot.PortActive, 1} {
-		report = monitor.Observe(&snapshot.Snapshot{Devices: []snapshot.Device{{
-			Name:  "mlx5_0",
-			Ports: []snapshot.Port{{Number: 1, State: snapshot.Some(state)}},
-			Users: []workload.Usage{{Workload: workload.ID{Kind: workload.KindSlurmJob, Key: "1"}}},
-		}}})
+func TestBodyOfAnEventNamesTheJob(t *testing.T) {
+	host := hosttest.New(t)
+	host.MLX5("mlx5_0")
+	kernel := kernelWithJob(host, "")
+	r := newRig(t, host.Root, "", withNetlink(kernel))
+	r.scrape()
+	kernel.Update(func() { kernel.Devices[0].Ports[1] = nldevtest.Port{Port: nldev.Port{State: 1}} })
+	r.scrape()
+	await(t, func() bool { return r.events.LogRecordCount() > 0 })
+	assert.Equal(t, "mlx5_0 port 1 is down: check the cable and the switch port. Used by slurm_job/7", records(r.events.AllLogs()...)[0].Body().Str())
+}
+
+func TestRefusedEventIsTriedAgain(t *testing.T) {
+	for _, permanent := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			host := hosttest.New(t)
+			host.MLX5("mlx5_0").Set("ports/1/counters/symbol_error", "65535")
+			sink, began := &consumertest.LogsSink{}, time.Now()
+			next, err := consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
+				refusal := errors.New("memory is short")
+				switch {
+				case time.Since(began) > time.Minute:
+					return sink.ConsumeLogs(ctx, logs)
+				case permanent:
+					return consumererror.NewPermanent(refusal)
+				}
+				logs.ResourceLogs().RemoveIf(func(plog.ResourceLogs) bool { return true }) // The pipeline owns them.
+				return refusal
+			})
+			require.NoError(t, err)
+			start(t, configFor(t, host.Root, ""), nil, next)
+			time.Sleep(2 * time.Minute)
+			assert.Equal(t, !permanent, sink.LogRecordCount() == 1)
+		})
 	}
-	all := records(w.health(t.Context(), time.Now(), report.Events))
-	require.Len(t, all, 1)
-	assert.Equal(t, "mlx5_0 port 1 is down: check the cable and the switch port. Used by slurm_job/1", all[0].Body().Str())
 }
 
 func TestExpectationThatMatchesNothingIsLoggedOnce(t *testing.T) {
@@ -98,21 +123,4 @@ func TestExpectationThatMatchesNothingIsLoggedOnce(t *testing.T) {
 	require.Len(t, logged, 1)
 	assert.Equal(t, "[ib*]", fmt.Sprint(logged[0].ContextMap()["devices"]))
 	assert.Equal(t, 1, r.log.FilterField(zap.String("problem", logged[0].Message)).Len())
-}
-
-func TestEventNamesWorkloadsAsText(t *testing.T) {
-	set, _ := observedSettings()
-	cfg := configFor(t, "/", "events: {rdma.port.up: {enabled: false}}")
-	w := newEventWriter(cfg, set, newResources(cfg, hostNames{host: "n1"}, nil, zap.NewNop()), workload.NewLimiter(1))
-	users := []workload.ID{{Kind: workload.KindProcess, Key: "a\n\x1b[2J"}}
-	for i := range 6 {
-		users = append(users, workload.ID{Kind: workload.KindSlurmJob, Key: fmt.Sprint(i)})
-	}
-	all := records(w.health(t.Context(), time.Now(), []health.Event{
-		{Kind: health.PortUp, Device: "mlx5_0", Port: 1},
-		{Kind: health.PortDown, Device: "mlx5_0", Port: 1, Detail: "mlx5_0 port 1 is down", Workloads: users},
-	}))
-	require.Len(t, all, 1)
-	assert.Equal(t, `mlx5_0 port 1 is down. Used by process/a\n\x1b[2J, slurm_job/0, slurm_job/1, slurm_job/2, slurm_job/3 and 2 more`, all[0].Body().Str())
-	assert.Len(t, all[0].Attributes().AsRaw()["rdma.workloads"], 7)
 }

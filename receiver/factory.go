@@ -1,5 +1,5 @@
 // Package receiver is the rdma receiver: its configuration, its life cycle, and
-// the step that turns snapshots into pdata. It knows nothing of the kernel.
+// the list of its sources.
 package receiver
 
 import (

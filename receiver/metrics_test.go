@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/otel-rdma/rdmareceiver/internal/counter"
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 )
 
@@ -32,7 +32,7 @@ func sampleHost(t *testing.T) string {
 func TestSampleHostsUnhealthyLink(t *testing.T) {
 	const path = "../testdata/golden/sample-host-mlx5_5.yaml"
 	r := newRig(t, sampleHost(t), `{devices: {include: [mlx5_5]}, health: {expect: [{devices: ["mlx5_*"], count: 1, speed_gbps: 400}]}}`)
-	got := r.scraper.scrape(t.Context())
+	got := r.receiver.scrape(t.Context())
 	if *update {
 		require.NoError(t, golden.WriteMetricsToFile(path, got))
 	}
@@ -46,14 +46,14 @@ func TestSampleHostsUnhealthyLink(t *testing.T) {
 func TestEachNamedCounterReachesItsMetric(t *testing.T) {
 	host := hosttest.New(t)
 	port := host.Device("dev0").Port(1)
-	for i, name := range counter.Names {
+	for i, name := range drivers.NamedCounters {
 		port.Set("hw_counters/"+name, strconv.Itoa(100+i))
 	}
 	got := newRig(t, host.Root, "").scrape()
-	for i, name := range counter.Names {
-		assert.EqualValues(t, 100+i, got.one(t, "rdma."+strings.ToLower(name), "dev0", "rdma.port.number=1").value, name)
+	for i, name := range drivers.NamedCounters {
+		assert.EqualValues(t, 100+i, got.One(t, "rdma."+strings.ToLower(name), "dev0", "rdma.port.number=1").Value, name)
 	}
-	assert.Empty(t, got.of("rdma.driver.counter"))
+	assert.Empty(t, got.Of("rdma.driver.counter"))
 }
 
 func TestTrafficOfEveryDriver(t *testing.T) {
@@ -97,9 +97,9 @@ func TestTrafficOfEveryDriver(t *testing.T) {
 				{"rdma.port.io", "receive"}, {"rdma.port.io", "transmit"}, {"rdma.port.packets", "receive"}, {"rdma.port.packets", "transmit"},
 			} {
 				if c.want[i] == absent {
-					assert.Empty(t, got.of(series[0], series[1]), series)
+					assert.Empty(t, got.Of(series[0], series[1]), series)
 				} else {
-					assert.Equal(t, c.want[i], got.one(t, series[0], series[1]).value, series)
+					assert.Equal(t, c.want[i], got.One(t, series[0], series[1]).Value, series)
 				}
 			}
 		})
@@ -114,14 +114,14 @@ func TestNameThatOccursTwice(t *testing.T) {
 		Set("hw_counters/other", "7").Set("hw_counters/active_qps", "8").Set("hw_counters/lifespan", "12")
 	got := newRig(t, host.Root, "").scrape()
 
-	assert.EqualValues(t, 1, got.one(t, "rdma.link_downed").value)
-	assert.EqualValues(t, 2, got.one(t, "rdma.driver.counter", "link_downed", "rdma.port.number=1").value)
-	assert.EqualValues(t, 5, got.one(t, "rdma.out_of_buffer").value)
-	assert.EqualValues(t, 3, got.one(t, "rdma.driver.counter", "out_of_buffer", "rdma.port.number=0").value)
-	assert.EqualValues(t, 4, got.one(t, "rdma.np_cnp_sent", "rdma.port.number=0").value)
-	assert.Len(t, got.of("rdma.driver.counter", "other"), 2)
-	assert.EqualValues(t, 8, got.one(t, "rdma.driver.gauge", "active_qps").value)
-	assert.Empty(t, got.of("", "lifespan"))
+	assert.EqualValues(t, 1, got.One(t, "rdma.link_downed").Value)
+	assert.EqualValues(t, 2, got.One(t, "rdma.driver.counter", "link_downed", "rdma.port.number=1").Value)
+	assert.EqualValues(t, 5, got.One(t, "rdma.out_of_buffer").Value)
+	assert.EqualValues(t, 3, got.One(t, "rdma.driver.counter", "out_of_buffer", "rdma.port.number=0").Value)
+	assert.EqualValues(t, 4, got.One(t, "rdma.np_cnp_sent", "rdma.port.number=0").Value)
+	assert.Len(t, got.Of("rdma.driver.counter", "other"), 2)
+	assert.EqualValues(t, 8, got.One(t, "rdma.driver.gauge", "active_qps").Value)
+	assert.Empty(t, got.Of("", "lifespan"))
 }
 
 func TestSaturation(t *testing.T) {
@@ -133,11 +133,11 @@ func TestSaturation(t *testing.T) {
 		Set("counters_ext/port_xmit_data_64", "5000000000")
 	got := newRig(t, host.Root, "").scrape()
 
-	assert.Equal(t, "symbol_error", got.one(t, "rdma.counter.saturated", "mlx5_0").attributes["rdma.counter.name"])
-	assert.Empty(t, got.of("rdma.counter.saturated", "rxe0"))
-	assert.Len(t, got.of("rdma.counter.saturated", "mlx4_0"), 2)
-	assert.Empty(t, got.of("rdma.port.io", "mlx4_0", "receive"), "a stuck counter would say that the port is idle")
-	assert.EqualValues(t, 20_000_000_000, got.one(t, "rdma.port.io", "mlx4_0", "transmit").value)
+	assert.Equal(t, "symbol_error", got.One(t, "rdma.counter.saturated", "mlx5_0").Attributes["rdma.counter.name"])
+	assert.Empty(t, got.Of("rdma.counter.saturated", "rxe0"))
+	assert.Len(t, got.Of("rdma.counter.saturated", "mlx4_0"), 2)
+	assert.Empty(t, got.Of("rdma.port.io", "mlx4_0", "receive"), "a stuck counter would say that the port is idle")
+	assert.EqualValues(t, 20_000_000_000, got.One(t, "rdma.port.io", "mlx4_0", "transmit").Value)
 }
 
 func TestStartTimes(t *testing.T) {
@@ -147,8 +147,8 @@ func TestStartTimes(t *testing.T) {
 	kept, reloaded := host.MLX5("mlx5_0"), host.MLX5("mlx5_1")
 	kept.Set("ports/1/counters/symbol_error", "9")
 	r := newRig(t, host.Root, "")
-	first := r.scrape().one(t, "rdma.symbol_error", "mlx5_0")
-	assert.Equal(t, boot, first.start)
+	first := r.scrape().One(t, "rdma.symbol_error", "mlx5_0")
+	assert.Equal(t, boot, first.Start)
 
 	kept.Set("ports/1/counters/symbol_error", "2").Set("ports/1/counters/port_rcv_data", "5")
 	kept.Rename("ibp24s0")
@@ -156,11 +156,11 @@ func TestStartTimes(t *testing.T) {
 	host.MLX5("mlx5_1")
 	for range 2 {
 		got := r.scrape()
-		assert.Empty(t, got.of("", "mlx5_0"))
-		assert.Equal(t, first.time, got.one(t, "rdma.symbol_error", "ibp24s0").start, "a counter that fell")
-		assert.Equal(t, first.time, got.one(t, "rdma.port.io", "ibp24s0", "receive").start, "the bytes of a counter that fell")
-		assert.Equal(t, boot, got.one(t, "rdma.port.io", "ibp24s0", "transmit").start, "a renamed device")
-		assert.Equal(t, first.time, got.one(t, "rdma.port.io", "mlx5_1", "transmit").start, "a device that registered again")
+		assert.Empty(t, got.Of("", "mlx5_0"))
+		assert.Equal(t, first.Time, got.One(t, "rdma.symbol_error", "ibp24s0").Start, "a counter that fell")
+		assert.Equal(t, first.Time, got.One(t, "rdma.port.io", "ibp24s0", "receive").Start, "the bytes of a counter that fell")
+		assert.Equal(t, boot, got.One(t, "rdma.port.io", "ibp24s0", "transmit").Start, "a renamed device")
+		assert.Equal(t, first.Time, got.One(t, "rdma.port.io", "mlx5_1", "transmit").Start, "a device that registered again")
 	}
 }
 
@@ -172,16 +172,16 @@ func TestVirtualFunctionLeavesThePhysicalPortToItsParent(t *testing.T) {
 	r := newRig(t, host.Root, "")
 
 	got := r.scrape()
-	info := got.one(t, "rdma.device.info", "rdma.device.name=mlx5_1").attributes
+	info := got.One(t, "rdma.device.info", "rdma.device.name=mlx5_1").Attributes
 	assert.Subset(t, info, map[string]string{"rdma.device.virtual": "true", "rdma.device.parent": "mlx5_0", "rdma.device.parent_interface": "ib0"})
-	got.one(t, "rdma.symbol_error")
-	got.one(t, "rdma.pcie.errors", "fatal")
-	assert.Len(t, got.of("rdma.out_of_buffer"), 2)
-	assert.Len(t, got.of("rdma.port.io"), 4)
+	got.One(t, "rdma.symbol_error")
+	got.One(t, "rdma.pcie.errors", "fatal")
+	assert.Len(t, got.Of("rdma.out_of_buffer"), 2)
+	assert.Len(t, got.Of("rdma.port.io"), 4)
 
-	newRig(t, host.Root, "devices: {exclude: [mlx5_0]}").scrape().one(t, "rdma.symbol_error", "mlx5_1")
+	newRig(t, host.Root, "devices: {exclude: [mlx5_0]}").scrape().One(t, "rdma.symbol_error", "mlx5_1")
 	pf.Unregister()
-	r.scrape().one(t, "rdma.symbol_error", "mlx5_1")
+	r.scrape().One(t, "rdma.symbol_error", "mlx5_1")
 }
 
 func TestRepresentors(t *testing.T) {
@@ -194,27 +194,27 @@ func TestRepresentors(t *testing.T) {
 		host.Set("sys/class/net/"+iface[0]+"/phys_port_name", iface[1])
 	}
 	got := newRig(t, host.Root, "").scrape()
-	got.one(t, "rdma.port.up", "rdma.port.number=3")
-	assert.Len(t, got.of("rdma.port.up"), 1)
-	got.one(t, "rdma.out_of_buffer", "rdma.port.number=0")
+	got.One(t, "rdma.port.up", "rdma.port.number=3")
+	assert.Len(t, got.Of("rdma.port.up"), 1)
+	got.One(t, "rdma.out_of_buffer", "rdma.port.number=0")
 
 	got = newRig(t, host.Root, "devices: {representors: true}").scrape()
-	assert.Len(t, got.of("rdma.driver.counter", "vport_out_of_buffer"), 4)
-	got.one(t, "rdma.port.io", "receive")
+	assert.Len(t, got.Of("rdma.driver.counter", "vport_out_of_buffer"), 4)
+	got.One(t, "rdma.port.io", "receive")
 
 	d.Set("ports/3/counters/link_downed", "0")
 	function := d.VirtualFunction("mlx5_1")
 	r := newRig(t, host.Root, "")
 	r.scrape()
 	d.Set("ports/3/counters/link_downed", "3")
-	assert.EqualValues(t, 1, r.scrape().one(t, "rdma.port.status", "mlx5_1", "flapping").value, "port 1 of a function is the uplink")
+	assert.EqualValues(t, 1, r.scrape().One(t, "rdma.port.status", "mlx5_1", "flapping").Value, "port 1 of a function is the uplink")
 	function.Unregister()
 
 	// A container's view has no counter directories.
 	for _, dir := range []string{".", "ports/1", "ports/2", "ports/3", "ports/4"} {
 		d.Remove(dir + "/hw_counters").Remove(dir + "/counters")
 	}
-	assert.Equal(t, "3", newRig(t, host.Root, "").scrape().one(t, "rdma.port.up").attributes["rdma.port.number"])
+	assert.Equal(t, "3", newRig(t, host.Root, "").scrape().One(t, "rdma.port.up").Attributes["rdma.port.number"])
 }
 
 func TestPlaceInTheMachine(t *testing.T) {
@@ -239,28 +239,28 @@ func TestPlaceInTheMachine(t *testing.T) {
 		"rdma.device.name": "roce0", "rdma.device.driver": "ionic", "rdma.device.pci_address": "0000:04:00.0",
 		"rdma.device.nearest_gpu": "0000:05:00.0", "rdma.device.uverbs": "uverbs4", "rdma.device.virtual": "false",
 		"rdma.device.parent_interface": "eth3",
-	}, got.one(t, "rdma.device.info").attributes)
+	}, got.One(t, "rdma.device.info").Attributes)
 	assert.Equal(t, map[string]string{
 		"rdma.device.name": "roce0", "rdma.port.number": "1", "rdma.port.link_layer": "Ethernet",
 		"rdma.port.gid": "::ffff:10.0.0.7", "rdma.port.lanes": "4", "network.interface.name": "eth3",
-	}, got.one(t, "rdma.port.info").attributes)
-	assert.Len(t, got.of("rdma.port.gid.info"), 2)
+	}, got.One(t, "rdma.port.info").Attributes)
+	assert.Len(t, got.Of("rdma.port.gid.info"), 2)
 	for metric, want := range map[string]int64{
 		"rdma.pcie.speed": 16e9, "rdma.pcie.speed.limit": 16e9, "rdma.pcie.lanes": 8, "rdma.pcie.lanes.limit": 16,
 		"rdma.pcie.errors": 5, "rdma.device.traffic_class": 106,
 	} {
-		assert.Equal(t, want, got.one(t, metric).value, metric)
+		assert.Equal(t, want, got.One(t, metric).Value, metric)
 	}
-	assert.EqualValues(t, 1, got.one(t, "rdma.port.status", "degraded").value)
+	assert.EqualValues(t, 1, got.One(t, "rdma.port.status", "degraded").Value)
 
 	host.PCIFunction(up + "0000:02:01.0").Remove("max_link_width")
-	assert.Zero(t, newRig(t, host.Root, "").scrape().one(t, "rdma.port.status", "degraded").value, "the slot may have 8 lanes")
+	assert.Zero(t, newRig(t, host.Root, "").scrape().One(t, "rdma.port.status", "degraded").Value, "the slot may have 8 lanes")
 }
 
 func TestHostName(t *testing.T) {
 	host := hosttest.New(t)
 	name := func(yaml string) string {
-		return newRig(t, host.Root, yaml).scrape()[0].resource["service.instance.id"]
+		return newRig(t, host.Root, yaml).scrape()[0].Resource["service.instance.id"]
 	}
 	t.Setenv("K8S_NODE_NAME", "")
 	host.Set("proc/sys/kernel/hostname", "container")
@@ -287,12 +287,12 @@ device_tags:
   - {devices: [mlx5_1], tags: "rail=1"}
 `).scrape()
 
-	assert.Equal(t, map[string]string{"service.name": "rdma", "service.instance.id": "n1", "host.name": "n1", "cluster": "east"}, got[0].resource)
-	assert.Len(t, got.of("", "mlx5_0", "rail=0", "plane=a", "rdma.device.pci_address=0000:01:00.0"), len(got.of("", "mlx5_0")))
-	assert.Len(t, got.of("", "mlx5_1", "rail=1", "plane=a"), len(got.of("", "mlx5_1")))
+	assert.Equal(t, map[string]string{"service.name": "rdma", "service.instance.id": "n1", "host.name": "n1", "cluster": "east"}, got[0].Resource)
+	assert.Len(t, got.Of("", "mlx5_0", "rail=0", "plane=a", "rdma.device.pci_address=0000:01:00.0"), len(got.Of("", "mlx5_0")))
+	assert.Len(t, got.Of("", "mlx5_1", "rail=1", "plane=a"), len(got.Of("", "mlx5_1")))
 	assert.Equal(t, map[string]string{
 		"rdma.device.name": "mlx5_2", "rdma.port.number": "1", "rail": "none",
 		"rdma.device.pci_address": "0002:01:00.0", "rdma.port.lid": "3",
-	}, got.one(t, "rdma.out_of_buffer", "mlx5_2").attributes)
-	got.one(t, "rdma.source.up", "rail=none")
+	}, got.One(t, "rdma.out_of_buffer", "mlx5_2").Attributes)
+	got.One(t, "rdma.source.up", "rail=none")
 }

@@ -3,11 +3,16 @@
 package receiver
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +20,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/nldevtest"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
 )
 
 // spy returns a function that lists what below dir had one of the inotify events
@@ -54,8 +63,8 @@ func TestWhatIsExcludedIsNeverOpened(t *testing.T) {
 	opened := []func() []string{spy(t, included.Path, unix.IN_OPEN), spy(t, excluded.Path, unix.IN_OPEN), spy(t, unlisted.Path, unix.IN_OPEN)}
 
 	got := newRig(t, host.Root, `{devices: {include: ["mlx5_*"], exclude: ["*bond*"]}, counters: {exclude: [port_xmit_wait, "roce_*", port_rcv_data]}}`).scrape()
-	assert.Len(t, got.of("rdma.device.info"), 2)
-	assert.Empty(t, got.of("rdma.port.io", "receive"))
+	assert.Len(t, got.Of("rdma.device.info"), 2)
+	assert.Empty(t, got.Of("rdma.port.io", "receive"))
 	files := opened[0]()
 	assert.Contains(t, files, "ports/1/counters/port_xmit_data")
 	for _, name := range []string{"counters/port_xmit_wait", "counters/port_rcv_data", "hw_counters/roce_adp_retrans", "hw_counters/lifespan"} {
@@ -78,7 +87,8 @@ func TestSteadyScrapeReadsEachValueOnceAndOpensNothing(t *testing.T) {
 	files := read()
 	assert.Len(t, files, hosttest.MLX5Counters+4)
 	assert.Subset(t, files, []string{"ports/1/state", "ports/1/phys_state", "ports/1/rate", "ports/1/lid"})
-	assert.Equal(t, "ports/1/hw_counters/rx_write_requests", files[0], "it fills the kernel's cache for the others")
+	assert.Equal(t, "ports/1/state", files[0])
+	assert.Equal(t, "ports/1/hw_counters/rx_write_requests", files[len(files)-31], "it fills the kernel's cache for the others")
 }
 
 // only returns a configuration that disables all but one metric, and all events.
@@ -125,14 +135,80 @@ func TestNoMetricDependsOnAnotherBeingEnabled(t *testing.T) {
 		Set("tc/1/traffic_class", "Global tclass=106")
 	host.Device("bnxt_re0").Port(1).Set("hw_counters/active_qps", "1")
 	all, s := newRig(t, host.Root, "").scrape(), loadSchema(t)
-	for _, metric := range all.names() {
+	for _, metric := range all.Names() {
 		t.Run(metric, func(t *testing.T) {
 			alone := newRig(t, host.Root, only(s, metric)).scrape()
-			require.Len(t, alone, len(all.of(metric)))
-			for i, want := range all.of(metric) {
-				assert.Equal(t, want.attributes, alone[i].attributes)
-				assert.Equal(t, want.value, alone[i].value)
+			require.Len(t, alone, len(all.Of(metric)))
+			for i, want := range all.Of(metric) {
+				assert.Equal(t, want.Attributes, alone[i].Attributes)
+				assert.Equal(t, want.Value, alone[i].Value)
 			}
 		})
+	}
+}
+
+// kernelWithJob has the device mlx5_0, on which Slurm job 7 holds an object of every type.
+func kernelWithJob(host *hosttest.Host, iface string) *nldevtest.Kernel {
+	host.Process(7, hosttest.JobCgroup(7))
+	objects := map[nldev.ObjectType][]nldev.Object{}
+	for _, t := range []nldev.ObjectType{nldev.Context, nldev.PD, nldev.CQ, nldev.MR, nldev.SRQ, nldev.CMID, nldev.QP} {
+		objects[t] = []nldev.Object{{ID: 1, PID: 7}}
+	}
+	port := nldevtest.Port{Port: nldev.Port{State: 4, Interface: iface}}
+	return &nldevtest.Kernel{Devices: []nldevtest.Device{{Name: "mlx5_0", Ports: map[int]nldevtest.Port{1: port}, Objects: objects}}}
+}
+
+func withNetlink(kernel *nldevtest.Kernel) func(*machine) {
+	return func(m *machine) {
+		m.kernel.Netlink, m.ownProcesses = kernel.Dial, proc.NewResolver(m.tree.Abs("../proc"))
+	}
+}
+
+func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
+	const link = "current_link_speed current_link_width"
+	want := map[string]string{
+		"rdma.device.object.count":       "Summary",
+		"rdma.workload.object.count":     "Summary ctx pd cq mr srq cm_id qp",
+		"rdma.workload.queue_pair.count": "Summary ctx pd qp",
+		"rdma.workload.memory.usage":     "Summary ctx pd mr",
+		"rdma.workload.counter":          "Summary ctx pd CounterSets",
+		"rdma.workload.io":               "Summary ctx pd CounterSets",
+		"rdma.port.status":               "ethtool " + link,
+		"rdma.pcie.speed":                link,
+		"rdma.pcie.speed.limit":          link,
+		"rdma.pcie.lanes":                link,
+		"rdma.pcie.lanes.limit":          link,
+		"rdma.pcie.errors":               "aer_dev_correctable aer_dev_nonfatal aer_dev_fatal",
+	}
+	host := hosttest.New(t)
+	d := host.MLX5("mlx5_0").Set("ports/1/link_layer", "Ethernet")
+	pcieReads := spy(t, filepath.Dir(filepath.Dir(d.Path)), unix.IN_ACCESS)
+	s := loadSchema(t)
+	for metric := range s.Metrics {
+		if regexp.MustCompile(`^rdma\.(pfc|phy)\.|_vport_`).MatchString(metric) {
+			want[metric] = "ethtool"
+		}
+		var got sync.Map
+		kernel := kernelWithJob(host, "eth0")
+		kernel.Intercept = func(r nldevtest.Request) syscall.Errno {
+			if slices.Contains([]nldevtest.Method{nldevtest.Summary, nldevtest.Objects, nldevtest.CounterSets}, r.Method) {
+				got.Store(cmp.Or(string(r.Type), string(r.Method)), true)
+			}
+			return 0
+		}
+		r := newRig(t, host.Root, only(s, metric)+"workloads: {list_objects: always}", withNetlink(kernel), func(m *machine) {
+			m.kernel.Ethtool = func() (ethtool.Socket, error) {
+				got.Store("ethtool", true)
+				return nil, syscall.EIO
+			}
+		})
+		r.scrape()
+		reads := slices.DeleteFunc(pcieReads(), func(name string) bool {
+			return !strings.HasPrefix(name, "current_link") && !strings.HasPrefix(name, "aer_")
+		})
+		for name := range got.Range {
+			reads = append(reads, name.(string))
+		}
+		assert.ElementsMatch(t, strings.Fields(want[metric]), reads, metric)
 	}
 }

@@ -3,19 +3,31 @@ package receiver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 	"go.uber.org/zap"
 
+	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/scrape"
 )
+
+// drainTimeout bounds the wait at shutdown for pipelines that are stuck.
+const drainTimeout = 5 * time.Second
 
 // rdmaReceiver serves a metrics pipeline, a logs pipeline or both. Each of them
 // starts and stops it, and only the first call of each kind has an effect.
@@ -29,70 +41,198 @@ type rdmaReceiver struct {
 	forget func()
 
 	startOnce, stopOnce sync.Once
-	scraper             *rdmaScraper
+	status              status
+	report              *receiverhelper.ObsReport
+	scraper             *scrape.Scraper
+	metrics             *emit.MetricsWriter
 	controller          receiver.Metrics
-	interrupt           context.CancelFunc
+	// stopScraping interrupts the reads of a scrape, and stopSending its delivery.
+	stopScraping, stopSending context.CancelFunc
+	// stopEvents delivers the events that wait, until its context ends.
+	stopEvents func(context.Context)
 }
 
 // Start opens the sources and begins to scrape.
 func (r *rdmaReceiver) Start(ctx context.Context, host component.Host) (err error) {
+	r.status.addHost(host)
 	r.startOnce.Do(func() { err = r.start(ctx, host) })
 	return err
 }
 
-func (r *rdmaReceiver) start(ctx context.Context, host component.Host) (err error) {
-	if r.scraper, err = newScraper(r.cfg, r.settings, r.nextMetrics != nil, r.nextLogs); err != nil {
-		return err
+func (r *rdmaReceiver) start(ctx context.Context, host component.Host) error {
+	m, err := openMachine(r.cfg)
+	if err != nil {
+		return fmt.Errorf("root_path: %w; set it to the directory that holds the host's sys and proc", err)
 	}
-
-	if r.scraper.collector.Proc() == "" {
+	if !m.tree.Live() {
 		r.settings.Logger.Info("The sys under root_path is no live sysfs, so it is read as a copy: without netlink, ethtool or workloads",
 			zap.String("remedy", "if it should be live, mount the whole of the host's /sys there"), zap.String("root_path", r.cfg.RootPath))
 	}
-
-	// The timeout is applied here. The controller would pass its expired context
-	// on to the exporters, which would then refuse what had been read in time.
-	schedule := r.cfg.ControllerConfig
-	timeout := cmp.Or(schedule.Timeout, schedule.CollectionInterval)
-	schedule.Timeout = 0
-
-	var running context.Context
-	running, r.interrupt = context.WithCancel(context.Background())
-	scrape, err := scraper.NewMetrics(func(context.Context) (pmetric.Metrics, error) {
-		ctx, cancel := context.WithTimeout(running, timeout)
-		defer cancel()
-		return r.scraper.scrape(ctx), nil
-	})
-	if err != nil {
+	if err := r.open(m); err != nil {
 		return err
 	}
-	next := r.nextMetrics
-	if next == nil { // The controller then only keeps time for the events.
-		if next, err = consumer.NewMetrics(func(context.Context, pmetric.Metrics) error { return nil }); err != nil {
-			return err
-		}
-	}
-	r.controller, err = scraperhelper.NewMetricsController(&schedule, r.settings, next, scraperhelper.AddMetricsScraper(metadata.Type, scrape))
-	if err != nil {
-		return fmt.Errorf("creating the scrape controller: %w", err)
+	if r.controller, err = r.newController(); err != nil {
+		return fmt.Errorf("create the scrape controller: %w", err)
 	}
 	return r.controller.Start(ctx, host)
 }
 
-// Shutdown interrupts a scrape in progress, delivers the events that wait, and
-// releases the sources.
+// open starts the sources and the delivery of events.
+func (r *rdmaReceiver) open(m *machine) (err error) {
+	if r.status.telemetry, err = metadata.NewTelemetryBuilder(r.settings.TelemetrySettings); err != nil {
+		return err
+	}
+	if r.report, err = receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.settings.ID, ReceiverCreateSettings: r.settings}); err != nil {
+		return err
+	}
+	output := r.cfg.output()
+	if name, _, _ := strings.Cut(output.Host.Name, "."); name == "localhost" {
+		r.settings.Logger.Warn("The host is called localhost, so its series cannot be told from those of any other such host",
+			zap.String("remedy", "start the collector after the host has its name, or set override_value under resource_attributes::host.name"))
+	}
+
+	options := scrape.Options{
+		Stages: sources(r.cfg, m, output.Host.Node), Health: r.cfg.Health,
+		WorkloadLimit: r.cfg.Workloads.Limit, Boot: m.boot, Log: r.settings.Logger,
+	}
+	if r.nextMetrics != nil {
+		options.Enabled.Metrics, options.Enabled.NamedCounters = r.cfg.Metrics, emit.NamedCountersEnabled(&r.cfg.Metrics)
+		r.metrics = emit.NewMetricsWriter(output, r.settings)
+	}
+	if r.nextLogs != nil {
+		options.Enabled.Events, options.Events = r.cfg.Events, r.startEvents(emit.NewEventWriter(output, r.settings))
+	}
+	r.scraper, err = scrape.Start(options)
+	return err
+}
+
+// newController applies the timeout itself. The controller would pass its expired
+// context on to the exporters, which would then refuse what had been read in time.
+func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
+	schedule := r.cfg.ControllerConfig
+	timeout := cmp.Or(schedule.Timeout, schedule.CollectionInterval)
+	schedule.Timeout = 0
+
+	var scraping, sending context.Context
+	scraping, r.stopScraping = context.WithCancel(context.Background())
+	sending, r.stopSending = context.WithCancel(context.Background())
+	once, err := scraper.NewMetrics(func(context.Context) (pmetric.Metrics, error) {
+		ctx, cancel := context.WithTimeout(scraping, timeout)
+		defer cancel()
+		return r.scrape(ctx), nil // The controller would log a lasting error in every scrape.
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Without a metrics pipeline the controller only keeps time for the events.
+	next, err := consumer.NewMetrics(func(ctx context.Context, metrics pmetric.Metrics) error {
+		if r.nextMetrics == nil {
+			return nil
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(sending, cancel)()
+		return r.nextMetrics.ConsumeMetrics(ctx, metrics)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return scraperhelper.NewMetricsController(&schedule, r.settings, next, scraperhelper.AddMetricsScraper(metadata.Type, once))
+}
+
+func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
+	snap, whole := r.scraper.Scrape(ctx)
+	if whole {
+		r.status.update(ctx, r.settings.ID, snap)
+	}
+	switch {
+	case r.metrics == nil:
+		return pmetric.NewMetrics()
+	case whole:
+		return r.metrics.Write(snap)
+	default:
+		return r.metrics.WritePart(snap)
+	}
+}
+
+// startEvents delivers events on a goroutine of its own, so that a slow logs
+// pipeline never delays a scrape.
+func (r *rdmaReceiver) startEvents(writer *emit.EventWriter) *scrape.Queue {
+	queue, done := scrape.NewQueue(), make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer close(done)
+		queue.Deliver(ctx, func(ctx context.Context, events []model.Event) error { return r.sendEvents(ctx, writer, events) })
+	}()
+	r.stopEvents = func(ctx context.Context) {
+		defer cancel()
+		queue.Close()
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+	}
+	return queue
+}
+
+func (r *rdmaReceiver) sendEvents(ctx context.Context, writer *emit.EventWriter, events []model.Event) error {
+	logs := writer.Write(ctx, events)
+	count := logs.LogRecordCount()
+	if count == 0 {
+		return nil
+	}
+	ctx = r.report.StartLogsOp(ctx)
+	err := r.nextLogs.ConsumeLogs(ctx, logs)
+	r.report.EndLogsOp(ctx, metadata.Type.String(), count, err)
+	if consumererror.IsPermanent(err) {
+		return backoff.Permanent(err)
+	}
+	return err
+}
+
+// Shutdown interrupts a scrape in progress, releases the sources, and delivers
+// what they have read since the last scrape.
 func (r *rdmaReceiver) Shutdown(ctx context.Context) (err error) {
 	r.stopOnce.Do(func() {
 		r.forget()
-		if r.interrupt != nil {
-			r.interrupt()
-		}
+		drain, cancel := context.WithTimeout(ctx, drainTimeout)
+		defer cancel()
 		if r.controller != nil {
+			r.stopScraping()
+			context.AfterFunc(drain, r.stopSending)
 			err = r.controller.Shutdown(ctx)
 		}
-		if r.scraper != nil {
-			r.scraper.close(ctx)
-		}
+		r.close(drain)
 	})
 	return err
+}
+
+// close waits for the pipelines until ctx ends.
+func (r *rdmaReceiver) close(ctx context.Context) {
+	if r.scraper != nil {
+		r.scraper.Shutdown()
+	}
+	if r.scraper != nil && r.metrics != nil {
+		if err := r.flush(ctx); err != nil {
+			r.settings.Logger.Warn("The metrics pipeline refused the last values before the stop", zap.Error(err))
+		}
+	}
+	if r.stopEvents != nil {
+		r.stopEvents(ctx)
+	}
+	if r.status.telemetry != nil {
+		r.status.telemetry.Shutdown()
+	}
+}
+
+func (r *rdmaReceiver) flush(ctx context.Context) (errs error) {
+	for snap := range r.scraper.Flush() {
+		metrics := r.metrics.WritePart(snap)
+		count := metrics.DataPointCount()
+		ctx := r.report.StartMetricsOp(ctx)
+		err := r.nextMetrics.ConsumeMetrics(ctx, metrics)
+		r.report.EndMetricsOp(ctx, metadata.Type.String(), count, err)
+		errs = errors.Join(errs, err)
+	}
+	return errs
 }

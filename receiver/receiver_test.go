@@ -10,19 +10,26 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata/metricdatatest"
 	"golang.org/x/sys/unix"
 
+	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/metadatatest"
 )
 
 const quick = "collection_interval: 10ms\ninitial_delay: 0s\n"
@@ -173,10 +180,10 @@ func TestTwoReceiversWithDifferentRoots(t *testing.T) {
 	await(t, func() bool { return len(sinks[0].AllMetrics()) >= 20 && len(sinks[1].AllMetrics()) >= 20 })
 	for i := range sinks {
 		for _, metrics := range sinks[i].AllMetrics()[:20] {
-			got := flatten(t, metrics)
-			assert.EqualValues(t, i, got.one(t, "rdma.symbol_error").value)
-			got.one(t, "rdma.port.up", fmt.Sprint("rdma.port.number=", 2+i))
-			got.one(t, "rdma.device.info", fmt.Sprint("uverbs", i))
+			got := emittest.Flatten(t, metrics)
+			assert.EqualValues(t, i, got.One(t, "rdma.symbol_error").Value)
+			got.One(t, "rdma.port.up", fmt.Sprint("rdma.port.number=", 2+i))
+			got.One(t, "rdma.device.info", fmt.Sprint("uverbs", i))
 		}
 	}
 }
@@ -199,4 +206,63 @@ func TestRestartsLeaveNoDescriptors(t *testing.T) {
 	}
 	// A scrape that a shutdown interrupts closes its files a moment later.
 	await(t, func() bool { return cycle() <= before })
+}
+
+func TestStopDoesNotWaitLongForAPipelineThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		host.MLX5("mlx5_0").Set("ports/1/counters/symbol_error", "65535")
+		hang := func(ctx context.Context) error {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		metrics, err := consumer.NewMetrics(func(ctx context.Context, _ pmetric.Metrics) error { return hang(ctx) })
+		require.NoError(t, err)
+		logs, err := consumer.NewLogs(func(ctx context.Context, _ plog.Logs) error { return hang(ctx) })
+		require.NoError(t, err)
+		stop := start(t, configFor(t, host.Root, ""), metrics, logs)
+		time.Sleep(time.Minute)
+		began := time.Now()
+		stop()
+		assert.LessOrEqual(t, time.Since(began), drainTimeout+time.Second)
+	})
+}
+
+// statusRecorder is a Collector that notes the statuses that it is told of.
+type statusRecorder struct {
+	component.Host
+	statuses []componentstatus.Status
+}
+
+func (h *statusRecorder) Report(event *componentstatus.Event) {
+	h.statuses = append(h.statuses, event.Status())
+}
+
+func TestCollectorIsToldOfFailuresAndDurations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		d := host.MLX5("mlx5_0")
+		telemetry, collector := componenttest.NewTelemetry(), &statusRecorder{Host: componenttest.NewNopHost()}
+		set, _ := observedSettings()
+		set.MeterProvider = telemetry.NewTelemetrySettings().MeterProvider
+		r, err := NewFactory().CreateMetrics(t.Context(), set, configFor(t, host.Root, ""), consumertest.NewNop())
+		require.NoError(t, err)
+		require.NoError(t, r.Start(t.Context(), collector))
+		for _, value := range []string{"0", "bad", "bad", "0"} {
+			d.Set("ports/1/counters/symbol_error", value)
+			time.Sleep(15 * time.Second)
+		}
+		require.NoError(t, r.Shutdown(t.Context()))
+
+		assert.Equal(t, []componentstatus.Status{componentstatus.StatusRecoverableError, componentstatus.StatusOK}, collector.statuses)
+		of := func(source string) attribute.Set {
+			return attribute.NewSet(attribute.String("receiver", set.ID.String()), attribute.String("source", source))
+		}
+		metadatatest.AssertEqualRdmaSourceFailures(t, telemetry,
+			[]metricdata.DataPoint[int64]{{Attributes: of("inventory")}, {Attributes: of("device"), Value: 2}}, metricdatatest.IgnoreTimestamp())
+		durations, err := telemetry.GetMetric("otelcol_rdma_source_duration")
+		require.NoError(t, err)
+		assert.EqualValues(t, 4, durations.Data.(metricdata.Histogram[float64]).DataPoints[0].Count)
+		require.NoError(t, telemetry.Shutdown(t.Context()))
+	})
 }

@@ -9,6 +9,8 @@ package hosttest
 import (
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 )
 
 // TB is the part of testing.TB that the builder uses. A program that is not a
@@ -104,4 +106,15 @@ func (d Dir) Link(name string, target Dir) Dir {
 	d.check(err)
 	d.check(os.Symlink(relative, path))
 	return d
+}
+
+// Process adds a process in a cgroup to the host's proc, and returns its directory.
+func (h *Host) Process(pid int, cgroup string) Dir {
+	stat := strconv.Itoa(pid) + " (test) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 0" + strings.Repeat(" 0", 30)
+	return h.Set("proc/uptime", "1000.00 1900.00").Mkdir("proc/"+strconv.Itoa(pid)).Set("stat", stat).Set("cgroup", "0::"+cgroup)
+}
+
+// JobCgroup returns the cgroup of a task of a Slurm job.
+func JobCgroup(job int) string {
+	return "/system.slice/slurmstepd.scope/job_" + strconv.Itoa(job) + "/step_0/user/task_0"
 }

@@ -14,7 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/otel-rdma/rdmareceiver/internal/nixl/nixltest"
+	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 	"github.com/otel-rdma/rdmareceiver/test/lab"
 )

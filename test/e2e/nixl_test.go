@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otel-rdma/rdmareceiver/internal/nixl"
-	"github.com/otel-rdma/rdmareceiver/internal/nixl/nixltest"
-	"github.com/otel-rdma/rdmareceiver/internal/workload"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
@@ -99,7 +99,7 @@ func checkNIXLTotals(t *testing.T, c *nixltest.Capture, points harness.Points) {
 	} else {
 		assert.Empty(t, points.Find("nixl.telemetry.dropped"))
 	}
-	for _, name := range nixl.ErrorTypes {
+	for _, name := range model.AgentErrorTypes {
 		assert.Equal(t, c.Errors()[name], points.One(t, "nixl.errors", "error.type="+name).Int, name)
 	}
 	assert.Equal(t, c.Full(), points.One(t, "nixl.telemetry.overflows").Int == 1)
@@ -137,7 +137,7 @@ func TestNIXLLiveWriter(t *testing.T) {
 	var bytes, count int
 	for _, format := range []struct{ version, capacity int }{{4, 1024}, {2, 512}} {
 		writer := nixltest.Spawn(t, "prefill", filepath.Join(dir, "agent"), format.version, format.capacity)
-		owner, err := workload.NewResolver("/proc").Begin().Of(writer.PID)
+		owner, err := proc.NewResolver("/proc").Begin().Of(writer.PID)
 		require.NoError(t, err)
 
 		// Each burst fits in the ring, and together they go round it.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/otel-rdma/rdmareceiver/internal/nixl/nixltest"
+	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 	"github.com/otel-rdma/rdmareceiver/test/lab"
 )

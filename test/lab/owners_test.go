@@ -17,7 +17,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/otel-rdma/rdmareceiver/internal/kube"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
 	"github.com/otel-rdma/rdmareceiver/test/lab"
 )
 
@@ -28,7 +29,7 @@ type apiObjects struct {
 }
 
 type apiObject struct {
-	kube.Owner
+	model.PodOwner
 	uid string
 }
 
@@ -60,7 +61,7 @@ func (a apiObjects) add(apiVersion, kind, name, metadata, spec string, owners ..
 	}
 	uid := a.post(root+apiVersion+"/namespaces/default/"+strings.ToLower(kind)+"s",
 		fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%s name: %s}, spec: {%s}}", apiVersion, kind, metadata, name, spec))
-	return apiObject{kube.Owner{APIVersion: apiVersion, Kind: kind, Name: name}, uid}
+	return apiObject{model.PodOwner{APIVersion: apiVersion, Kind: kind, Name: name}, uid}
 }
 
 func (a apiObjects) pod(name, node, metadata string, owners ...apiObject) apiObject {
@@ -86,7 +87,7 @@ func TestOwnersOnARealAPIServer(t *testing.T) {
 	lws := api.add("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "llm", "", "")
 	leader := api.pod("llm-0", "another-node", "", api.add("apps/v1", "StatefulSet", "llm", "", setSpec, lws))
 	workers := api.add("apps/v1", "StatefulSet", "llm-0", "", setSpec, leader)
-	node := apiObject{kube.Owner{APIVersion: "v1", Kind: "Node", Name: lab.NodeName}, "node-uid"}
+	node := apiObject{model.PodOwner{APIVersion: "v1", Kind: "Node", Name: lab.NodeName}, "node-uid"}
 	api.pod("static", lab.NodeName, "annotations: {kubernetes.io/config.mirror: "+hash+"},", node)
 
 	admin, err := os.ReadFile(cluster.Kubeconfig)
@@ -101,7 +102,7 @@ func TestOwnersOnARealAPIServer(t *testing.T) {
 	w := kube.Start(kube.Config{AuthType: kube.AuthKubeConfig, Labels: []string{"team"}, PodTags: []string{"run"}}, lab.NodeName, zap.New(core))
 	defer w.Shutdown()
 	eventually := func(condition func() bool) { require.Eventually(t, condition, 2*time.Minute, 10*time.Millisecond) }
-	withOwner := func(uid string) (pod kube.Pod) {
+	withOwner := func(uid string) (pod model.Pod) {
 		eventually(func() bool {
 			pod, _ = w.Pod(uid)
 			return pod.Owner.Name != ""
@@ -119,12 +120,12 @@ func TestOwnersOnARealAPIServer(t *testing.T) {
 		"{metadata: {name: reader}, roleRef: {kind: ClusterRole, name: reader}, subjects: [{kind: User, name: reader}]}")
 	eventually(w.Up)
 
-	assert.Equal(t, kube.Pod{
+	assert.Equal(t, model.Pod{
 		Name: "torch-master-0", Namespace: "default", Labels: map[string]string{"team": "vision"}, Tags: "run=7", Owner: torch.Owner,
 	}, withOwner(master.uid))
 	assert.Equal(t, jobSet.Owner, withOwner(member.uid).Owner)
 	assert.Equal(t, lws.Owner, withOwner(api.pod("llm-0-1", lab.NodeName, "", workers).uid).Owner)
-	assert.Equal(t, kube.Pod{Name: "static", Namespace: "default", Owner: node.Owner}, withOwner(hash))
+	assert.Equal(t, model.Pod{Name: "static", Namespace: "default", Owner: node.Owner}, withOwner(hash))
 	_, found := w.Pod(leader.uid)
 	assert.False(t, found, "another node's pod")
 

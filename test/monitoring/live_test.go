@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
-	"github.com/otel-rdma/rdmareceiver/internal/nixl/nixltest"
+	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 	"github.com/otel-rdma/rdmareceiver/test/lab"
 )

@@ -1,0 +1,206 @@
+package health
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+)
+
+func TestAddedAndRemoved(t *testing.T) {
+	h := newHost(t, expect("mlx5_?", 2, 0))
+	a := h.plug("mlx5_0").usedBy(job("1"))
+	h.scrape()
+	assert.Equal(t, model.Some(1), h.report.Missing)
+	h.plug("mlx5_1")
+	h.scrape("added mlx5_1")
+	assert.Equal(t, model.Some(0), h.report.Missing)
+
+	a.hidden, h.incomplete = true, true
+	h.quiet(5)
+	assert.False(t, h.report.Missing.Valid)
+	h.incomplete = false
+	h.scrape("removed mlx5_0 1")
+	assert.Equal(t, model.Some(1), h.report.Missing)
+}
+
+func TestNothingIsMissingIfNothingIsExpected(t *testing.T) {
+	assert.False(t, newHost(t).observe().Missing.Valid)
+}
+
+func TestUnmatchedExpectation(t *testing.T) {
+	h := newHost(t, expect("a", 0, 0), expect("b", 0, 0))
+	h.plug("a")
+	for i, complete := range []bool{false, true, false} {
+		h.incomplete = !complete
+		h.observe()
+		assert.Equal(t, []bool{false, i > 0}, h.unmatched)
+		assert.Equal(t, i > 0, len(h.report.Problems) == 1)
+	}
+	h.plug("b")
+	assert.Empty(t, h.observe().Problems)
+}
+
+func TestRenameKeepsTheVerdict(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.down()
+	h.scrape("down a")
+	n.Name = "b"
+	h.scrape()
+	n.up()
+	h.scrape("up b")
+}
+
+func TestTransit(t *testing.T) {
+	for name, movable := range map[string]func(*host, *nic){
+		"owned":      func(_ *host, n *nic) { n.Owner = model.PodWorkload("") },
+		"virtual":    func(_ *host, n *nic) { n.Virtual = true },
+		"namespaces": func(h *host, _ *nic) { h.searched = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, expect("a", 1, 0))
+			n := h.plug("a")
+			movable(h, n)
+			for range 2 { // The first time, it is in transit at start-up.
+				n.hidden = true
+				h.quiet(2)
+				n.hidden = false
+				h.scrape()
+			}
+			n.hidden = true
+			h.quiet(2)
+			assert.Equal(t, model.Some(0), h.report.Missing)
+			h.scrape("removed a")
+			assert.Equal(t, model.Some(1), h.report.Missing)
+		})
+	}
+}
+
+func TestFirstSeenAfterAnIncompleteStart(t *testing.T) {
+	h := newHost(t)
+	h.incomplete = true
+	h.scrape()
+	h.incomplete = false
+	h.plug("a")
+	h.quiet(2)
+}
+
+func TestRemovedParentNamesTheUsersOfItsFunctions(t *testing.T) {
+	h := newHost(t)
+	h.plugVirtual("vf", h.plug("pf"), model.PodWorkload("p"))
+	h.scrape()
+	h.nics = nil
+	h.scrape("removed pf p")
+	h.scrape()
+	h.scrape("removed vf p")
+}
+
+func TestSaturatedCounterOfTheDevice(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	n.Counters = []model.Counter{{CounterSpec: &model.CounterSpec{Name: "c", Max: 15}, Total: model.Total{Value: 15}}}
+	h.scrape("saturated c a")
+	n.unread = true
+	h.scrape()
+	n.unread = false
+	h.scrape()
+}
+
+func TestMemoryIsBoundedUnderChurn(t *testing.T) {
+	for _, incomplete := range []bool{false, true} {
+		h := newHost(t)
+		steady := h.plug("steady").ethtoolDowns(0)
+		steady.port.Counters[0].CounterSpec = softwareDowns
+		h.incomplete = incomplete
+		for i := range inventory.MaxAbsent + 10 {
+			h.nics = h.nics[:1]
+			h.plugVirtual(fmt.Sprint("vf", i), steady, model.PodWorkload(fmt.Sprint(i)))
+			steady.usedBy(job(fmt.Sprint(i))).linkDowned(int64(i) << 40)
+			steady.port.Ethernet[0].Interface = fmt.Sprint("eth", i)
+			h.observe()
+		}
+		assert.LessOrEqual(t, len(h.devices), inventory.MaxAbsent+2)
+		d := h.devices[steady.Key]
+		assert.Len(t, d.users, 1)
+		assert.Len(t, d.ports[0].flaps.counters, window+1)
+		assert.Len(t, d.ports[0].flaps.counters[0].falls, h.cfg.FlapCount)
+	}
+}
+
+func TestForgottenDeviceIsNotNew(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.hidden, h.incomplete = true, true
+	for i := range inventory.MaxAbsent {
+		h.plug(fmt.Sprint(i))
+	}
+	h.scrape()
+	h.nics = h.nics[:1]
+	h.scrape()
+	require.NotContains(t, h.devices, n.Key)
+	n.hidden, h.incomplete = false, false
+	h.scrape()
+}
+
+func TestValidate(t *testing.T) {
+	require.NoError(t, DefaultConfig().Validate())
+	require.NoError(t, expect("mlx5_?", 8, 2.5).Validate())
+	for want, bad := range map[string]interface{ Validate() error }{
+		"flap_window is 600ns": Config{FlapWindow: 600, FlapCount: 3},
+		"flap_count is 0":      Config{FlapWindow: time.Minute},
+		"flap_count is 1001":   Config{FlapWindow: time.Minute, FlapCount: 1001},
+		"devices is empty":     Expectation{Count: 1},
+		"count is -1":          expect("*", -1, 0),
+		"speed_gbps is -1":     expect("*", 1, -1),
+		"speed_gbps is NaN":    expect("*", 1, math.NaN()),
+		"speed_gbps is 400000": expect("*", 1, 400000),
+	} {
+		assert.ErrorContains(t, bad.Validate(), want)
+	}
+}
+
+func TestCountsAreWholeNumbers(t *testing.T) {
+	load := func(flaps, devices float64) (Config, error) {
+		cfg := DefaultConfig()
+		entry := map[string]any{"devices": []any{"*"}, "count": devices}
+		err := confmap.NewFromStringMap(map[string]any{"flap_count": flaps, "expect": []any{entry}}).Unmarshal(&cfg)
+		return cfg, err
+	}
+	cfg, err := load(2, 8)
+	require.NoError(t, err)
+	assert.Equal(t, Config{FlapWindow: 10 * time.Minute, FlapCount: 2, Expect: []Expectation{expect("*", 8, 0)}}, cfg)
+	_, err = load(2.5, 8)
+	require.ErrorContains(t, err, "flap_count is 2.5")
+	_, err = load(2, 1.5)
+	require.ErrorContains(t, err, "count is 1.5")
+}
+
+func BenchmarkObserve1280Devices(b *testing.B) {
+	h := newHost(b, expect("pf*", 10, 400))
+	for i := range 10 {
+		pf := h.plug(fmt.Sprint("pf", i))
+		for j := range 127 {
+			h.plugVirtual(fmt.Sprint("vf", i, j), pf, model.PodWorkload(fmt.Sprint(j)))
+		}
+	}
+	for _, n := range h.nics {
+		for i := range 50 {
+			n.port.Counters = append(n.port.Counters, model.Counter{CounterSpec: &model.CounterSpec{Name: fmt.Sprint("counter_", i)}})
+		}
+	}
+	s := h.observe().Snapshot
+	b.ReportAllocs()
+	for b.Loop() {
+		h.Observe(s)
+	}
+}

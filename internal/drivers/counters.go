@@ -1,0 +1,179 @@
+// Package drivers holds all that is known of particular vendors: what their
+// counters and ethtool statistics mean, and which of them add up to a port's
+// bytes and packets.
+package drivers
+
+import (
+	"slices"
+
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// Driver is what is known of one kernel driver's counters.
+type Driver struct {
+	// modules are the targets of a device's device/driver link.
+	modules []string
+	// devices are the names that the kernel gives its devices. They decide only
+	// where there is no such link, since udev renames devices.
+	devices glob.List
+	// traffic lists where bytes and packets can come from, best first.
+	traffic []trafficSource
+	// gauges are the hardware counters that are levels.
+	gauges glob.List
+	// readFirst is the hardware counter whose file fills the kernel's cache for
+	// the others. Until it is read, each of them costs firmware commands.
+	readFirst string
+	// sharedErrors says that the error counters in ports/N/counters describe
+	// the physical port, and so are the same on all its virtual functions.
+	sharedErrors bool
+	// Representors says that a device with counters of its own and several
+	// ports is in switchdev mode, with a port for each virtual function.
+	Representors bool
+	// CounterSets says that queue pairs can be bound to counter sets, which the
+	// kernel then adds to the port's hardware counters.
+	CounterSets bool
+}
+
+// trafficSource names the counters that add up to each Flow.
+type trafficSource struct {
+	dir model.CounterDir
+	// unit is the number of bytes that the byte counters count as one.
+	unit  int64
+	flows [model.Flows][]string
+}
+
+func hardware(flows [model.Flows][]string) trafficSource {
+	return trafficSource{dir: model.PortHardware, unit: 1, flows: flows}
+}
+
+func standard(unit int64) trafficSource {
+	return trafficSource{model.Standard, unit, [model.Flows][]string{{"port_rcv_data"}, {"port_xmit_data"}, {"port_rcv_packets"}, {"port_xmit_packets"}}}
+}
+
+// Each row of flows is: bytes received, bytes sent, packets received, packets sent.
+var (
+	extended     = trafficSource{model.Extended, 4, [model.Flows][]string{{"port_rcv_data_64"}, {"port_xmit_data_64"}, {"port_rcv_packets_64"}, {"port_xmit_packets_64"}}}
+	bytesAndPkts = hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_pkts"}, {"tx_pkts"}})
+)
+
+// drivers is all the knowledge of vendors' counters. To add a driver, add a row.
+var drivers = []Driver{
+	{
+		modules: []string{"mlx5_core", "mlx5_core.sf"},
+		devices: glob.List{"mlx5_*"},
+		traffic: []trafficSource{
+			standard(4),
+			// Optional counters, which netlink gives where sysfs has no counters.
+			hardware([model.Flows][]string{{"rdma_rx_bytes"}, {"rdma_tx_bytes"}, {"rdma_rx_packets"}, {"rdma_tx_packets"}}),
+		},
+		readFirst:    "rx_write_requests",
+		sharedErrors: true,
+		Representors: true,
+		CounterSets:  true,
+	},
+	{
+		modules: []string{"mlx4_core"},
+		devices: glob.List{"mlx4_*"},
+		traffic: []trafficSource{standard(4), extended},
+	},
+	{
+		modules: []string{"hfi1"},
+		devices: glob.List{"hfi1_*", "opa*"},
+		traffic: []trafficSource{
+			{model.PortHardware, 4, [model.Flows][]string{{"RxWords"}, {"TxWords"}, {"RxPkt"}, {"TxPkt"}}},
+			standard(8), // Omni-Path counts flits where InfiniBand counts words.
+		},
+		gauges: glob.List{"DRIVER_CtxtsOpen"},
+	},
+	{
+		modules: []string{"efa"},
+		devices: glob.List{"efa_*"},
+		traffic: []trafficSource{bytesAndPkts},
+	},
+	{
+		modules: []string{"ice", "i40e", "idpf", "iavf", "irdma"},
+		devices: glob.List{"irdma*", "i40iw*"},
+		traffic: []trafficSource{hardware([model.Flows][]string{
+			{"ip4InOctets", "ip6InOctets"},
+			{"ip4OutOctets", "ip6OutOctets"},
+			{"ip4InPkts", "ip6InPkts"},
+			{"ip4OutPkts", "ip6OutPkts"},
+		})},
+	},
+	{
+		modules: []string{"bnxt_en", "bnxt_re"},
+		devices: glob.List{"bnxt_re*"},
+		traffic: []trafficSource{bytesAndPkts},
+		gauges:  glob.List{"active_*", "watermark_*", "db_fifo_register"},
+	},
+	{
+		modules: []string{"erdma"},
+		devices: glob.List{"erdma_*"},
+		traffic: []trafficSource{
+			hardware([model.Flows][]string{{"rx_bytes_cnt"}, {"tx_bytes_cnt"}, {"rx_packets_cnt"}, {"tx_packets_cnt"}}),
+			// Alibaba's own driver.
+			hardware([model.Flows][]string{{"hw_rx_bytes_cnt"}, {"hw_tx_bytes_cnt"}, {"hw_rx_packets_cnt"}, {"hw_tx_packets_cnt"}}),
+		},
+	},
+	{
+		modules:     []string{"ionic"},
+		devices:     glob.List{"ionic_*"},
+		CounterSets: true,
+		traffic: []trafficSource{hardware([model.Flows][]string{
+			{"rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"},
+			{"tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"},
+			{"rx_rdma_ucast_pkts", "rx_rdma_mcast_pkts"},
+			{"tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"},
+		})},
+	},
+	{
+		modules: []string{"mana"},
+		devices: glob.List{"mana_*"},
+		traffic: []trafficSource{hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_packets"}, {"tx_packets"}})},
+		gauges:  glob.List{"current_rate", "num_qps_*"},
+	},
+	{
+		modules: []string{"hns3"},
+		devices: glob.List{"hns_*"},
+		traffic: []trafficSource{hardware([model.Flows][]string{nil, nil, {"rx_pkt"}, {"tx_pkt"}})},
+	},
+	{
+		devices: glob.List{"rxe*"},
+		traffic: []trafficSource{hardware([model.Flows][]string{nil, nil, {"rcvd_pkts"}, {"sent_pkts"}})},
+	},
+}
+
+// unknown stands in for a driver that is not recognised. Vendors' names rarely
+// clash, so it tries them all, and then what InfiniBand defines.
+var unknown = func() Driver {
+	var all Driver
+	for _, d := range drivers {
+		all.gauges = append(all.gauges, d.gauges...)
+		for _, s := range d.traffic {
+			if s.dir == model.PortHardware {
+				all.traffic = append(all.traffic, s)
+			}
+		}
+	}
+	all.traffic = append(all.traffic, standard(4), extended)
+	return all
+}()
+
+// Of returns the knowledge for a device. The module is the name that its
+// device/driver link points to, or empty.
+func Of(module, device string) *Driver {
+	for i := range drivers {
+		d := &drivers[i]
+		if slices.Contains(d.modules, module) || module == "" && d.devices.Match(device) {
+			return d
+		}
+	}
+	return &unknown
+}
+
+// HasStandardCounters reports whether the driver's ports have a counters
+// directory, when seen from their own network namespace.
+func (d *Driver) HasStandardCounters() bool {
+	return d != &unknown && slices.ContainsFunc(d.traffic, func(s trafficSource) bool { return s.dir == model.Standard })
+}

@@ -1,0 +1,143 @@
+package emit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/receiver"
+
+	"github.com/otel-rdma/rdmareceiver/internal/metadata"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// EventWriter turns events into log records. It is for one goroutine at a time.
+type EventWriter struct {
+	resources
+	lb *metadata.LogsBuilder
+}
+
+// NewEventWriter returns an EventWriter.
+func NewEventWriter(options *Options, set receiver.Settings) *EventWriter {
+	lb := metadata.NewLogsBuilder(metadata.LogsBuilderConfig{Events: options.Events, ResourceAttributes: options.ResourceAttributes}, set)
+	return &EventWriter{resources: newResources(options), lb: lb}
+}
+
+var severities = map[model.EventName]plog.SeverityNumber{
+	model.PortDown:         plog.SeverityNumberError,
+	model.PortFlapping:     plog.SeverityNumberWarn,
+	model.PortDegraded:     plog.SeverityNumberWarn,
+	model.CounterSaturated: plog.SeverityNumberWarn,
+	model.DeviceRemoved:    plog.SeverityNumberWarn,
+	model.PortUp:           plog.SeverityNumberInfo,
+	model.PortRecovered:    plog.SeverityNumberInfo,
+	model.NIXLTransfer:     plog.SeverityNumberInfo,
+	model.DeviceAdded:      plog.SeverityNumberInfo,
+}
+
+// Write returns a record for each event that is enabled, in order.
+func (w *EventWriter) Write(ctx context.Context, events []model.Event) plog.Logs {
+	out := plog.NewLogs()
+	for len(events) > 0 {
+		// Neighbours that differ only in their own attributes share a resource.
+		first := &events[0]
+		n := slices.IndexFunc(events, func(e model.Event) bool {
+			return e.Name != first.Name || e.Owner != first.Owner || e.Device != first.Device
+		})
+		if n < 0 {
+			n = len(events)
+		}
+		w.writeAlike(ctx, out, events[:n])
+		events = events[n:]
+	}
+	return out
+}
+
+// writeAlike adds to each record what mdatagen's events lack: a body, a severity and tags.
+func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []model.Event) {
+	for i := range events {
+		w.record(ctx, &events[i])
+	}
+	res := w.of(events[0].Owner, events[0].Pods)
+	written := w.lb.Emit(metadata.WithLogsResource(res.Resource)).ResourceLogs()
+	if written.Len() == 0 { // The event is disabled, or the resource filtered out.
+		return
+	}
+	pointTags := res.pointTags(events[0].Device)
+	for i, record := range written.At(0).ScopeLogs().At(0).LogRecords().All() {
+		e := &events[i]
+		record.SetObservedTimestamp(pcommon.NewTimestampFromTime(e.Time))
+		record.SetSeverityNumber(severities[e.Name])
+		record.SetSeverityText(strings.ToUpper(record.SeverityNumber().String()))
+		record.Body().SetStr(model.OneLine(body(e)))
+		addMissing(pointTags, record.Attributes())
+	}
+	written.MoveAndAppendTo(out.ResourceLogs())
+}
+
+func (w *EventWriter) record(ctx context.Context, e *model.Event) {
+	at, port := pcommon.NewTimestampFromTime(e.Time), int64(e.Port)
+	workloads := make([]any, len(e.Workloads))
+	for i, workload := range e.Workloads {
+		workloads[i] = label(workload, e.Pods)
+	}
+	switch e.Name {
+	case model.NIXLTransfer:
+		w.recordTransfer(ctx, e.Transfer)
+	case model.PortDown:
+		w.lb.RecordRdmaPortDownEvent(ctx, at, e.Device, port, workloads)
+	case model.PortUp:
+		w.lb.RecordRdmaPortUpEvent(ctx, at, e.Device, port, workloads)
+	case model.PortFlapping:
+		w.lb.RecordRdmaPortFlappingEvent(ctx, at, e.Device, port, workloads)
+	case model.PortDegraded:
+		w.lb.RecordRdmaPortDegradedEvent(ctx, at, e.Device, port, workloads)
+	case model.PortRecovered:
+		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], workloads)
+	case model.CounterSaturated:
+		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads)
+	case model.DeviceAdded:
+		w.lb.RecordRdmaDeviceAddedEvent(ctx, at, e.Device, workloads)
+	case model.DeviceRemoved:
+		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads)
+	}
+}
+
+// body names the first few workloads. The attribute has them all.
+func body(e *model.Event) string {
+	if t := e.Transfer; t != nil {
+		return fmt.Sprintf("NIXL agent %s took %v to %v %d bytes", t.Agent, t.Duration, t.Operation, t.Bytes)
+	}
+	const most = 5
+	var labels []string
+	for _, workload := range e.Workloads[:min(most, len(e.Workloads))] {
+		labels = append(labels, label(workload, e.Pods))
+	}
+	switch more := len(e.Workloads) - most; {
+	case labels == nil:
+		return e.Detail
+	case more > 0:
+		return fmt.Sprintf("%s. Used by %s and %d more", e.Detail, strings.Join(labels, ", "), more)
+	default:
+		return e.Detail + ". Used by " + strings.Join(labels, ", ")
+	}
+}
+
+// recordTransfer dates a transfer by its start where the format has one, and
+// otherwise by when it was read.
+func (w *EventWriter) recordTransfer(ctx context.Context, t *model.Transfer) {
+	at := t.Observed
+	var optional []metadata.EventAttributeOption
+	if t.HasPostDuration {
+		optional = append(optional, metadata.WithNixlTransferPostDurationEventAttribute(t.PostDuration.Seconds()))
+	}
+	if !t.Start.IsZero() {
+		at = t.Start
+		optional = append(optional, metadata.WithNixlTransferStartTimeEventAttribute(t.Start.UTC().Format(time.RFC3339Nano)))
+	}
+	w.lb.RecordNixlTransferEvent(ctx, pcommon.NewTimestampFromTime(at), t.Agent, operations[t.Operation], t.Bytes, t.Duration.Seconds(), optional...)
+}

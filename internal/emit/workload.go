@@ -1,0 +1,39 @@
+package emit
+
+import (
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+func (w *MetricsWriter) use(u use) {
+	w.gauges()
+	for _, o := range u.Objects {
+		w.mb.RecordRdmaWorkloadObjectCountDataPoint(w.now, o.Count, u.device, string(o.Type))
+	}
+	for _, qp := range u.QueuePairs {
+		w.mb.RecordRdmaWorkloadQueuePairCountDataPoint(w.now, qp.Count, u.device, int64(qp.Port), qp.State)
+	}
+	if u.HasMemory {
+		w.mb.RecordRdmaWorkloadMemoryUsageDataPoint(w.now, u.RegisteredBytes, u.device)
+	}
+	for _, set := range u.CounterSets {
+		w.counterSet(u.device, set)
+	}
+}
+
+func (w *MetricsWriter) counterSet(device string, set model.CounterSet) {
+	w.since(set.Start)
+	values := make(map[string]int64, len(set.Values))
+	for _, v := range set.Values {
+		if w.Counters.Allows(v.Name) {
+			values[v.Name] = v.Value
+			w.mb.RecordRdmaWorkloadCounterDataPoint(w.now, v.Value, device, int64(set.Port), v.Name)
+		}
+	}
+	traffic := drivers.BytesOf(values)
+	for _, flow := range []model.Flow{model.BytesReceived, model.BytesSent} {
+		if bytes, ok := traffic.Total(flow); ok {
+			w.mb.RecordRdmaWorkloadIoDataPoint(w.now, bytes, device, int64(set.Port), flows[flow].direction)
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package ethtool
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+const (
+	nameSize  = 32 // ETH_GSTRING_LEN
+	valueSize = 8
+	// maxStatistics bounds one read's memory. mlx5 has about 100 for each channel.
+	maxStatistics = 1 << 17
+	attempts      = 3
+)
+
+var (
+	errChanged = errors.New("the list of statistics changed while it was read")
+	seed       = maphash.MakeSeed()
+)
+
+// Socket makes the three requests that a read consists of. Names and Values
+// return n entries, or an error if the driver no longer has n.
+type Socket interface {
+	io.Closer
+	Info(iface string) (driver string, n int, err error)
+	Names(iface string, n int) ([]byte, error)
+	Values(iface string, n int) ([]byte, error)
+}
+
+// Reader reads one network interface. It holds no descriptor, so it pins no
+// network namespace. It is for one goroutine at a time.
+type Reader struct {
+	iface        string
+	extra        glob.List
+	skipPhysical bool
+
+	// picks were made for this driver and the list of names with this hash.
+	driver string
+	hash   uint64
+	picks  []pick
+}
+
+// pick is a wanted statistic and its place in the driver's list.
+type pick struct {
+	index int
+	key   model.EthernetKey
+}
+
+// NewReader returns a Reader for the statistics of iface that its driver's
+// table knows, and those that match extra.
+func NewReader(iface string, extra glob.List) *Reader {
+	return &Reader{iface: iface, extra: extra}
+}
+
+// SkipPhysical leaves out what describes the physical port, for a virtual
+// function whose parent reports that. It must come before the first Read.
+func (r *Reader) SkipPhysical() {
+	r.skipPhysical = true
+}
+
+// Read appends the interface's statistics to dst, each under a key of its own
+// and with a zero Start. An interface without statistics is no error. The call
+// can block for as long as the adapter's firmware does.
+func (r *Reader) Read(socket Socket, dst []model.EthernetCounter) ([]model.EthernetCounter, error) {
+	var err error
+	for range attempts {
+		if dst, err = r.try(socket, dst); !errors.Is(err, errChanged) {
+			break
+		}
+	}
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return dst, fmt.Errorf("read the ethtool statistics of %q: %w", r.iface, err)
+	}
+	return dst, nil
+}
+
+func (r *Reader) try(socket Socket, dst []model.EthernetCounter) ([]model.EthernetCounter, error) {
+	driver, n, err := socket.Info(r.iface)
+	if err != nil || n == 0 || (drivers.EthtoolStatistics[driver] == nil && len(r.extra) == 0) {
+		return dst, err
+	}
+	if n > maxStatistics {
+		return dst, fmt.Errorf("the driver has %d statistics, and the limit is %d", n, maxStatistics)
+	}
+	names, err := socket.Names(r.iface, n)
+	if err != nil {
+		return dst, err
+	}
+	r.choose(driver, names)
+	if len(r.picks) == 0 {
+		return dst, nil // Values cost dozens of firmware commands.
+	}
+	values, err := socket.Values(r.iface, n)
+	if err != nil {
+		return dst, err
+	}
+	// Values come without names, and moving PFC to another priority changes
+	// mlx5's list but not its length. Only the same names on both sides of the
+	// values say which is which.
+	after, err := socket.Names(r.iface, n)
+	if err != nil {
+		return dst, err
+	}
+	if !bytes.Equal(names, after) {
+		return dst, errChanged
+	}
+	for _, p := range r.picks {
+		if v := binary.NativeEndian.Uint64(values[p.index*valueSize:]); v <= math.MaxInt64 {
+			dst = append(dst, model.EthernetCounter{EthernetKey: p.key, Total: model.Total{Value: int64(v)}})
+		}
+	}
+	return dst, nil
+}
+
+// choose brings picks up to date. Of two statistics with one name, the first counts.
+func (r *Reader) choose(driver string, names []byte) {
+	hash := maphash.Bytes(seed, names)
+	if driver == r.driver && hash == r.hash {
+		return
+	}
+	r.driver, r.hash, r.picks = driver, hash, nil
+
+	taken := map[model.EthernetKey]bool{}
+	add := func(index int, key model.EthernetKey) {
+		key.Interface = r.iface
+		if !taken[key] {
+			taken[key] = true
+			r.picks = append(r.picks, pick{index, key})
+		}
+	}
+	for i, field := range slices.Collect(slices.Chunk(names, nameSize)) {
+		field, _, _ = bytes.Cut(field, []byte{0})
+		name := strings.ToValidUTF8(string(field), "\uFFFD")
+		if key, ok := drivers.EthtoolStatistics[driver][name]; ok && (!r.skipPhysical || !key.Kind.IsPhysical()) {
+			add(i, key)
+		}
+		if name != "" && r.extra.Match(name) {
+			add(i, model.EthernetKey{Kind: model.Extra, Name: name})
+		}
+	}
+}

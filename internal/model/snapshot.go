@@ -1,0 +1,116 @@
+// Package model holds what a scrape found, as plain data. Sources fill a
+// Snapshot, the analysis adds to it, and package emit turns it into pdata.
+//
+// The model holds only what was read: a value that is missing is absent, never zero.
+package model
+
+import "time"
+
+// Optional is a value that may not have been read.
+type Optional[T any] struct {
+	Value T
+	Valid bool
+}
+
+// Some returns an Optional that holds v.
+func Some[T any](v T) Optional[T] {
+	return Optional[T]{Value: v, Valid: true}
+}
+
+// Snapshot is the result of one scrape. Sources reuse the memory of its slices,
+// so it is valid only until the next scrape.
+type Snapshot struct {
+	Time time.Time
+
+	// Devices has every device that was listed, even if nothing of it could be read.
+	Devices []Device
+	// Complete says that every place a device can be was listed, so that a
+	// device that is not in Devices is really gone.
+	Complete bool
+	// Exclusive says that each device is visible in one network namespace only.
+	Exclusive bool
+	// Changes are those to the list of devices since the last snapshot.
+	Changes []Change
+	// InTransit names the devices that a complete snapshot lacks, but that may
+	// be on their way from a deleted pod back to the host.
+	InTransit []string
+	// Missing is how many expected devices are absent. It is valid if any are
+	// expected and the number is known.
+	Missing Optional[int]
+
+	// Agents are the NIXL agents. No two have the same workload and name.
+	Agents []Agent
+	// Pods describes the pods among the snapshot's workloads, as far as they are known.
+	Pods Pods
+
+	// Sources says which sources of data worked.
+	Sources []SourceStatus
+	// Runs says how each source did.
+	Runs []SourceRun
+	// Problems are all that the receiver has at the time.
+	Problems []Problem
+}
+
+// Workloads returns every workload that owns or uses a device, or has an agent.
+// It may repeat one.
+func (s *Snapshot) Workloads() []Workload {
+	var all []Workload
+	for i := range s.Devices {
+		all = append(all, s.Devices[i].Owner)
+		for _, user := range s.Devices[i].Users {
+			all = append(all, user.Workload)
+		}
+	}
+	for i := range s.Agents {
+		all = append(all, s.Agents[i].Workload)
+	}
+	return all
+}
+
+// Change is one change to the list of devices.
+type Change struct {
+	Kind  ChangeKind
+	Key   DeviceKey
+	Name  string
+	Owner Workload
+}
+
+// ChangeKind says what happened to a device.
+type ChangeKind int
+
+// The kinds of change. A reload gives Reloaded at once, and Removed and Added in
+// the first snapshot that is complete.
+const (
+	Added     ChangeKind = iota
+	Removed              // It is gone, but is remembered in case it returns.
+	Moved                // It has another owner.
+	Reloaded             // It was registered again, or has returned after Removed.
+	Forgotten            // Its key will never be used again.
+)
+
+// SourceRun is how one source did in one scrape.
+type SourceRun struct {
+	Source   string
+	Duration time.Duration
+	Failed   bool
+}
+
+// SourceStatus is one point of the metric rdma.source.up.
+type SourceStatus struct {
+	Name SourceName
+	Up   bool
+}
+
+// SourceName is a value of the attribute rdma.source.name.
+type SourceName string
+
+// The sources of data.
+const (
+	SourceSysfs      SourceName = "sysfs"
+	SourceNetlink    SourceName = "netlink"
+	SourceEthtool    SourceName = "ethtool"
+	SourceNamespaces SourceName = "namespaces"
+	SourceWorkloads  SourceName = "workloads"
+	SourceKubernetes SourceName = "kubernetes"
+	SourceNIXL       SourceName = "nixl"
+)

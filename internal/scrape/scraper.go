@@ -1,0 +1,180 @@
+// Package scrape runs the sources and then the analysis. It turns the host into
+// one snapshot for each scrape and a stream of events, and writes no pdata.
+package scrape
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/totals"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
+)
+
+// Options says what a Scraper does.
+type Options struct {
+	// Stages run one after the other. The sources of a stage run at the same time.
+	Stages  [][]source.Source
+	Enabled source.Enabled
+	// Events receives the events. If it is nil, they are dropped.
+	Events        *Queue
+	Health        health.Config
+	WorkloadLimit int
+	// Boot is when the host booted, and so when its counters began.
+	Boot time.Time
+	Log  *zap.Logger
+}
+
+// Scraper takes snapshots of one host. It is for one goroutine at a time.
+type Scraper struct {
+	stages   [][]source.Source
+	events   *Queue
+	limiter  *limits.Limiter
+	totals   *totals.Tracker
+	health   *health.Monitor
+	problems *problemLog
+	// pods is nil unless a source knows pods.
+	pods source.PodNamer
+}
+
+// Start starts the sources that are needed.
+func Start(options Options) (*Scraper, error) {
+	s := &Scraper{
+		events: options.Events, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
+		totals: totals.NewTracker(options.Boot, time.Now()), health: health.NewMonitor(options.Health),
+		stages: make([][]source.Source, len(options.Stages)),
+	}
+	settings := source.Settings{Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish}
+	// A later stage describes what an earlier one finds, which may be at once.
+	for i, stage := range slices.Backward(options.Stages) {
+		for _, src := range stage {
+			if !src.Needed(options.Enabled) {
+				continue
+			}
+			if err := src.Start(settings); err != nil {
+				s.Shutdown()
+				return nil, fmt.Errorf("start the source %s: %w", src.Name(), err)
+			}
+			s.stages[i] = append(s.stages[i], src)
+			if pods, ok := src.(source.PodNamer); ok {
+				s.pods = pods
+			}
+		}
+	}
+	return s, nil
+}
+
+// Scrape returns whatever has been read when all is read or ctx ends, and queues
+// the events. The snapshot is valid until the next call.
+//
+// If ctx is cancelled, reads stop short through no fault of the devices. Scrape
+// then judges nothing, and reports that the snapshot is not whole.
+func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // The sources close their sockets.
+	snap = &model.Snapshot{Time: time.Now()}
+	for _, stage := range s.stages {
+		collect(ctx, stage, snap)
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return &model.Snapshot{Time: snap.Time, Agents: snap.Agents, Pods: snap.Pods}, false
+	}
+
+	s.totals.Apply(snap)
+	s.publish(s.health.Observe(snap))
+	if over := s.limiter.Sweep(); over > 0 {
+		snap.Problems = append(snap.Problems, model.Problem{
+			Message: `More workloads than workloads.limit use RDMA; the rest are reported together as "other"`,
+			Remedy:  "raise workloads.limit", Details: []model.Field{{Key: "workloads", Value: strconv.Itoa(over)}},
+		})
+	}
+	if s.events != nil {
+		snap.Problems = append(snap.Problems, s.events.problems()...)
+	}
+	snap.Problems = s.problems.update(snap.Problems)
+	return snap, true
+}
+
+// collect runs the sources of one stage, and adds their reports to the snapshot.
+func collect(ctx context.Context, stage []source.Source, snap *model.Snapshot) {
+	reports, durations := make([]source.Report, len(stage)), make([]time.Duration, len(stage))
+	var running sync.WaitGroup
+	for i, src := range stage {
+		running.Go(func() {
+			began := time.Now()
+			reports[i] = src.Collect(ctx, snap)
+			durations[i] = time.Since(began)
+		})
+	}
+	running.Wait()
+
+	for i, report := range reports {
+		failed := slices.ContainsFunc(report.Problems, func(p model.Problem) bool { return !p.Normal })
+		for _, status := range report.Statuses {
+			failed = failed || !status.Up
+			if j := slices.IndexFunc(snap.Sources, func(s model.SourceStatus) bool { return s.Name == status.Name }); j >= 0 {
+				snap.Sources[j].Up = snap.Sources[j].Up && status.Up
+			} else {
+				snap.Sources = append(snap.Sources, status)
+			}
+		}
+		snap.Problems = append(snap.Problems, report.Problems...)
+		snap.Runs = append(snap.Runs, model.SourceRun{Source: stage[i].Name(), Duration: durations[i], Failed: failed})
+	}
+}
+
+// publish queues events, with their pods as they are known now.
+func (s *Scraper) publish(events []model.Event) int {
+	if s.events == nil || len(events) == 0 {
+		return len(events)
+	}
+	if s.pods != nil {
+		var workloads []model.Workload
+		for i := range events {
+			workloads = append(append(workloads, events[i].Owner), events[i].Workloads...)
+		}
+		pods := s.pods.Pods(slices.Compact(workloads))
+		for i := range events {
+			events[i].Pods = pods
+		}
+	}
+	return s.events.push(events)
+}
+
+// Shutdown stops the sources. Call Flush afterwards.
+func (s *Scraper) Shutdown() {
+	for _, src := range slices.Concat(s.stages...) {
+		src.Shutdown()
+	}
+}
+
+// Flush yields what the sources have consumed since the last scrape.
+func (s *Scraper) Flush() iter.Seq[*model.Snapshot] {
+	return func(yield func(*model.Snapshot) bool) {
+		for {
+			time.Sleep(2 * time.Millisecond) // Prometheus keeps one sample for each millisecond.
+			snap, added := &model.Snapshot{Time: time.Now()}, false
+			for _, src := range slices.Concat(s.stages...) {
+				if flusher, ok := src.(source.Flusher); ok && flusher.Flush(snap) {
+					added = true
+				}
+			}
+			if s.pods != nil {
+				snap.Pods = s.pods.Pods(snap.Workloads())
+			}
+			if !added || !yield(snap) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package device
+
+import (
+	"slices"
+
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
+)
+
+func (p *port) wantsEthtool() bool {
+	cfg := &p.wants.Ethtool
+	return cfg.Enabled && p.handle.Ethtool != nil && p.layer == model.LinkEthernet && (cfg.VirtualFunctions || !p.handle.Virtual())
+}
+
+// interfaceIsElsewhere reports whether the port's interface may be in another
+// namespace, as those of virtual functions often are. An interface of that name
+// in our namespace would then be another device's.
+func (p *port) interfaceIsElsewhere() bool {
+	return p.carrier.Value.name != "" && p.netlinkInterface.Value == "" && (p.netlinkInterface.Valid || p.handle.Virtual())
+}
+
+func (p *port) planEthtool() {
+	p.ethtoolReads = nil
+	if !p.wantsEthtool() || p.interfaceIsElsewhere() {
+		return
+	}
+	for _, name := range p.carrier.Value.members {
+		statistics := ethtool.NewReader(name, p.wants.Ethtool.ExtraStatistics)
+		if p.handle.ParentIsRead {
+			statistics.SkipPhysical()
+		}
+		p.ethtoolReads = append(p.ethtoolReads, steps.New(p.dir+" ethtool statistics of "+name,
+			func(h *handle) ([]model.EthernetCounter, error) {
+				return inventory.Ask(h.Ethtool, func(socket ethtool.Socket) ([]model.EthernetCounter, error) { return statistics.Read(socket, nil) })
+			},
+			func(counters []model.EthernetCounter) {
+				p.ethtool.answered = true
+				p.values.Ethernet = append(p.values.Ethernet, counters...)
+			}))
+	}
+}
+
+// ethtoolSteps gives no step unless the adapter has just answered. An ethtool
+// call holds the lock for all network configuration, so one that hangs stops
+// `ip link set` on the whole host. And when its firmware fails, mlx5 returns
+// the previous values and no error.
+func (r *reader) ethtoolSteps(run *run) []*step {
+	if run.Hanging() || r.refusesHardware || slices.ContainsFunc([]steps.Group{stateGroup, trafficGroup, errorsGroup}, run.Refused) {
+		return nil
+	}
+	return r.eachPort((*port).ethtoolIfAnswering)(run)
+}
+
+func (p *port) ethtoolIfAnswering(*run) []*step {
+	if !p.values.State.Valid || p.interfaceIsElsewhere() {
+		return nil
+	}
+	return p.ethtoolReads
+}

@@ -1,0 +1,114 @@
+package device
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
+)
+
+// portLink is what is kept for reading a port's state and speed. A step is nil
+// if its file is absent or its value is not wanted.
+type portLink struct {
+	layerStep, queryStep, rateStep *step
+	// stateFiles give what the netlink query does, at a query of the driver each.
+	stateFiles []*step
+	lidStep    *step
+
+	layer string
+	// lastState is invalid while the state cannot be read.
+	lastState    model.Optional[model.PortState]
+	stateChanged bool
+}
+
+func (p *port) planLink() {
+	w := p.wants
+	p.layerStep = textStep(p.dir+"/link_layer", &p.layer).Every(layoutPeriod)
+	number := p.number
+	p.queryStep = steps.New(p.dir+" state by netlink", func(h *handle) (nldev.Port, error) { return queryPort(h, number) }, p.keepQuery)
+	p.stateFiles = []*step{
+		optionalFile(p.reader, w.state || w.Ethtool.Enabled && p.handle.Ethtool != nil, p.dir+"/state", sysfs.ParseState, p.keepState),
+		optionalFile(p.reader, w.physicalState, p.dir+"/phys_state", sysfs.ParseState, func(n int) { p.values.PhysicalState = model.Some(n) }),
+	}
+	p.lidStep = optionalFile(p.reader, w.portInfo, p.dir+"/lid", sysfs.ParseLID, func(n int) { p.values.LID = model.Some(n) })
+	p.rateStep = optionalFile(p.reader, w.speed || w.portInfo, p.dir+"/rate", sysfs.ParseRate, p.keepRate)
+	p.trafficClassStep = optionalFile(p.reader, w.trafficClass, "tc/"+strconv.Itoa(p.number)+"/traffic_class", sysfs.ParseTrafficClass,
+		func(class int) { p.values.TrafficClass = model.Optional[int]{Value: class, Valid: class >= 0} })
+}
+
+// optionalFile is fileStep for a file that may be absent or not wanted.
+func optionalFile[T any](r *reader, wanted bool, name string, parse func([]byte) (T, error), keep func(T)) *step {
+	if !wanted || !r.layout.has(name) {
+		return nil
+	}
+	return fileStep(r, name, parse, keep)
+}
+
+func queryPort(h *handle, number int) (nldev.Port, error) {
+	return inventory.Ask(h.Netlink, func(conn *nldev.Conn) (nldev.Port, error) { return conn.Port(h.Index.Value, number) })
+}
+
+func (p *port) linkLayerSteps(*run) []*step {
+	return []*step{p.layerStep}
+}
+
+func (p *port) usesQuery() bool {
+	w := p.wants
+	return p.handle.Index.Valid && (w.state || w.physicalState || w.portInfo || p.wantsEthtool())
+}
+
+func (p *port) stateByNetlink(*run) []*step {
+	if !p.usesQuery() {
+		return nil
+	}
+	p.netlink.asked = true
+	return []*step{p.queryStep}
+}
+
+func (p *port) stateByFiles(run *run) []*step {
+	switch {
+	case p.usesQuery() && !run.Failed(p.queryStep):
+		return nil
+	case p.layer == model.LinkInfiniBand:
+		return slices.Concat(p.stateFiles, []*step{p.lidStep})
+	default:
+		return p.stateFiles
+	}
+}
+
+func (p *port) keepQuery(answer nldev.Port) {
+	p.netlink.answered = true
+	p.keepState(answer.State)
+	p.values.PhysicalState = model.Some(answer.PhysicalState)
+	p.values.LID = model.Optional[int]{Value: answer.LID, Valid: answer.HasLID}
+	if named := model.Some(sysfs.Printable(answer.Interface)); named != p.netlinkInterface {
+		p.netlinkInterface, p.interfaceStep = named, nil
+	}
+}
+
+func (p *port) keepState(number int) {
+	p.values.State = model.Some(model.PortState(number))
+	p.stateChanged, p.lastState = p.stateChanged || p.values.State != p.lastState, p.values.State
+}
+
+// rateSteps comes after the state. A new state often brings new GIDs, and ends
+// what made other reads fail: the rate is refused while a link has no width.
+func (p *port) rateSteps(run *run) []*step {
+	if p.stateChanged {
+		p.stateChanged = false
+		p.gidStep.Expire()
+		run.Retry()
+	}
+	return []*step{p.rateStep}
+}
+
+func (p *port) keepRate(rate sysfs.Rate) {
+	if rate.BitsPerSecond != 0 {
+		p.values.BitsPerSecond = model.Some(rate.BitsPerSecond)
+		p.values.Lanes = model.Optional[int]{Value: rate.Lanes, Valid: rate.Lanes != 0}
+	}
+}

@@ -1,0 +1,55 @@
+package kube
+
+import (
+	"regexp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// reference names one owner. The zero value is none.
+type reference struct {
+	model.PodOwner
+	namespace string
+	uid       types.UID
+}
+
+var none reference
+
+// The API server hardly checks a reference, and its parts end up in URLs and labels.
+var (
+	validAPIVersion = regexp.MustCompile(`^(?:[a-z0-9][a-z0-9.-]{0,252}/)?[a-z][a-z0-9-]{0,62}$`)
+	validKind       = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,62}$`)
+	validName       = regexp.MustCompile(`^[A-Za-z0-9][\w.:-]{0,252}$`)
+)
+
+// controller returns, alone, the reference that leads up: the controller's, or
+// else the first. It returns none if that cannot name an object.
+func controller(refs []metav1.OwnerReference) []metav1.OwnerReference {
+	if len(refs) == 0 {
+		return nil
+	}
+	ref := refs[max(0, slices.IndexFunc(refs, func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller }))]
+	if !validAPIVersion.MatchString(ref.APIVersion) || !validKind.MatchString(ref.Kind) ||
+		!validName.MatchString(ref.Name) || !validName.MatchString(string(ref.UID)) {
+		return nil
+	}
+	return []metav1.OwnerReference{ref}
+}
+
+func ownerOf(object *metav1.PartialObjectMetadata) reference {
+	refs := controller(object.OwnerReferences)
+	if refs == nil {
+		return none
+	}
+	return reference{model.PodOwner{refs[0].APIVersion, refs[0].Kind, refs[0].Name}, object.Namespace, refs[0].UID}
+}
+
+// isNode is true of a static pod's owner. A node may have owners of its own,
+// such as an autoscaler's claim, but they say nothing of the workload.
+func (r reference) isNode() bool {
+	return r.APIVersion == "v1" && r.Kind == "Node"
+}

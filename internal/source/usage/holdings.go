@@ -1,0 +1,111 @@
+package usage
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// objectTypes are in the order in which they are reported.
+var objectTypes = []nldev.ObjectType{nldev.Context, nldev.PD, nldev.CQ, nldev.MR, nldev.SRQ, nldev.CMID, nldev.QP}
+
+// holdings sums what each workload holds on one device.
+type holdings struct {
+	limiter *limits.Limiter
+	users   map[model.Workload]*holding
+	// ownerless counts the objects of processes that cannot be seen. A few appear
+	// whenever a process exits. From another pid namespace, all do.
+	ownerless int
+	hasMemory bool
+}
+
+type holding struct {
+	model.Usage
+	queuePairs map[portState]int64
+	overflowed bool
+}
+
+type portState struct {
+	port  int
+	state string
+}
+
+func (s *holdings) of(workload model.Workload) *holding {
+	h := s.users[workload]
+	if h == nil {
+		h = &holding{Usage: model.Usage{Workload: workload}, queuePairs: map[portState]int64{}}
+		s.users[workload] = h
+	}
+	return h
+}
+
+// add adds all the objects of one type, or none if some could not be placed
+// because another list failed.
+func (s *holdings) add(owners *owners, t nldev.ObjectType) {
+	l := owners.lists[t]
+	if l == nil {
+		return
+	}
+	found := make([]owner, len(l.objects))
+	for i, object := range l.objects {
+		if found[i] = owners.of(object); found[i].unlisted {
+			return
+		}
+	}
+	s.hasMemory = s.hasMemory || t == nldev.MR
+	admitted := map[model.Workload]*holding{}
+	for i, owner := range found {
+		switch {
+		case owner.known():
+			if admitted[owner.workload] == nil {
+				admitted[owner.workload] = s.of(s.limiter.Admit(owner.workload))
+			}
+			admitted[owner.workload].add(t, l.objects[i])
+		case !owner.tooNew:
+			s.ownerless++
+		}
+	}
+}
+
+func (h *holding) add(t nldev.ObjectType, object nldev.Object) {
+	if n := len(h.Objects); n == 0 || h.Objects[n-1].Type != model.ObjectType(t) {
+		h.Objects = append(h.Objects, model.ObjectCount{Type: model.ObjectType(t)})
+	}
+	h.Objects[len(h.Objects)-1].Count++
+	if t == nldev.QP {
+		h.queuePairs[portState{object.Port, object.State}]++
+	}
+	// An on-demand region over the whole address space has length 2^64-1.
+	if t == nldev.MR && object.Length <= math.MaxInt64 {
+		h.RegisteredBytes += int64(object.Length)
+		h.overflowed = h.overflowed || h.RegisteredBytes < 0
+	}
+}
+
+// usages returns the sums, sorted by workload.
+func (s *holdings) usages() (usages []model.Usage) {
+	for _, workload := range slices.SortedFunc(maps.Keys(s.users), compareWorkloads) {
+		h := s.users[workload]
+		for key, n := range h.queuePairs {
+			h.QueuePairs = append(h.QueuePairs, model.QueuePairCount{Port: key.port, State: key.state, Count: n})
+		}
+		slices.SortFunc(h.QueuePairs, func(a, b model.QueuePairCount) int {
+			return cmp.Or(cmp.Compare(a.Port, b.Port), strings.Compare(a.State, b.State))
+		})
+		if h.HasMemory = s.hasMemory && !h.overflowed; !h.HasMemory {
+			h.RegisteredBytes = 0
+		}
+		usages = append(usages, h.Usage)
+	}
+	return usages
+}
+
+func compareWorkloads(a, b model.Workload) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.Key, b.Key), strings.Compare(a.PodUID, b.PodUID))
+}

@@ -1,0 +1,185 @@
+// Package usage finds out who uses each device, from the kernel's lists of verbs
+// objects, and sums what each workload holds.
+//
+// Every process that has opened a device has a context on it, so the list of
+// contexts names all users. The other lists add queue pairs, registered memory
+// and counter sets. They can crash a kernel that lacks two fixes, and so are
+// read only where list_objects allows it.
+package usage
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+)
+
+// Source fills in the Use of the devices that the inventory has listed. It has
+// goroutines and sockets of its own, so a slow list never costs a port's counters.
+type Source struct {
+	config    Config
+	inventory *inventory.Source
+	processes *proc.Resolver
+	limiter   *limits.Limiter
+	wants     wants
+	readers   map[model.DeviceKey]*reader
+	// previous is the time of the last scrape, or else of the host's boot.
+	previous time.Time
+}
+
+// wants says which of the kernel's lists some metric or event will use.
+type wants struct {
+	// types are the kinds of object to list by workload.
+	types       map[nldev.ObjectType]bool
+	counterSets bool
+}
+
+// New returns a Source for the devices of an inventory. Netlink numbers processes
+// as our own pid namespace does, so processes must read that namespace's procfs.
+func New(config Config, devices *inventory.Source, processes *proc.Resolver, boot time.Time) *Source {
+	return &Source{config: config, inventory: devices, processes: processes, previous: boot, readers: map[model.DeviceKey]*reader{}}
+}
+
+// Name implements source.Source.
+func (*Source) Name() string { return "usage" }
+
+// Needed implements source.Source.
+func (s *Source) Needed(enabled source.Enabled) bool {
+	return s.inventory.Kernel().Netlink != nil && (enabled.Metrics.RdmaDeviceObjectCount.Enabled || s.wantsOf(&enabled).types[nldev.Context])
+}
+
+func (s *Source) wantsOf(enabled *source.Enabled) wants {
+	if !s.config.Enabled {
+		return wants{}
+	}
+	m, e := &enabled.Metrics, &enabled.Events
+	// These events name the workloads on a port.
+	events := cmp.Or(e.RdmaPortDown.Enabled, e.RdmaPortUp.Enabled, e.RdmaPortFlapping.Enabled, e.RdmaPortDegraded.Enabled,
+		e.RdmaPortRecovered.Enabled, e.RdmaCounterSaturated.Enabled, e.RdmaDeviceAdded.Enabled, e.RdmaDeviceRemoved.Enabled)
+	all := m.RdmaWorkloadObjectCount.Enabled
+	queuePairs := all || events || m.RdmaWorkloadQueuePairCount.Enabled
+	memory := all || m.RdmaWorkloadMemoryUsage.Enabled
+	counterSets := m.RdmaWorkloadCounter.Enabled || m.RdmaWorkloadIo.Enabled
+	// Contexts and protection domains tell whose an object is once its thread has exited.
+	owners := queuePairs || memory || counterSets
+	return wants{counterSets: counterSets, types: map[nldev.ObjectType]bool{
+		nldev.Context: owners, nldev.PD: owners, nldev.QP: queuePairs, nldev.MR: memory, nldev.CQ: all, nldev.SRQ: all, nldev.CMID: all,
+	}}
+}
+
+// Start implements source.Source.
+func (s *Source) Start(settings source.Settings) error {
+	s.wants, s.limiter = s.wantsOf(&settings.Enabled), settings.Limiter
+	return nil
+}
+
+// Shutdown implements source.Source.
+func (*Source) Shutdown() {}
+
+// Collect implements source.Source. It asks about all devices at the same time.
+func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report source.Report) {
+	handles := s.inventory.Handles()
+	if len(handles) == 0 {
+		s.endScrape(snap)
+		return report
+	}
+	scrape := &scrape{wants: s.wants, limiter: s.limiter, now: snap.Time, previous: s.previous}
+	if s.wants.types[nldev.Context] {
+		scrape.lookup = s.processes.Begin()
+		scrape.listObjects = s.listsObjects(&handles[0], &report)
+	}
+	started := make([]*reader, len(handles))
+	for i := range handles {
+		if h := &handles[i]; h.Index.Valid {
+			started[i] = s.readerOf(snap.Devices[i].Key, h)
+			started[i].start(ctx, scrape, h)
+		}
+	}
+
+	asked, up, ownerless := false, true, 0
+	for i, r := range started {
+		if r == nil {
+			continue
+		}
+		d, outcome := &snap.Devices[i], r.run.Wait()
+		var withoutOwner int
+		d.Use, withoutOwner = r.use()
+		asked, ownerless = true, ownerless+withoutOwner
+		if outcome.Errors == 0 || !handles[i].Vanished() {
+			d.FailedLists, up = outcome.Errors, up && len(outcome.Failures) == 0
+			report.Problems = append(report.Problems, outcome.Problems(d.Name)...)
+		}
+		if r.lacksContexts() {
+			up = false
+			report.Add(noContexts)
+		}
+	}
+	// The objects of a process that is just exiting have no owner either.
+	if ownerless > 0 && !proc.SeesAllProcesses() {
+		up = false
+		report.Add(hiddenProcesses)
+	}
+	if asked {
+		report.SetUp(model.SourceWorkloads, up)
+	}
+	s.endScrape(snap)
+	return report
+}
+
+// listsObjects decides anew in each scrape, since a vendor's ib_core can replace
+// the kernel's own while we run.
+func (s *Source) listsObjects(h *inventory.Handle, report *source.Report) bool {
+	if s.config.ListObjects != Auto {
+		return s.config.ListObjects == Always
+	}
+	version, inTree := s.inventory.Kernel().Version, h.Host.CoreIsInTree()
+	if inTree && version.ListsObjectsSafely() {
+		return true
+	}
+	cause := "Linux " + version.Release + " is not known to have the fixes"
+	if !inTree {
+		cause = "ib_core is not the kernel's own"
+	}
+	report.Add(model.Problem{
+		Message: "Listing verbs objects could crash this kernel, so workloads are found from their contexts alone, " +
+			"without queue pairs, memory or counter sets",
+		Remedy:  "none; if your kernel has the fixes that the manual names, set workloads.list_objects to always",
+		Details: []model.Field{{Key: "cause", Value: cause}}, Normal: true,
+	})
+	return false
+}
+
+var (
+	hiddenProcesses = model.Problem{
+		Message: "Processes that use RDMA are hidden from the collector, so their workloads are not reported",
+		Remedy:  "run in the host's pid namespace (hostPID) with a /proc that hides no process, or set workloads.enabled to false",
+		Normal:  true,
+	}
+	noContexts = model.Problem{
+		Message: "This kernel cannot list contexts, and no other objects are listed, so workloads are not reported",
+		Remedy:  "use Linux 5.13 or later, or set workloads.enabled to false",
+		Normal:  true,
+	}
+)
+
+func (s *Source) readerOf(key model.DeviceKey, h *inventory.Handle) *reader {
+	if r := s.readers[key]; r == nil || r.id != h.ID {
+		s.readers[key] = newReader(h.ID, s.inventory.Kernel().Budget)
+	}
+	return s.readers[key]
+}
+
+func (s *Source) endScrape(snap *model.Snapshot) {
+	s.previous = snap.Time
+	for _, change := range snap.Changes {
+		if r := s.readers[change.Key]; r != nil && !r.now.Equal(snap.Time) {
+			delete(s.readers, change.Key)
+		}
+	}
+}

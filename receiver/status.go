@@ -1,0 +1,73 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/otel-rdma/rdmareceiver/internal/metadata"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// status tells the Collector how the receiver is doing, through the Collector's
+// own telemetry and the component's status.
+type status struct {
+	telemetry *metadata.TelemetryBuilder
+
+	mu sync.Mutex
+	// hosts has one entry for each pipeline, with the problems that it was last told of.
+	hosts []statusHost
+}
+
+type statusHost struct {
+	component.Host
+	told string
+}
+
+func (s *status) addHost(host component.Host) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hosts = append(s.hosts, statusHost{Host: host})
+}
+
+func (s *status) update(ctx context.Context, id component.ID, snap *model.Snapshot) {
+	for _, run := range snap.Runs {
+		about := metric.WithAttributes(attribute.String("receiver", id.String()), attribute.String("source", run.Source))
+		s.telemetry.RdmaSourceDuration.Record(ctx, run.Duration.Seconds(), about)
+		var failures int64
+		if run.Failed {
+			failures = 1
+		}
+		s.telemetry.RdmaSourceFailures.Add(ctx, failures, about)
+	}
+
+	var messages []string
+	for _, p := range snap.Problems {
+		if !p.Normal && !slices.Contains(messages, p.Message) {
+			messages = append(messages, p.Message)
+		}
+	}
+	s.report(strings.Join(messages, ". "))
+}
+
+func (s *status) report(problems string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range s.hosts {
+		switch host := &s.hosts[i]; {
+		case problems == host.told:
+		case problems == "":
+			componentstatus.ReportStatus(host.Host, componentstatus.NewEvent(componentstatus.StatusOK))
+		default:
+			componentstatus.ReportStatus(host.Host, componentstatus.NewRecoverableErrorEvent(errors.New(problems)))
+		}
+		s.hosts[i].told = problems
+	}
+}
