@@ -121,11 +121,12 @@ func TestOwnersOnARealAPIServer(t *testing.T) {
 	eventually(w.Up)
 
 	assert.Equal(t, model.Pod{
-		Name: "torch-master-0", Namespace: "default", Labels: map[string]string{"team": "vision"}, Tags: "run=7", Owner: torch.Owner,
+		Name: "torch-master-0", Namespace: "default", Labels: map[string]string{"team": "vision"},
+		Tags: map[string]string{"run": "7"}, Owner: torch.PodOwner,
 	}, withOwner(master.uid))
-	assert.Equal(t, jobSet.Owner, withOwner(member.uid).Owner)
-	assert.Equal(t, lws.Owner, withOwner(api.pod("llm-0-1", lab.NodeName, "", workers).uid).Owner)
-	assert.Equal(t, model.Pod{Name: "static", Namespace: "default", Owner: node.Owner}, withOwner(hash))
+	assert.Equal(t, jobSet.PodOwner, withOwner(member.uid).Owner)
+	assert.Equal(t, lws.PodOwner, withOwner(api.pod("llm-0-1", lab.NodeName, "", workers).uid).Owner)
+	assert.Equal(t, model.Pod{Name: "static", Namespace: "default", Owner: node.PodOwner}, withOwner(hash))
 	_, found := w.Pod(leader.uid)
 	assert.False(t, found, "another node's pod")
 
