@@ -46,6 +46,9 @@ contents:
   - src: docs/*.md
     dst: /usr/share/otelcol-rdma/docs/
     file_info: {mode: 0644}
+  - src: CHANGELOG.md
+    dst: /usr/share/otelcol-rdma/CHANGELOG.md
+    file_info: {mode: 0644}
   - src: LICENSE
     dst: /usr/share/doc/otelcol-rdma/copyright
     file_info: {mode: 0644}

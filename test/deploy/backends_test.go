@@ -36,40 +36,48 @@ func TestRemoteWriteRetriesWhenThrottled(t *testing.T) {
 	collector.Await("a refused request to be sent again", retried.Load)
 }
 
+// post sends a request in OTLP's JSON form to a collector.
+func post(t *testing.T, address, signal, request string) {
+	t.Helper()
+	reply, err := http.Post("http://"+address+"/v1/"+signal, "application/json", strings.NewReader(request))
+	require.NoError(t, err)
+	require.NoError(t, reply.Body.Close())
+	require.Equal(t, http.StatusOK, reply.StatusCode)
+}
+
 func TestDocumentedDeltasCountAPodsBytesOnce(t *testing.T) {
-	documented := write(t, filepath.Join(t.TempDir(), "delta.yaml"), yamlBlock(t, "docs/backends.md", "max_staleness: 45s"))
+	documented := write(t, filepath.Join(t.TempDir(), "delta.yaml"), yamlBlock(t, "docs/backends.md", "cumulative_to_delta"))
 	address, sink := harness.FreeAddress(t), harness.NewSink(t)
-	collector := harness.Start(t, fmt.Sprintf(`
+	harness.Start(t, fmt.Sprintf(`
 receivers: {otlp: {protocols: {http: {endpoint: %q}}}}
-processors: {cumulative_to_delta: {max_staleness: 100ms}}
 exporters: {otlp_grpc: {endpoint: %q, tls: {insecure: true}, sending_queue: {enabled: false}}}
-service:
-  telemetry: {logs: {level: debug}}
-  pipelines: {metrics: {receivers: [otlp], processors: [cumulative_to_delta], exporters: [otlp_grpc]}}`,
+service: {pipelines: {metrics: {receivers: [otlp], processors: [cumulative_to_delta], exporters: [otlp_grpc]}}}`,
 		address, sink.Socket), harness.Base(documented))
 
-	registered := time.Now()
-	report := func(owner string, after time.Duration, total int) {
-		reply, err := http.Post("http://"+address+"/v1/metrics", "application/json", strings.NewReader(fmt.Sprintf(`{"resourceMetrics": [{
+	began := time.Now()
+	report := func(owner string, since, at time.Duration, value string) {
+		post(t, address, "metrics", fmt.Sprintf(`{"resourceMetrics": [{
 			"resource": {"attributes": [{"key": "service.instance.id", "value": {"stringValue": %q}}]},
 			"scopeMetrics": [{"metrics": [{"name": "rdma.port.io", "sum": {"aggregationTemporality": 2, "isMonotonic": true,
-			"dataPoints": [{"startTimeUnixNano": %d, "timeUnixNano": %d, "asInt": %d}]}}]}]}]}`,
-			owner, registered.UnixNano(), registered.Add(after).UnixNano(), total)))
-		require.NoError(t, err)
-		require.NoError(t, reply.Body.Close())
-		require.Equal(t, http.StatusOK, reply.StatusCode)
+			"dataPoints": [{"startTimeUnixNano": %d, "timeUnixNano": %d, %s}]}}]}]}]}`,
+			owner, began.Add(since*time.Second).UnixNano(), began.Add(at*time.Second).UnixNano(), value))
 	}
-	// The later points are dated ahead, so that only the host's series goes stale.
-	report("host", time.Millisecond, 0)
-	report("pod", 1*time.Hour, 0)
-	report("pod", 2*time.Hour, 1000)
-	collector.WaitLog("removing stale state key")
-	report("host", 3*time.Hour, 1000)
-	report("next pod", 4*time.Hour, 1000)
+	const ended = `"flags": 1`
+	// The host's total is from before the collector started.
+	report("host", -100, 1, `"asInt": 50000`)
+	report("host", -100, 2, ended)
+	report("pod", 2, 3, `"asInt": 100`)
+	// A failed read ends the series for one scrape.
+	report("pod", 2, 4, ended)
+	report("pod", 2, 5, `"asInt": 1000`)
+	report("pod", 2, 6, ended)
+	report("host", 6, 7, `"asInt": 7`)
 
-	var deltas harness.Points
+	var deltas []int64
 	for i := range sink.Count() {
-		deltas = append(deltas, sink.At(i)...)
+		for _, point := range sink.At(i) {
+			deltas = append(deltas, point.Int)
+		}
 	}
-	assert.EqualValues(t, 1000, deltas.One(t, "rdma.port.io").Int)
+	assert.Equal(t, []int64{100, 900, 7}, deltas)
 }

@@ -41,8 +41,8 @@ func TestChartOnANode(t *testing.T) {
 		n.awaitReady("host", "shared", "exclusive")
 
 		t.Run("shared devices", func(t *testing.T) {
-			const name = "rdma_workload_queue_pair_count"
-			pod := []string{"k8s_pod_name=trainer", "k8s_job_name=training", "rdma_device_name=rxe0", "rdma_queue_pair_state=RTS"}
+			const name = "rdma_workload_object_count"
+			pod := []string{"k8s_pod_name=trainer", "k8s_job_name=training", "rdma_device_name=rxe0", "rdma_object_type=ctx"}
 			generated := n.Sh("api /api/v1/namespaces/default/secrets/shared-otelcol-rdma-metrics | jq -r '.data.token | @base64d'")
 			points := harness.ScrapeWithToken(t, generated, shared, name, pod...)
 			_, err := harness.Get("http://" + shared + "/metrics")

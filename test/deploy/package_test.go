@@ -61,7 +61,7 @@ func runsTheMainJob(t *testing.T, repository, binary, config string) {
 
 func hasTheExtras(t *testing.T, dir string) {
 	t.Helper()
-	for _, pattern := range []string{"rules.yaml", "dashboards/*.json", "docs/troubleshooting.md", "examples/slurm.yaml", "drop-ins/nixl.conf"} {
+	for _, pattern := range []string{"CHANGELOG.md", "rules.yaml", "dashboards/*.json", "docs/troubleshooting.md", "examples/slurm.yaml", "drop-ins/nixl.conf"} {
 		files, err := filepath.Glob(filepath.Join(dir, pattern))
 		require.NoError(t, err)
 		assert.NotEmpty(t, files, pattern)

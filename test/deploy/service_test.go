@@ -47,8 +47,8 @@ func TestServiceUnderSystemd(t *testing.T) {
 		t.Run("without privilege it reports another user's job", func(t *testing.T) {
 			write(t, "/run/job", pingPong("rxe0", "rxe1", 1e9))
 			lab.Sh(t, "systemd-run --unit=training --uid=nobody -p LimitMEMLOCK=infinity sh /run/job")
-			const name = "rdma_workload_queue_pair_count"
-			points := harness.Scrape(t, address, name, "rdma_workload_name=training.service", "rdma_device_name=rxe0", "rdma_queue_pair_state=RTS")
+			const name = "rdma_workload_object_count"
+			points := harness.Scrape(t, address, name, "rdma_workload_name=training.service", "rdma_device_name=rxe0", "rdma_object_type=ctx")
 			lab.Sh(t, "systemctl stop training")
 			points.One(t, counter, append(sends, "rdma_device_name=rxe0")...)
 			assertSourcesUp(t, points)
