@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 
@@ -23,7 +22,7 @@ const threadNamespace = "/proc/thread-self/ns/net"
 func (ns Namespace) Do(fn func() error) error {
 	var err error
 	onSpareThread(func() (reusable bool) {
-		reusable, err = ns.visit(fn)
+		reusable, err = ns.runInside(fn)
 		return reusable
 	})
 	return err
@@ -38,7 +37,7 @@ func onSpareThread(fn func() (reusable bool)) {
 		defer close(done)
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
-			onSpareThread(fn) // lands elsewhere, since this thread is taken
+			onSpareThread(fn) // The main thread is locked now, so this call gets another.
 		} else if !fn() {
 			return
 		}
@@ -47,9 +46,9 @@ func onSpareThread(fn func() (reusable bool)) {
 	<-done
 }
 
-// visit runs fn inside the namespace, and reports whether the calling thread is
-// where it began.
-func (ns Namespace) visit(fn func() error) (back bool, err error) {
+// runInside runs fn inside the namespace, and reports whether the calling thread
+// has returned to its own namespace.
+func (ns Namespace) runInside(fn func() error) (returned bool, err error) {
 	home, err := unix.Open(threadNamespace, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return true, &fs.PathError{Op: "open", Path: threadNamespace, Err: err}
@@ -71,12 +70,12 @@ func (ns Namespace) enter() error {
 	return adminError("setns", unix.Setns(fd, unix.CLONE_NEWNET))
 }
 
-// open tries each place where the namespace was found. Going by those places,
-// and not by the inode alone, keeps a reused inode from misleading us.
+// open opens the namespace through one of its processes, or else its bind mount.
+// It does not search for the inode, which a new namespace may have reused.
 func (ns Namespace) open() (int, error) {
 	failure := ErrGone
 	for _, pid := range ns.PIDs {
-		fd, err := openNamespace(filepath.Join(ns.proc, strconv.Itoa(pid), "ns/net"), 0, ns.Inode)
+		fd, err := openNamespace(namespacePath(ns.proc, pid), 0, ns.Inode)
 		switch {
 		case err == nil:
 			return fd, nil

@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -47,54 +49,45 @@ func List(root string) ([]Namespace, error) {
 // namespaces is keyed by inode.
 type namespaces map[uint64]Namespace
 
-func (found namespaces) addProcesses(proc string) error {
-	dir, err := os.Open(proc)
+// addProcesses adds the namespaces of the processes in the procfs at dir. It
+// reads one link for each, where procfs.Proc.Namespaces would read about ten.
+func (found namespaces) addProcesses(dir string) error {
+	processes, err := otherProcesses(dir)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	pids, err := otherProcesses(dir)
-	if err != nil {
-		return err
-	}
-
-	fd, denied := int(dir.Fd()), 0
-	link := make([]byte, 64)
-	for _, pid := range pids {
-		n, err := unix.Readlinkat(fd, strconv.Itoa(pid)+"/ns/net", link)
-		if err != nil {
-			if isDenied(err, proc, pid) {
-				denied++
-			}
-			continue
+	denied := 0
+	for _, process := range processes {
+		link, err := os.Readlink(namespacePath(dir, process.PID))
+		if isDenied(err, dir, process.PID) {
+			denied++
 		}
-		inode, ok := parseLink(string(link[:n]))
+		inode, ok := parseLink(link)
 		if ns := found[inode]; ok && len(ns.PIDs) < maxPIDs {
-			found[inode] = Namespace{Inode: inode, PIDs: append(ns.PIDs, pid), proc: proc}
+			found[inode] = Namespace{Inode: inode, PIDs: append(ns.PIDs, process.PID), proc: dir}
 		}
 	}
 	if denied > 0 {
-		return fmt.Errorf("%w: %d of %d processes refused", ErrNeedsPtrace, denied, len(pids))
+		return fmt.Errorf("%w: %d of %d processes refused", ErrNeedsPtrace, denied, len(processes))
 	}
 	return nil
 }
 
-// otherProcesses returns the pids in a procfs in order, without our own.
-func otherProcesses(proc *os.File) ([]int, error) {
-	names, err := proc.Readdirnames(-1)
+// otherProcesses lists a procfs in order of pid, without our own process.
+func otherProcesses(dir string) (procfs.Procs, error) {
+	proc, err := procfs.NewFS(dir)
 	if err != nil {
 		return nil, err
 	}
+	all, err := proc.AllProcs()
+	sort.Sort(all)
 	// Our pid in that procfs may differ from os.Getpid, or not exist.
-	self, _ := os.Readlink(filepath.Join(proc.Name(), "self"))
-	pids := make([]int, 0, len(names))
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil && name != self {
-			pids = append(pids, pid)
-		}
-	}
-	slices.Sort(pids)
-	return pids, nil
+	self, _ := proc.Self()
+	return slices.DeleteFunc(all, func(p procfs.Proc) bool { return p.PID == self.PID }), err
+}
+
+func namespacePath(proc string, pid int) string {
+	return filepath.Join(proc, strconv.Itoa(pid), "ns/net")
 }
 
 // isDenied reports whether err is a true refusal to show a process's
@@ -115,8 +108,8 @@ func parseLink(link string) (uint64, bool) {
 	return inode, hasPrefix && hasSuffix && err == nil
 }
 
-// addBindMounts ignores a directory that it cannot read: most hosts lack some
-// of them, and a namespace that has a process is found without.
+// addBindMounts adds the namespaces that are mounted in dir. It ignores a
+// directory that it cannot read, because most hosts lack some of them.
 func (found namespaces) addBindMounts(dir string, own *unix.Stat_t) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

@@ -29,7 +29,8 @@ func (e permissionError) Error() string { return string(e) }
 
 func (permissionError) Unwrap() error { return fs.ErrPermission }
 
-// maxPIDs is enough members for one to outlive a scrape.
+// maxPIDs is how many of a namespace's processes are kept. It is enough that one
+// of them is likely to outlive the scrape.
 const maxPIDs = 8
 
 // Namespace says where a network namespace was found. It does not keep the

@@ -266,10 +266,10 @@ func TestErrorsNameTheMissingCapability(t *testing.T) {
 	var list, open, enter, mount error
 	without(t, unix.CAP_SYS_PTRACE, func() {
 		_, list = List("/")
-		_, open = ns.visit(mustNotRun(t))
+		_, open = ns.runInside(mustNotRun(t))
 	})
 	without(t, unix.CAP_SYS_ADMIN, func() {
-		_, enter = ns.visit(mustNotRun(t))
+		_, enter = ns.runInside(mustNotRun(t))
 		_, mount = MountSysfs()
 	})
 

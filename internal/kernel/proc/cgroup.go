@@ -8,25 +8,24 @@ package proc
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
-// Place is what a process's cgroups say about it. An empty field is not known.
-type Place struct {
-	// Job is a Slurm job's number or, from Slurm 26.05, its SLUID.
-	Job string
-	// StepDaemon says that this is the cgroup that Slurm keeps for slurmstepd below a SLUID.
-	StepDaemon bool
-	// Pod is a pod's UID, or a static pod's hash. With Job, slurmd runs in that pod.
-	Pod       string
-	Container string
-	// Unit is a service of the system's systemd, not of a user's.
-	Unit string
-}
-
-// HasSLUID reports whether Job is a SLUID, which does not hold the job's number.
-func (p Place) HasSLUID() bool {
-	return strings.HasPrefix(p.Job, "s")
+// membership is what a process belongs to, according to its cgroups. An empty
+// field is not known.
+type membership struct {
+	// job is a Slurm job's number or, from Slurm 26.05, its SLUID.
+	job string
+	// stepDaemon is set for the cgroup that Slurm keeps for slurmstepd below a SLUID.
+	stepDaemon bool
+	// pod is a pod's UID, or a static pod's hash. If job is set too, slurmd runs in this pod.
+	pod       string
+	container string
+	// unit is a service of the system's systemd, not of a user's.
+	unit string
 }
 
 var (
@@ -45,42 +44,45 @@ var (
 		`(?:job_(\d{1,10})|(s[0-9A-Za-z]{13})(/step_[^/]+/slurm$)?)(?:/|$)`)
 )
 
-// Parse reads the text of /proc/PID/cgroup. If the host is itself a container,
-// as a kind node is, host is that container's id, and Parse looks through it.
-func Parse(text, host string) Place {
-	var best Place
-	// With cgroup v1 there is a line for each hierarchy, and only some name a job.
-	for line := range strings.Lines(text) {
-		_, line, _ = strings.Cut(line, ":")
-		controllers, path, _ := strings.Cut(line, ":")
-		path = strings.TrimSuffix(strings.TrimSuffix(path, "\n"), " (deleted)")
-		place := parsePath(path, host)
-		if controllers != "" && controllers != "name=systemd" {
-			place.Unit = "" // Here a login session can be left in sshd's cgroup.
+// memberOf returns what a process belongs to, given its cgroups. If the host is
+// itself a container, as a kind node is, hostContainer is that container's id.
+// It does not count as a workload, and the cgroups below it are read as usual.
+func memberOf(cgroups []procfs.Cgroup, hostContainer string) membership {
+	var best membership
+	// With cgroup v1 there is a path for each hierarchy, and only some name a job.
+	for _, cgroup := range cgroups {
+		m := parsePath(strings.TrimSuffix(cgroup.Path, " (deleted)"), hostContainer)
+		if len(cgroup.Controllers) > 0 && !slices.Contains(cgroup.Controllers, "name=systemd") {
+			// Outside systemd's own hierarchy, a login session can stay in sshd's cgroup.
+			m.unit = ""
 		}
-		if place.rank() > best.rank() {
-			best = place
+		if m.rank() > best.rank() {
+			best = m
 		}
 	}
 	return best
 }
 
-func (p Place) rank() int {
+// rank is higher for a membership that says more about the workload.
+func (m membership) rank() int {
 	switch {
-	case p.Job != "":
+	case m.job != "":
 		return 4
-	case p.Pod != "":
+	case m.pod != "":
 		return 3
-	case p.Container != "":
+	case m.container != "":
 		return 2
-	case p.Unit != "":
+	case m.unit != "":
 		return 1
 	}
 	return 0
 }
 
-func parsePath(path, host string) Place {
+// parsePath reads one cgroup path from the root down.
+func parsePath(path, hostContainer string) membership {
 	var unit string
+	// managed holds while only the system can have made the cgroups so far.
+	// user holds from the first cgroup of a login user on.
 	managed, user := true, false
 	for path != "" {
 		name, rest, _ := strings.Cut(path, "/")
@@ -94,8 +96,8 @@ func parsePath(path, host string) Place {
 		}
 		path = rest
 		if m := containerName.FindStringSubmatch(name); m != nil {
-			if m[1] != host {
-				return Place{Container: m[1]}
+			if m[1] != hostContainer {
+				return membership{container: m[1]}
 			}
 			continue
 		}
@@ -105,28 +107,29 @@ func parsePath(path, host string) Place {
 			unit = name
 		}
 	}
-	return Place{Unit: unit}
+	return membership{unit: unit}
 }
 
-// inPod looks below a pod for a job. The pod may have made that up, so the job
-// stays tied to the pod.
-func inPod(uid, path string) Place {
+// inPod looks for a Slurm job in the path below a pod. A pod can make up a job's
+// cgroup, so the result always names the pod as well.
+func inPod(uid, path string) membership {
 	for ; path != ""; _, path, _ = strings.Cut(path, "/") {
 		if job, ok := parseJob(path); ok {
-			job.Pod = uid
+			job.pod = uid
 			return job
 		}
 	}
-	return Place{Pod: uid}
+	return membership{pod: uid}
 }
 
-func parseJob(path string) (Place, bool) {
+// parseJob reads a path that begins at the root of Slurm's cgroups.
+func parseJob(path string) (membership, bool) {
 	if name, _, _ := strings.Cut(path, "/"); !strings.Contains(name, "slurm") {
-		return Place{}, false // Far cheaper than the expression.
+		return membership{}, false // This test is far cheaper than the regular expression.
 	}
 	m := jobPath.FindStringSubmatch(path)
 	if m == nil {
-		return Place{}, false
+		return membership{}, false
 	}
-	return Place{Job: m[1] + m[2], StepDaemon: m[3] != ""}, true
+	return membership{job: m[1] + m[2], stepDaemon: m[3] != ""}, true
 }

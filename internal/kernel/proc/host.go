@@ -3,32 +3,32 @@ package proc
 import (
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
-// BootTime returns when the host under root booted. A copy without proc/stat
-// takes this machine's time, which is as stable across our restarts.
+// BootTime returns when the host under root booted. For a copied tree without
+// proc/stat it returns this machine's boot time, which a restart of the
+// collector does not change either. Failing that, it returns the present time.
 func BootTime(root string) time.Time {
-	for _, path := range []string{filepath.Join(root, "proc/stat"), "/proc/stat"} {
-		stat, _ := os.ReadFile(path)
-		for line := range strings.Lines(string(stat)) {
-			if text, ok := strings.CutPrefix(line, "btime "); ok {
-				if seconds, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil {
-					return time.Unix(seconds, 0)
-				}
-			}
+	for _, dir := range []string{filepath.Join(root, "proc"), procfs.DefaultMountPoint} {
+		proc, err := procfs.NewFS(dir)
+		if err != nil {
+			continue
+		}
+		if stat, err := proc.Stat(); err == nil && stat.BootTime != 0 {
+			return time.Unix(int64(stat.BootTime), 0)
 		}
 	}
 	return time.Now()
 }
 
-// SeesAllProcesses reports whether we are in the host's pid namespace, which
-// the kernel gives a fixed inode, and may look at other users' processes.
+// SeesAllProcesses reports whether we are in the host's pid namespace, and may
+// look at other users' processes.
 func SeesAllProcesses() bool {
-	const initial = "pid:[4026531836]"
+	const hostNamespace = "pid:[4026531836]" // The kernel gives it a fixed inode.
 	own, _ := os.Readlink("/proc/self/ns/pid")
 	_, err := os.ReadFile("/proc/1/cgroup")
-	return own == initial && err == nil
+	return own == hostNamespace && err == nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,7 +24,7 @@ func TestMain(m *testing.M) {
 type task struct {
 	cgroup, comm, title string
 	leader, uid         int
-	started             ticks
+	started             uint64
 	state               string
 	threads             int
 }
@@ -52,10 +53,10 @@ func (k task) write(tb testing.TB, proc string, pid int) {
 	require.NoError(tb, os.MkdirAll(dir, 0o755))
 	for name, text := range map[string]string{
 		"cgroup":  "0::" + k.cgroup + "\n",
-		"comm":    k.comm + "\n",
 		"cmdline": k.title + "\x00",
 		"status":  fmt.Sprintf("Name:\tx\nTgid:\t%d\nUid:\t%d\t0\t0\t0\n", k.leader, k.uid),
-		"stat":    fmt.Sprintf("%d (%s) %s 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 %d 0 %d 0 0\n", pid, k.comm, k.state, max(1, k.threads), k.started),
+		"stat": fmt.Sprintf("%d (%s) %s 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 %d 0 %d%s\n",
+			pid, k.comm, k.state, max(1, k.threads), k.started, strings.Repeat(" 0", 30)),
 	} {
 		require.NoError(tb, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}

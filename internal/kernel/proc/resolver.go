@@ -3,8 +3,13 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
@@ -12,41 +17,39 @@ import (
 // ErrGone says that a process has exited, or that its id may now be another's.
 var ErrGone = errors.New("the process is gone")
 
-// ErrTooNew is also what a process gets that simply started during the scrape.
-// The next scrape finds it.
+// ErrTooNew is the ErrGone of a process that started after Begin. It may have
+// reused the id of the process that was meant. If not, the next scrape finds it.
 var ErrTooNew = fmt.Errorf("%w, or started during the scrape", ErrGone)
 
 // Resolver finds the workloads of processes. It is safe for concurrent use.
 type Resolver struct {
-	proc procfs
-	// host is the id of the container that process 1 is in, if any.
-	host string
-	jobs jobNumbers
+	dir string
+	// hostContainer is the id of the container that process 1 is in, if any.
+	hostContainer string
+	// jobNumbers has the Slurm jobs that the last search for slurmstepd found.
+	jobNumbers atomic.Pointer[map[jobKey]string]
 }
 
-// NewResolver returns a Resolver for the processes in the procfs at proc.
-func NewResolver(proc string) *Resolver {
-	r := &Resolver{proc: procfs(proc)}
-	if place, err := r.place(1); err == nil {
-		r.host = place.Container
+// NewResolver returns a Resolver for the procfs at dir, which need not exist yet.
+func NewResolver(dir string) *Resolver {
+	r := &Resolver{dir: dir}
+	r.jobNumbers.Store(&map[jobKey]string{})
+	if first, err := r.process(1); err == nil {
+		m, _ := r.membership(first) // A host that cannot be read is taken for no container.
+		r.hostContainer = m.container
 	}
 	return r
 }
 
 // Dir returns the directory of the Resolver's procfs.
 func (r *Resolver) Dir() string {
-	return string(r.proc)
-}
-
-func (r *Resolver) place(pid int) (Place, error) {
-	text, err := r.proc.read(pid, "cgroup")
-	return Parse(text, r.host), err
+	return r.dir
 }
 
 // Begin starts the lookups of one scrape. Call it before asking the kernel for
 // process ids: a process that is older than that cannot have reused one of them.
 func (r *Resolver) Begin() *Lookup {
-	began, err := r.proc.uptime()
+	began, err := r.uptime()
 	if err != nil {
 		began = math.MaxUint64 // A procfs mounted with subset=pid has no clock.
 	}
@@ -56,8 +59,8 @@ func (r *Resolver) Begin() *Lookup {
 // Lookup remembers the answers of one scrape. It is safe for concurrent use.
 type Lookup struct {
 	resolver *Resolver
-	began    ticks
-	scanJobs sync.Once
+	began    uint64 // in clock ticks since boot
+	findJobs sync.Once
 
 	mu      sync.Mutex
 	answers map[int]func() (model.Workload, error)
@@ -70,11 +73,14 @@ func (l *Lookup) Of(pid int) (model.Workload, error) {
 	answer, ok := l.answers[pid]
 	if !ok {
 		answer = sync.OnceValues(func() (model.Workload, error) {
-			id, err := l.resolve(pid)
+			workload, err := l.resolve(pid)
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
+				err = ErrGone
+			}
 			if err != nil {
 				return model.Host, fmt.Errorf("process %d: %w", pid, err)
 			}
-			return id, nil
+			return workload, nil
 		})
 		l.answers[pid] = answer
 	}
@@ -82,40 +88,42 @@ func (l *Lookup) Of(pid int) (model.Workload, error) {
 	return answer()
 }
 
+// resolve finds a process's workload, and checks that the process still runs.
 func (l *Lookup) resolve(pid int) (model.Workload, error) {
-	id, err := l.identify(pid)
+	process, err := l.resolver.process(pid)
 	if err != nil {
 		return model.Host, err
 	}
-	// Read last, the start time proves that all the files were one process's.
-	text, err := l.resolver.proc.read(pid, "stat")
+	workload, err := l.identify(process)
 	if err != nil {
 		return model.Host, err
 	}
-	switch s, err := parseStat(text); {
+	// The start time is read last, so that it proves all the files to be one process's.
+	switch stat, err := process.Stat(); {
 	case err != nil:
-		return model.Host, err
-	case s.exited:
+		return model.Host, fmt.Errorf("stat: %w", err)
+	case stat.State == "X", stat.State == "Z" && stat.NumThreads == 1:
+		// A zombie with more threads is alive: only its main thread has exited.
 		return model.Host, ErrGone
-	case s.started > l.began:
+	case stat.Starttime > l.began:
 		return model.Host, ErrTooNew
 	}
-	return id, nil
+	return workload, nil
 }
 
-func (l *Lookup) identify(pid int) (model.Workload, error) {
-	switch place, err := l.resolver.place(pid); {
+func (l *Lookup) identify(process procfs.Proc) (model.Workload, error) {
+	switch m, err := l.resolver.membership(process); {
 	case err != nil:
 		return model.Host, err
-	case place.Job != "":
-		return model.Workload{Kind: model.KindSlurmJob, Key: l.jobNumber(place), PodUID: place.Pod}, nil
-	case place.Pod != "":
-		return model.PodWorkload(place.Pod), nil
-	case place.Container != "":
-		return model.Workload{Kind: model.KindContainer, Key: place.Container}, nil
-	case place.Unit != "":
-		return model.Workload{Kind: model.KindSystemdUnit, Key: place.Unit}, nil
+	case m.job != "":
+		return model.Workload{Kind: model.KindSlurmJob, Key: l.jobNumber(m), PodUID: m.pod}, nil
+	case m.pod != "":
+		return model.PodWorkload(m.pod), nil
+	case m.container != "":
+		return model.Workload{Kind: model.KindContainer, Key: m.container}, nil
+	case m.unit != "":
+		return model.Workload{Kind: model.KindSystemdUnit, Key: m.unit}, nil
 	}
-	name, err := l.resolver.proc.command(pid)
+	name, err := l.resolver.command(process)
 	return model.Workload{Kind: model.KindProcess, Key: name}, err
 }

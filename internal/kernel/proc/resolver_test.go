@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
@@ -38,11 +39,12 @@ func TestKindsOfWorkload(t *testing.T) {
 		17: {comm: "a) Z 1\n\x1b\xff"},
 		18: {},
 		19: {comm: "led by a zombie", state: "Z", threads: 2},
+		20: {comm: " spaced\n"},
 	})).Begin()
 	want := map[int]model.Workload{
 		10: job(7),
 		11: model.PodWorkload(podUID),
-		12: {model.KindSlurmJob, "7", podUID},
+		12: {Kind: model.KindSlurmJob, Key: "7", PodUID: podUID},
 		13: {Kind: model.KindContainer, Key: container},
 		14: {Kind: model.KindSystemdUnit, Key: "vllm.service"},
 		15: {Kind: model.KindProcess, Key: "python3"},
@@ -50,6 +52,7 @@ func TestKindsOfWorkload(t *testing.T) {
 		17: {Kind: model.KindProcess, Key: "a) Z 1\ufffd\ufffd\ufffd"},
 		18: {Kind: model.KindProcess, Key: "unnamed"},
 		19: {Kind: model.KindProcess, Key: "led by a zombie"},
+		20: {Kind: model.KindProcess, Key: " spaced\ufffd"},
 	}
 	var wg sync.WaitGroup
 	for range 3 {
@@ -78,11 +81,12 @@ func TestGone(t *testing.T) {
 }
 
 func TestDamagedFileIsNamed(t *testing.T) {
-	for _, name := range []string{"stat", "status"} {
+	for _, name := range []string{"stat", "status", "cgroup"} {
 		proc := newProc(t, tasks{10: {}})
-		require.NoError(t, os.WriteFile(filepath.Join(proc, "10", name), nil, 0o644))
+		require.NoError(t, os.WriteFile(filepath.Join(proc, "10", name), []byte("junk"), 0o644))
 		_, err := NewResolver(proc).Begin().Of(10)
-		require.ErrorContains(t, err, "process 10: "+name+" has")
+		require.NotErrorIs(t, err, ErrGone)
+		require.ErrorContains(t, err, "process 10: "+name+": ")
 	}
 }
 
@@ -114,24 +118,48 @@ func TestSLUID(t *testing.T) {
 
 	task{cgroup: b + "/step_0/slurm", title: "slurmstepd: [43.0]"}.write(t, proc, 21)
 	assertOf(t, resolver.Begin(), 20, job(43))
-	assert.NotContains(t, resolver.jobs.bySLUID, sluid{job: "sEKNKTV3WPV500"}, "an ended job is forgotten")
+	assert.NotContains(t, *resolver.jobNumbers.Load(), jobKey{sluid: "sEKNKTV3WPV500"}, "an ended job is forgotten")
 }
 
-func FuzzProcFiles(f *testing.F) {
+// A procfs that is mounted with subset=pid has no file but those of processes.
+func TestProcfsWithOnlyProcesses(t *testing.T) {
+	proc := newProc(t, tasks{10: {comm: "python3", started: 200_000}})
+	require.NoError(t, os.Remove(filepath.Join(proc, "uptime")))
+	assertOf(t, NewResolver(proc).Begin(), 10, model.Workload{Kind: model.KindProcess, Key: "python3"})
+}
+
+func TestProcfsThatAppearsLater(t *testing.T) {
+	proc := filepath.Join(t.TempDir(), "proc")
+	resolver := NewResolver(proc)
+	assert.Equal(t, proc, resolver.Dir())
+	_, err := resolver.Begin().Of(10)
+	require.ErrorIs(t, err, ErrGone)
+
+	inJob(1).write(t, proc, 10)
+	assertOf(t, resolver.Begin(), 10, job(1))
+}
+
+func TestBootTime(t *testing.T) {
+	root := t.TempDir()
+	assert.WithinDuration(t, BootTime("/"), BootTime(root), time.Minute, "a copy without the file takes this machine's time")
+
+	require.NoError(t, os.Mkdir(filepath.Join(root, "proc"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(root, "proc/stat"), []byte("cpu 1 2 3\nbtime 1700000000\n"), 0o644))
+	assert.Equal(t, time.Unix(1700000000, 0), BootTime(root))
+}
+
+func FuzzCommandName(f *testing.F) {
 	f.Add("python3")
 	f.Add(") Z 1\n\xff")
 	f.Add("\nTgid:\t12\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = parseStat(text)
-		_, _ = statusNumber(text, "Tgid")
-
-		s, err := parseStat("7 (" + text + ") S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 555 0\n")
-		require.NoError(t, err)
-		require.Equal(t, stat{started: 555}, s, "a command's name changes nothing")
-
-		name := commandName(text)
+	f.Fuzz(func(t *testing.T, comm string) {
+		name := commandName(comm)
 		require.NotEmpty(t, name)
 		require.True(t, utf8.ValidString(name))
 		require.NotContains(t, name, "\n")
+
+		// The name is in the stat file, where it must not pass for a state or a start time.
+		lookup := NewResolver(newProc(t, tasks{10: {comm: comm, started: 100_000}})).Begin()
+		assertOf(t, lookup, 10, model.Workload{Kind: model.KindProcess, Key: name})
 	})
 }

@@ -1,75 +1,55 @@
 package proc
 
 import (
-	"os"
+	"cmp"
 	"regexp"
-	"strconv"
-	"sync"
+	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
-// sluid names a job in the cgroups of Slurm 26.05 and later.
-type sluid struct{ job, pod string }
+// jobKey identifies a job of Slurm 26.05 or later. Its cgroups are named by a
+// SLUID, a unique id that begins with "s" and does not hold the job's number.
+type jobKey struct{ sluid, pod string }
 
-// jobNumbers has the numbers of the jobs that ran at the last scan.
-type jobNumbers struct {
-	mu      sync.Mutex
-	bySLUID map[sluid]string
-}
-
-func (j *jobNumbers) get(key sluid) (string, bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	number, ok := j.bySLUID[key]
-	return number, ok
-}
-
-func (j *jobNumbers) replace(bySLUID map[sluid]string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.bySLUID = bySLUID
-}
-
-// jobNumber returns the number of the job at place, or failing that its SLUID,
+// jobNumber returns the number of a process's job, or failing that its SLUID,
 // which Slurm's commands accept too.
-func (l *Lookup) jobNumber(place Place) string {
-	if !place.HasSLUID() {
-		return place.Job
+func (l *Lookup) jobNumber(m membership) string {
+	if !strings.HasPrefix(m.job, "s") {
+		return m.job
 	}
-	r, key := l.resolver, sluid{place.Job, place.Pod}
-	if number, ok := r.jobs.get(key); ok {
+	numbers, key := &l.resolver.jobNumbers, jobKey{m.job, m.pod}
+	if number, ok := (*numbers.Load())[key]; ok {
 		return number
 	}
-	l.scanJobs.Do(func() { r.jobs.replace(r.stepDaemons()) })
-	if number, ok := r.jobs.get(key); ok {
-		return number
-	}
-	return place.Job
+	l.findJobs.Do(func() { numbers.Store(new(l.resolver.findJobNumbers())) })
+	return cmp.Or((*numbers.Load())[key], m.job)
 }
 
 var stepTitle = regexp.MustCompile(`^slurmstepd: \[(\d{1,10})\.`)
 
-// stepDaemons reads job numbers from the titles of slurmstepd processes. It
-// costs a read for each process on the host, but unlike a walk up the parents
-// it also serves daemons and adopted ssh sessions.
-func (r *Resolver) stepDaemons() map[sluid]string {
-	numbers := map[sluid]string{}
-	entries, _ := os.ReadDir(string(r.proc)) // What was listed before an error is still good.
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
+// findJobNumbers reads job numbers from the titles of slurmstepd processes. It
+// costs a read for each process on the host. Following a process's parents would
+// be cheaper, but would miss daemons and the ssh sessions that a job has adopted.
+func (r *Resolver) findJobNumbers() map[jobKey]string {
+	proc, err := procfs.NewFS(r.dir)
+	if err != nil {
+		return nil
+	}
+	processes, _ := proc.AllProcs() // Without a list, jobs go by their SLUIDs.
+	numbers := map[jobKey]string{}
+	for _, process := range processes {
 		// Anyone can take the title, but not as root in slurmstepd's cgroup.
-		place, err := r.place(pid)
-		if err != nil || !place.StepDaemon {
+		m, err := r.membership(process)
+		if err != nil || !m.stepDaemon {
 			continue
 		}
-		if uid, err := r.proc.status(pid, "Uid"); err != nil || uid != 0 {
+		if s, err := status(process); err != nil || s.UIDs[0] != 0 {
 			continue
 		}
-		title, _ := r.proc.read(pid, "cmdline") // No title matches nothing.
-		if m := stepTitle.FindStringSubmatch(title); m != nil {
-			numbers[sluid{place.Job, place.Pod}] = m[1]
+		title, _ := process.CmdLine() // A title that cannot be read does not match.
+		if match := stepTitle.FindStringSubmatch(strings.Join(title, " ")); match != nil {
+			numbers[jobKey{m.job, m.pod}] = match[1]
 		}
 	}
 	return numbers
