@@ -49,7 +49,7 @@ func (s *Set) Unmarshal(conf *confmap.Conf) error {
 	*s = make(Set, len(raw))
 	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(raw)) {
-		value, err := text(raw[key])
+		value, err := scalarText(raw[key])
 		if original, ok := originals[key]; ok {
 			value, err = original, nil
 		}
@@ -95,8 +95,8 @@ func CheckForm(conf *confmap.Conf) error {
 	}
 }
 
-// text returns a YAML scalar as the user wrote it, or says why it cannot.
-func text(value any) (string, error) {
+// scalarText returns a YAML scalar as the user wrote it, or says why it cannot.
+func scalarText(value any) (string, error) {
 	switch v := value.(type) {
 	case nil:
 		return "", nil
@@ -135,9 +135,10 @@ func (s Set) Validate() error {
 // MaxPodValue is the length in bytes of the longest value that a pod may set.
 const MaxPodValue = 256
 
-// FromPod returns the tags in a pod's annotation that have an allowed key. It
-// also returns the allowed keys whose values were refused as too long or not
-// UTF-8, and the start of a key that shows the annotation to be malformed.
+// FromPod returns the tags in a pod's annotation that have an allowed key.
+// Refused has the allowed keys whose values are too long or not UTF-8. If the
+// annotation looks like JSON or YAML, refused also has the start of the first odd key.
+// Both results are the tenant's text, and are not escaped.
 func FromPod(annotation string, allowed []string) (taken Set, refused []string) {
 	if annotation == "" {
 		return nil, nil
