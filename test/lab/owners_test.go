@@ -14,10 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
 	"github.com/otel-rdma/rdmareceiver/test/lab"
 )
@@ -98,39 +97,41 @@ func TestOwnersOnARealAPIServer(t *testing.T) {
 	t.Setenv("KUBECONFIG", kubeconfig)
 
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	core, logs := observer.New(zap.InfoLevel)
-	w := kube.Start(kube.Config{AuthType: kube.AuthKubeConfig, Labels: []string{"team"}, PodTags: []string{"run"}}, lab.NodeName, zap.New(core))
-	defer w.Shutdown()
+	src := kube.New(kube.Config{AuthType: kube.AuthKubeConfig, Labels: []string{"team"}, PodTags: []string{"run"}}, lab.NodeName)
+	require.NoError(t, src.Start(source.Settings{}))
+	defer src.Shutdown()
+	report := func() source.Report { return src.Collect(t.Context(), &model.Snapshot{}) }
+	up := func() bool { return report().Statuses[0].Up }
+	pods := func(uid string) model.Pods { return src.Pods([]model.Workload{model.PodWorkload(uid)}) }
 	eventually := func(condition func() bool) { require.Eventually(t, condition, 2*time.Minute, 10*time.Millisecond) }
 	withOwner := func(uid string) (pod model.Pod) {
 		eventually(func() bool {
-			pod, _ = w.Pod(uid)
+			pod = pods(uid)[uid]
 			return pod.Owner.Name != ""
 		})
 		return pod
 	}
 
-	// The rule in the log line is granted exactly as it stands.
-	eventually(func() bool { return logs.Len() > 0 })
-	assert.False(t, w.Up())
-	_, rule, _ := strings.Cut(fmt.Sprint(logs.All()[0].ContextMap()["remedy"]), "ClusterRole: ")
+	// The rule in the remedy is granted exactly as it stands.
+	eventually(func() bool { return len(report().Problems) > 0 })
+	assert.False(t, up())
+	_, rule, _ := strings.Cut(report().Problems[0].Remedy, "ClusterRole: ")
 	api.post("/apis/rbac.authorization.k8s.io/v1/clusterroles", "{metadata: {name: reader}, rules: ["+rule+`,
   {apiGroups: [apps, batch, jobset.x-k8s.io, leaderworkerset.x-k8s.io], resources: [statefulsets, jobs, jobsets, leaderworkersets], verbs: [get]}]}`)
 	api.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
 		"{metadata: {name: reader}, roleRef: {kind: ClusterRole, name: reader}, subjects: [{kind: User, name: reader}]}")
-	eventually(w.Up)
+	eventually(up)
 
 	assert.Equal(t, model.Pod{
-		Name: "torch-master-0", Namespace: "default", Labels: map[string]string{"team": "vision"},
-		Tags: map[string]string{"run": "7"}, Owner: torch.PodOwner,
+		Name: "torch-master-0", Namespace: "default", Labels: map[string]string{"team": "vision"}, Tags: map[string]string{"run": "7"}, Owner: torch.PodOwner,
 	}, withOwner(master.uid))
 	assert.Equal(t, jobSet.PodOwner, withOwner(member.uid).Owner)
 	assert.Equal(t, lws.PodOwner, withOwner(api.pod("llm-0-1", lab.NodeName, "", workers).uid).Owner)
 	assert.Equal(t, model.Pod{Name: "static", Namespace: "default", Owner: node.PodOwner}, withOwner(hash))
-	_, found := w.Pod(leader.uid)
-	assert.False(t, found, "another node's pod")
+	assert.Empty(t, pods(leader.uid), "another node's pod")
 
-	eventually(func() bool { return logs.Len() >= 3 })
-	require.Equal(t, 3, logs.Len(), "forbidden pods, cleared, forbidden PyTorchJobs: %v", logs.All())
-	assert.Contains(t, logs.All()[2].ContextMap()["remedy"], `{apiGroups: ["kubeflow.org"], resources: [pytorchjobs], verbs: [get]}`)
+	eventually(func() bool { return len(report().Problems) > 0 })
+	problems := report().Problems
+	require.Len(t, problems, 1, "pods are no longer forbidden, but PyTorchJobs are")
+	assert.Contains(t, problems[0].Remedy, `{apiGroups: ["kubeflow.org"], resources: [pytorchjobs], verbs: [get]}`)
 }

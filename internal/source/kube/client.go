@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
@@ -26,6 +26,8 @@ type client struct {
 	metadata metadata.Interface
 	raw      rest.Interface
 	dialer   *connrotation.Dialer
+	// resources has the kinds that were discovered. Only ownerCache.run uses it.
+	resources map[schema.GroupVersionKind]resource
 }
 
 func restConfig(auth AuthType) (*rest.Config, error) {
@@ -50,12 +52,12 @@ func restConfig(auth AuthType) (*rest.Config, error) {
 	return config, nil
 }
 
-func newClient(auth AuthType) (*client, error) {
+func newClient(auth AuthType, dial connrotation.DialFunc) (*client, error) {
 	config, err := restConfig(auth)
 	if err != nil {
 		return nil, err
 	}
-	c := &client{dialer: connrotation.NewDialer((&net.Dialer{Timeout: requestTimeout}).DialContext)}
+	c := &client{dialer: connrotation.NewDialer(dial), resources: map[schema.GroupVersionKind]resource{}}
 	config.Dial = c.dialer.DialContext
 	config.UserAgent = "rdmareceiver"
 	config.WarningHandlerWithContext = rest.NoWarnings{}
@@ -83,11 +85,22 @@ type resource struct {
 	namespaced bool
 }
 
-var errUnknownKind = errors.New("the API server has no such kind")
+var (
+	errUnknownKind = errors.New("the API server has no such kind")
+	errReplaced    = errors.New("the owner's name now belongs to another object")
+)
+
+// forbiddenError says that the collector may not get the objects of a resource.
+type forbiddenError struct{ resource }
+
+func (e *forbiddenError) Error() string { return e.Resource + " may not be read" }
 
 // discover asks for a kind's resource, since no rule gives the plural of a
 // custom kind. Every account may ask.
 func (c *client) discover(ctx context.Context, kind schema.GroupVersionKind) (resource, error) {
+	if r, ok := c.resources[kind]; ok {
+		return r, nil
+	}
 	root := "/apis"
 	if kind.Group == "" {
 		root = "/api"
@@ -102,23 +115,38 @@ func (c *client) discover(ctx context.Context, kind schema.GroupVersionKind) (re
 	}
 	for _, r := range list.APIResources {
 		if r.Kind == kind.Kind && !strings.Contains(r.Name, "/") {
-			return resource{kind.GroupVersion().WithResource(r.Name), r.Namespaced}, nil
+			c.resources[kind] = resource{kind.GroupVersion().WithResource(r.Name), r.Namespaced}
+			return c.resources[kind], nil
 		}
 	}
 	return resource{}, errUnknownKind
 }
 
-// freshness is the resource version that a request asks for.
-type freshness string
-
-const (
-	cached freshness = "0" // from the API server's memory, at no cost to etcd
-	latest freshness = ""
-)
-
-func (c *client) get(ctx context.Context, r resource, namespace, name string, f freshness) (*metav1.PartialObjectMetadata, error) {
-	if !r.namespaced {
-		namespace = ""
+// parent returns the owner of an owner, or none if it has no owner.
+func (c *client) parent(ctx context.Context, ref reference) (reference, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	r, err := c.discover(ctx, ref.kind())
+	if err != nil {
+		return none, err
 	}
-	return c.metadata.Resource(r.GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{ResourceVersion: string(f)})
+	var objects metadata.ResourceInterface = c.metadata.Resource(r.GroupVersionResource)
+	if r.namespaced {
+		objects = c.metadata.Resource(r.GroupVersionResource).Namespace(ref.namespace)
+	}
+	// Version 0 is served from the API server's cache, at no cost to etcd.
+	object, err := objects.Get(ctx, ref.Name, metav1.GetOptions{ResourceVersion: "0"})
+	if apierrors.IsNotFound(err) || err == nil && object.UID != ref.uid {
+		// The cache may be behind an owner that was made a moment ago.
+		object, err = objects.Get(ctx, ref.Name, metav1.GetOptions{})
+	}
+	switch {
+	case apierrors.IsForbidden(err):
+		return none, &forbiddenError{r}
+	case err != nil:
+		return none, err
+	case object.UID != ref.uid:
+		return none, errReplaced
+	}
+	return ownerOf(object), nil
 }

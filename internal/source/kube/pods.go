@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
-	"github.com/otel-rdma/rdmareceiver/internal/problem"
 	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
 
@@ -23,49 +22,51 @@ const (
 	// mirrorAnnotation holds the UID by which the kubelet knows a static pod.
 	mirrorAnnotation = "kubernetes.io/config.mirror"
 
-	// maxTags bounds in bytes what a tenant can make us keep, and parse in every scrape.
-	maxTags = 16 << 10
-	// linger is how long a deleted pod is remembered after it was last asked
+	// maxAnnotation bounds in bytes the tags that a tenant can make us keep and parse.
+	maxAnnotation = 16 << 10
+	// keepDeleted is how long a deleted pod is remembered after it was last asked
 	// for. Its processes can outlive it, and so can its NIXL agents' series.
-	linger = 2 * time.Minute
+	keepDeleted = 2 * time.Minute
 )
 
-// podStore has the pods of this node.
+// podStore has the pods of this node. It is safe for concurrent use.
 type podStore struct {
 	cfg    Config
 	node   string
 	owners *ownerCache
-	log    *zap.Logger
+	// listed says that the first list of pods has been stored.
 	listed atomic.Bool
-	empty  problem.Problem
+	// empty says that a list had no pod, and that none has been added since.
+	empty atomic.Bool
 
 	mu    sync.Mutex
-	byUID map[string]podEntry
+	byUID map[string]*podEntry
 	// mirrors leads from a static pod's hash to its UID in the API.
 	mirrors map[string]string
 }
 
 type podEntry struct {
-	model.Pod
-	owner    reference
-	created  time.Time
-	deleted  time.Time // or asked for since then, whichever is later
-	problems *podProblems
+	pod     model.Pod // without its Owner
+	owner   reference
+	created time.Time
+	// expires is when a deleted pod may be forgotten. It is zero while the pod exists.
+	expires time.Time
+
+	used              bool // Source.Pods has been asked for the pod.
+	endlessOwners     bool
+	annotationTooLong bool
+	refusedTags       []string
 }
 
-type podProblems struct{ tags, owners problem.Problem }
+func (e *podEntry) deleted() bool { return !e.expires.IsZero() }
 
-func (e podEntry) fields() []zap.Field {
-	return []zap.Field{zap.String("namespace", e.Namespace), zap.String("pod", e.Name)}
+func newPodStore(cfg Config, node string, owners *ownerCache) *podStore {
+	return &podStore{cfg: cfg, node: node, owners: owners, byUID: map[string]*podEntry{}, mirrors: map[string]string{}}
 }
 
-func newPodStore(cfg Config, node string, owners *ownerCache, log *zap.Logger) *podStore {
-	return &podStore{cfg: cfg, node: node, owners: owners, log: log, byUID: map[string]podEntry{}, mirrors: map[string]string{}}
-}
-
-func (s *podStore) run(ctx context.Context, source cache.ListerWatcher) {
+func (s *podStore) run(ctx context.Context, pods cache.ListerWatcher) {
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source,
+		ListerWatcher: pods,
 		ObjectType:    &metav1.PartialObjectMetadata{},
 		Transform:     s.strip,
 		Handler:       s,
@@ -80,10 +81,6 @@ func (s *podStore) run(ctx context.Context, source cache.ListerWatcher) {
 	}
 }
 
-func (s *podStore) synced() bool {
-	return s.listed.Load()
-}
-
 // strip drops what is not needed before the informer keeps a pod. Managed
 // fields and annotations are most of it.
 func (s *podStore) strip(object any) (any, error) {
@@ -92,10 +89,10 @@ func (s *podStore) strip(object any) (any, error) {
 		return object, nil
 	}
 	annotations := pick(pod.Annotations, mirrorAnnotation, tagsAnnotation)
-	if tags := annotations[tagsAnnotation]; len(s.cfg.PodTags) == 0 {
+	if text := annotations[tagsAnnotation]; len(s.cfg.PodTags) == 0 {
 		delete(annotations, tagsAnnotation)
-	} else if len(tags) > maxTags {
-		annotations[tagsAnnotation] = strings.Clone(tags[:maxTags+1]) // Enough to show that it is too long.
+	} else if len(text) > maxAnnotation {
+		annotations[tagsAnnotation] = strings.Clone(text[:maxAnnotation+1]) // This is enough to show that it is too long.
 	}
 	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 		Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID, ResourceVersion: pod.ResourceVersion, CreationTimestamp: pod.CreationTimestamp,
@@ -116,34 +113,39 @@ func pick(all map[string]string, keys ...string) map[string]string {
 	return picked
 }
 
+// escapeValues returns a copy of a tenant's labels or tags that is safe to log.
+func escapeValues(values map[string]string) map[string]string {
+	escaped := maps.Clone(values)
+	for key, value := range values {
+		escaped[key] = model.OneLine(value)
+	}
+	return escaped
+}
+
 // OnAdd implements cache.ResourceEventHandler.
 func (s *podStore) OnAdd(object any, _ bool) {
 	pod, ok := object.(*metav1.PartialObjectMetadata)
 	if !ok {
 		return
 	}
-	s.empty.Clear(s.log)
+	s.empty.Store(false)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	uid := string(pod.UID)
-	entry := podEntry{
-		Pod:      model.Pod{Name: pod.Name, Namespace: pod.Namespace, Labels: pod.Labels},
-		owner:    ownerOf(pod),
-		created:  pod.CreationTimestamp.Time,
-		problems: cmp.Or(s.byUID[uid].problems, &podProblems{}),
-	}
-	if len(pod.Annotations[tagsAnnotation]) > maxTags {
-		entry.problems.tags.Warn(s.log, "A pod's rdma.tags annotation is too long, and is ignored", "keep it to 16 KiB", entry.fields()...)
-	} else {
-		entry.Tags, _ = tags.FromPod(pod.Annotations[tagsAnnotation], s.cfg.PodTags)
-		entry.problems.tags.Clear(s.log, entry.fields()...)
-	}
+	uid, annotation := string(pod.UID), pod.Annotations[tagsAnnotation]
+	entry := cmp.Or(s.byUID[uid], &podEntry{})
 	s.byUID[uid] = entry
-	s.owners.expect(time.Now(), entry.owner)
+	entry.owner, entry.created, entry.expires = ownerOf(pod), pod.CreationTimestamp.Time, time.Time{}
+	if entry.annotationTooLong = len(annotation) > maxAnnotation; entry.annotationTooLong {
+		annotation = ""
+	}
+	taken, refused := tags.FromPod(annotation, s.cfg.PodTags)
+	entry.pod = model.Pod{Name: pod.Name, Namespace: pod.Namespace, Labels: escapeValues(pod.Labels), Tags: escapeValues(taken)}
+	entry.refusedTags = refused
+	s.owners.prefetch(entry.owner)
 
 	// Anyone can copy the annotation, so a hash goes to the oldest pod that this node owns.
 	if hash := pod.Annotations[mirrorAnnotation]; hash != "" && entry.owner.isNode() && entry.owner.Name == s.node {
-		if holder, taken := s.byUID[s.mirrors[hash]]; !taken || !holder.deleted.IsZero() || entry.created.Before(holder.created) {
+		if holder := s.byUID[s.mirrors[hash]]; holder == nil || holder.deleted() || entry.created.Before(holder.created) {
 			s.mirrors[hash] = uid
 		}
 	}
@@ -151,7 +153,7 @@ func (s *podStore) OnAdd(object any, _ bool) {
 
 // OnUpdate implements cache.ResourceEventHandler.
 func (s *podStore) OnUpdate(old, current any) {
-	// The informer goes by name. After a gap in the watch that can be a new pod.
+	// The informer matches pods by name, so after a gap in the watch this can be a new pod.
 	was, _ := old.(*metav1.PartialObjectMetadata)
 	if is, ok := current.(*metav1.PartialObjectMetadata); ok && was != nil && was.UID != is.UID {
 		s.OnDelete(old)
@@ -170,55 +172,76 @@ func (s *podStore) OnDelete(object any) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if entry, ok := s.byUID[string(pod.UID)]; ok {
-		entry.deleted = time.Now()
-		s.byUID[string(pod.UID)] = entry
+	if entry := s.byUID[string(pod.UID)]; entry != nil {
+		entry.expires = time.Now().Add(keepDeleted)
 	}
 }
 
-func (s *podStore) get(uid string) (podEntry, bool) {
+// use returns the pod whose cgroup has the given UID, which for a static pod is
+// its hash. It marks the pod as used, and keeps a deleted one for longer.
+func (s *podStore) use(uid string) (model.Pod, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	entry, ok := s.byUID[s.resolve(uid)]
-	return entry, ok
+	entry := cmp.Or(s.byUID[uid], s.byUID[s.mirrors[uid]])
+	if entry == nil {
+		return model.Pod{}, false
+	}
+	entry.used = true
+	if entry.deleted() {
+		entry.expires = time.Now().Add(keepDeleted)
+	}
+	pod := entry.pod
+	pod.Owner, entry.endlessOwners = s.owners.top(entry.owner)
+	return pod, true
 }
 
-// use is get, and begins a deleted pod's lingering anew.
-func (s *podStore) use(uid string, now time.Time) (podEntry, bool) {
+// problems lists what is wrong with the pods that exist. A pod that was used once
+// keeps its problems, so that they are not logged anew whenever it opens a device.
+func (s *podStore) problems() []model.Problem {
+	var all []model.Problem
+	if s.empty.Load() {
+		all = append(all, model.Problem{
+			Message: "The API server knows no pod on this node", Remedy: "if it has pods, " + nodeRemedy,
+			Subject: []model.Field{{Key: "node", Value: s.node}}, Normal: true,
+		})
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	uid = s.resolve(uid)
-	entry, ok := s.byUID[uid]
-	if !entry.deleted.IsZero() {
-		entry.deleted = now
-		s.byUID[uid] = entry
+	for _, entry := range s.byUID {
+		if entry.deleted() {
+			continue
+		}
+		add := func(message, remedy string, details ...model.Field) {
+			subject := []model.Field{{Key: "namespace", Value: entry.pod.Namespace}, {Key: "pod", Value: entry.pod.Name}}
+			all = append(all, model.Problem{Message: message, Remedy: remedy, Subject: subject, Details: details})
+		}
+		if entry.annotationTooLong {
+			add("A pod's rdma.tags annotation is too long, and is ignored", "keep it to 16 KiB")
+		}
+		if entry.used && entry.refusedTags != nil {
+			add("Some tags in a pod's rdma.tags annotation are left out", `write "key=value,key=value", with values of UTF-8 text within the limit`,
+				model.Field{Key: "limit_bytes", Value: strconv.Itoa(tags.MaxPodValue)},
+				model.Field{Key: "keys", Value: model.OneLine(strings.Join(entry.refusedTags, ","))})
+		}
+		if entry.endlessOwners {
+			add("A pod's chain of owners has no end, so one from its middle is reported", "correct the ownerReferences of the pod's owners")
+		}
 	}
-	return entry, ok
+	return all
 }
 
-// resolve turns the UID in a cgroup into that in the API.
-func (s *podStore) resolve(uid string) string {
-	if _, ok := s.byUID[uid]; ok {
-		return uid
-	}
-	return s.mirrors[uid]
-}
-
-// sweep forgets the pods that have lingered, and returns the owners of the rest.
-func (s *podStore) sweep(now time.Time) []reference {
+// sweep forgets the deleted pods that have expired, and returns the owners of the rest.
+func (s *podStore) sweep() []reference {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var owners []reference
 	for uid, entry := range s.byUID {
-		if !entry.deleted.IsZero() && now.Sub(entry.deleted) > linger {
+		if entry.deleted() && time.Now().After(entry.expires) {
 			delete(s.byUID, uid)
 		} else {
 			owners = append(owners, entry.owner)
 		}
 	}
-	maps.DeleteFunc(s.mirrors, func(_, uid string) bool {
-		_, ok := s.byUID[uid]
-		return !ok
-	})
+	maps.DeleteFunc(s.mirrors, func(_, uid string) bool { return s.byUID[uid] == nil })
 	return owners
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -26,8 +27,8 @@ var (
 	validName       = regexp.MustCompile(`^[A-Za-z0-9][\w.:-]{0,252}$`)
 )
 
-// controller returns, alone, the reference that leads up: the controller's, or
-// else the first. It returns none if that cannot name an object.
+// controller reduces an object's references to the one that is followed: the
+// controller's, or else the first. It returns nil if that one is malformed.
 func controller(refs []metav1.OwnerReference) []metav1.OwnerReference {
 	if len(refs) == 0 {
 		return nil
@@ -45,7 +46,12 @@ func ownerOf(object *metav1.PartialObjectMetadata) reference {
 	if refs == nil {
 		return none
 	}
-	return reference{model.PodOwner{refs[0].APIVersion, refs[0].Kind, refs[0].Name}, object.Namespace, refs[0].UID}
+	ref := refs[0]
+	return reference{model.PodOwner{APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name}, object.Namespace, ref.UID}
+}
+
+func (r reference) kind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)
 }
 
 // isNode is true of a static pod's owner. A node may have owners of its own,

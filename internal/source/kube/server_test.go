@@ -1,31 +1,37 @@
 package kube
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
 )
 
 func TestMain(m *testing.M) {
+	// The second handler sleeps by a clock that the whole process shares, while
+	// each test has a clock of its own.
+	utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1]
 	goleak.VerifyTestMain(m)
 }
 
@@ -60,7 +66,7 @@ func refTo(kindName string) metav1.OwnerReference {
 
 func owner(kindName string) model.PodOwner {
 	ref := refTo(kindName)
-	return model.PodOwner{ref.APIVersion, ref.Kind, ref.Name}
+	return model.PodOwner{APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name}
 }
 
 func newObject(kindName string, owners ...string) *object {
@@ -75,10 +81,11 @@ func newObject(kindName string, owners ...string) *object {
 	return o
 }
 
-// server is a fake API server, to which $KUBECONFIG leads.
+// server is a fake API server. It is reached through pipes in memory, so that
+// the tests can run on the fake clock of package synctest.
 type server struct {
-	*httptest.Server
 	t      *testing.T
+	conns  chan net.Conn
 	events chan map[string]any
 
 	mu      sync.Mutex
@@ -89,15 +96,63 @@ type server struct {
 	requests []string
 	// stale has the API server's cache lack every owner.
 	stale bool
+	// down has the server refuse connections.
+	down bool
+	open []net.Conn
 }
 
-func newServer(t *testing.T) *server {
+// withServer runs a test on a fake clock, with a server to which $KUBECONFIG leads.
+func withServer(t *testing.T, test func(t *testing.T, s *server)) {
 	t.Helper()
-	s := &server{t: t, events: make(chan map[string]any), objects: map[string]*object{}, status: map[string]int{}}
-	s.Server = httptest.NewServer(s)
-	t.Cleanup(s.Close)
-	useKubeconfig(t, s.URL, "{}")
-	return s
+	useKubeconfig(t, "http://127.0.0.1:1", "{}")
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{
+			t: t, conns: make(chan net.Conn), events: make(chan map[string]any),
+			objects: map[string]*object{}, status: map[string]int{},
+		}
+		web := &http.Server{Handler: s}
+		go func() { _ = web.Serve(s) }()
+		t.Cleanup(func() { _ = web.Close() })
+		test(t, s)
+	})
+}
+
+func (s *server) dial(context.Context, string, string) (net.Conn, error) {
+	s.mu.Lock()
+	if s.down {
+		s.mu.Unlock()
+		return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+	}
+	near, far := net.Pipe()
+	s.open = append(s.open, far)
+	s.mu.Unlock()
+	s.conns <- far
+	return near, nil
+}
+
+// Accept, Close and Addr make the server its own net.Listener.
+func (s *server) Accept() (net.Conn, error) {
+	if conn, ok := <-s.conns; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (s *server) Close() error {
+	close(s.conns)
+	return nil
+}
+
+func (*server) Addr() net.Addr { return &net.TCPAddr{} }
+
+// crash cuts every connection, and refuses new ones.
+func (s *server) crash() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.down = true
+	for _, conn := range s.open {
+		_ = conn.Close()
+	}
 }
 
 func useKubeconfig(t *testing.T, url, user string) {
@@ -137,6 +192,7 @@ func (s *server) change(change func()) {
 
 func (s *server) send(event string, pod *object) {
 	s.events <- map[string]any{"type": event, "object": pod}
+	settle()
 }
 
 func (s *server) count(part string) int {
@@ -203,45 +259,61 @@ func (s *server) answer(r *http.Request) (status int, body any) {
 	}
 }
 
-func start(t *testing.T) (*Watcher, *observer.ObservedLogs) {
-	t.Helper()
-	core, logs := observer.New(zap.InfoLevel)
-	w := Start(Config{AuthType: AuthKubeConfig, Labels: []string{"team"}, PodTags: []string{"run"}}, "node1", zap.New(core))
-	t.Cleanup(w.Shutdown)
-	return w, logs
+// start starts a Source for the server, and lets it make its first requests.
+func (s *server) start() *Source {
+	src := s.launch()
+	settle()
+	return src
 }
 
-func eventually(t *testing.T, condition func() bool) {
-	t.Helper()
-	require.Eventually(t, condition, 2*time.Minute, time.Millisecond)
+// launch starts a Source for the server, and returns at once.
+func (s *server) launch() *Source {
+	src := New(Config{AuthType: AuthKubeConfig, Labels: []string{"team"}, PodTags: []string{"run"}}, "node1")
+	src.dial = s.dial
+	require.NoError(s.t, src.Start(source.Settings{}))
+	s.t.Cleanup(src.Shutdown)
+	return src
 }
 
-// firstOwner returns the first owner that is ever reported for a pod.
-func firstOwner(t *testing.T, w *Watcher, name string) model.PodOwner {
-	t.Helper()
-	var pod model.Pod
-	eventually(t, func() bool {
-		pod, _ = w.Pod("Pod-" + name)
-		return pod.Owner != model.PodOwner{}
-	})
+// settle waits for the requests that are due. client-go sends five a second.
+func settle() {
+	time.Sleep(10 * time.Second)
+	synctest.Wait()
+}
+
+func lookUp(src *Source, uid string) (model.Pod, bool) {
+	pod, ok := src.Pods([]model.Workload{model.PodWorkload(uid)})[uid]
+	return pod, ok
+}
+
+// topOwner returns the owner that is reported for a pod now.
+func topOwner(src *Source, name string) model.PodOwner {
+	pod, _ := lookUp(src, "Pod-"+name)
 	return pod.Owner
 }
 
-// idle reports whether every wanted owner has been fetched.
-func idle(w *Watcher) bool {
-	ref, _ := w.owners.next()
-	return ref == none
+// refresh lets a pod's owners grow old, has them fetched again, and returns the top one.
+func refresh(src *Source, name string) model.PodOwner {
+	time.Sleep(refreshInterval)
+	topOwner(src, name)
+	settle()
+	return topOwner(src, name)
 }
 
-// refresh asks about a pod's owners as if they were old, and waits for the answers.
-func refresh(t *testing.T, w *Watcher, name string) model.PodOwner {
+func up(src *Source) bool {
+	statuses := src.Collect(context.Background(), &model.Snapshot{}).Statuses
+	return slices.Equal(statuses, []model.SourceStatus{{Name: model.SourceKubernetes, Up: true}})
+}
+
+func problems(src *Source) []model.Problem {
+	return src.Collect(context.Background(), &model.Snapshot{}).Problems
+}
+
+// onlyProblem requires the source to have one problem, with the given text in its message.
+func onlyProblem(t *testing.T, src *Source, text string) model.Problem {
 	t.Helper()
-	w.owners.mu.Lock()
-	for ref, l := range w.owners.links {
-		w.owners.links[ref] = link{parent: l.parent, settled: l.settled}
-	}
-	w.owners.mu.Unlock()
-	w.Pod("Pod-" + name)
-	eventually(t, func() bool { return idle(w) })
-	return firstOwner(t, w, name)
+	all := problems(src)
+	require.Len(t, all, 1)
+	require.Contains(t, all[0].Message, text)
+	return all[0]
 }
