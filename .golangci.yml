@@ -25,11 +25,64 @@ linters:
   settings:
     depguard:
       rules:
-        sources-know-no-pdata:
-          files: ["**/internal/**", "!**/internal/metadata/**", "!**/test/**"]
+        # The layers of docs/architecture.md, from the bottom up. Each lists all that it may import.
+        model:
+          files: ["**/internal/model/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        drivers:
+          files: ["**/internal/drivers/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/otel-rdma/rdmareceiver/internal/glob
+            - github.com/otel-rdma/rdmareceiver/internal/model
+        kernel:
+          files: ["**/internal/kernel/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/Mellanox/rdmamap
+            - github.com/mdlayher
+            - github.com/prometheus/procfs
+            - golang.org/x/sys
+            - github.com/otel-rdma/rdmareceiver/internal/drivers
+            - github.com/otel-rdma/rdmareceiver/internal/glob
+            - github.com/otel-rdma/rdmareceiver/internal/kernel
+            - github.com/otel-rdma/rdmareceiver/internal/model
+        analyze:
+          files: ["**/internal/analyze/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - go.opentelemetry.io/collector/confmap
+            - github.com/otel-rdma/rdmareceiver/internal/confcheck
+            - github.com/otel-rdma/rdmareceiver/internal/drivers
+            - github.com/otel-rdma/rdmareceiver/internal/glob
+            - github.com/otel-rdma/rdmareceiver/internal/model
+        sources:
+          files: ["**/internal/source/**", "!$test"]
+          deny:
+            - pkg: go.uber.org/zap
+              desc: a source reports problems, and the scraper logs them
+            - pkg: github.com/otel-rdma/rdmareceiver/internal/scrape
+              desc: the scraper runs the sources
+        emit:
+          files: ["**/internal/emit/**", "!$test"]
+          deny:
+            - pkg: github.com/otel-rdma/rdmareceiver/internal/kernel
+              desc: emit knows only the model
+            - pkg: github.com/otel-rdma/rdmareceiver/internal/source
+              desc: emit knows only the model
+            - pkg: github.com/otel-rdma/rdmareceiver/internal/analyze
+              desc: emit knows only the model
+        only-emit-writes-pdata:
+          files: ["**/internal/**", "!**/internal/emit/**", "!**/internal/metadata/**", "!**/test/**"]
           deny:
             - pkg: go.opentelemetry.io/collector/pdata
-              desc: only the receiver package writes pdata
+              desc: only package emit writes pdata
+            - pkg: github.com/otel-rdma/rdmareceiver/internal/emit
+              desc: only the receiver calls package emit
         runs-no-program:
           files: ["**/internal/**", "**/receiver/**", "!$test", "!**/test/**", "!**/deploy/**"]
           deny:

@@ -9,8 +9,8 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
-	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
+	"github.com/otel-rdma/rdmareceiver/internal/source/device"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
@@ -32,12 +32,12 @@ type Config struct {
 	// DeviceTags override Tags on the matching devices, in order.
 	DeviceTags []DeviceTags `mapstructure:"device_tags"`
 
-	Netlink    NetlinkConfig   `mapstructure:"netlink"`
-	Ethtool    ethtool.Config  `mapstructure:"ethtool"`
-	Workloads  WorkloadsConfig `mapstructure:"workloads"`
-	Kubernetes kube.Config     `mapstructure:"kubernetes"`
-	Health     health.Config   `mapstructure:"health"`
-	NIXL       nixl.Config     `mapstructure:"nixl"`
+	Netlink    NetlinkConfig        `mapstructure:"netlink"`
+	Ethtool    device.EthtoolConfig `mapstructure:"ethtool"`
+	Workloads  WorkloadsConfig      `mapstructure:"workloads"`
+	Kubernetes kube.Config          `mapstructure:"kubernetes"`
+	Health     health.Config        `mapstructure:"health"`
+	NIXL       nixl.Config          `mapstructure:"nixl"`
 
 	Metrics            metadata.MetricsConfig            `mapstructure:"metrics"`
 	Events             metadata.EventsConfig             `mapstructure:"events"`
@@ -119,7 +119,7 @@ func defaultConfig() *Config {
 		ControllerConfig:   controller,
 		RootPath:           "/",
 		Netlink:            NetlinkConfig{Enabled: true},
-		Ethtool:            ethtool.DefaultConfig(),
+		Ethtool:            device.DefaultEthtoolConfig(),
 		Workloads:          usage.DefaultConfig(),
 		Kubernetes:         kube.DefaultConfig(),
 		Health:             health.DefaultConfig(),

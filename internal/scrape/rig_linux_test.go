@@ -16,7 +16,6 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
-	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/nldevtest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
@@ -44,7 +43,7 @@ func withNetlink(kernel *nldevtest.Kernel) setup {
 	s := setup{
 		kernel:  inventory.Kernel{Budget: descriptors.New(1 << 14)},
 		enabled: source.Enabled{Metrics: metadata.DefaultMetricsConfig(), Events: metadata.DefaultEventsConfig()},
-		options: device.Options{Ethtool: ethtool.DefaultConfig()},
+		options: device.Options{Ethtool: device.DefaultEthtoolConfig()},
 	}
 	for i := range s.enabled.NamedCounters {
 		s.enabled.NamedCounters[i] = true

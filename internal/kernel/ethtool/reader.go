@@ -1,3 +1,5 @@
+// Package ethtool reads the Ethernet side of a RoCE port: the statistics that
+// `ethtool -S` prints, reduced to kinds that mean the same on every driver.
 package ethtool
 
 import (

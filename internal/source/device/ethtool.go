@@ -3,11 +3,27 @@ package device
 import (
 	"slices"
 
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
 )
+
+// EthtoolConfig is the receiver's `ethtool` section.
+type EthtoolConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// VirtualFunctions also reads virtual functions. It is off by default
+	// because that call can block while a job runs.
+	VirtualFunctions bool `mapstructure:"virtual_functions"`
+	// ExtraStatistics selects statistics to report under the driver's own names.
+	ExtraStatistics glob.List `mapstructure:"extra_statistics"`
+}
+
+// DefaultEthtoolConfig returns the defaults.
+func DefaultEthtoolConfig() EthtoolConfig {
+	return EthtoolConfig{Enabled: true}
+}
 
 func (p *port) wantsEthtool() bool {
 	cfg := &p.wants.Ethtool

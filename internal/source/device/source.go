@@ -10,7 +10,6 @@ import (
 	"context"
 
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
-	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
@@ -21,7 +20,7 @@ type Options struct {
 	Counters glob.Filter
 	// Representors also reads the ports that stand for virtual functions.
 	Representors bool
-	Ethtool      ethtool.Config
+	Ethtool      EthtoolConfig
 }
 
 // Source fills in the Readings of the devices that the inventory has listed.
