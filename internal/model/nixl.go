@@ -26,13 +26,16 @@ var AgentErrorTypes = [...]string{
 	"repost_active", "unknown", "not_supported", "remote_disconnect", "canceled", "no_telemetry",
 }
 
-// Agent is what one agent has done since Start. No two agents of a Reader have
-// the same workload and name: their rings are added up.
+// Agent is what a NIXL agent has done between Start and Time. Agents that have
+// the same workload and name are added up into one.
 type Agent struct {
-	// Name is the name of the agent's file, made valid UTF-8.
+	// Name is the name of the agent's file, passed through OneLine.
 	Name     string
 	Workload Workload
 	Start    time.Time
+	// Time is when the totals were taken. It rises by at least a millisecond from
+	// one snapshot to the next, as Prometheus keeps one sample for a millisecond.
+	Time time.Time
 	AgentTotals
 }
 
@@ -51,7 +54,7 @@ type AgentTotals struct {
 	HasDropped bool
 	// Overflows is how often the ring was found full.
 	Overflows int64
-	// RecordsDropped is the Transfers that did not fit in the queue.
+	// RecordsDropped is the Transfers that did not fit in the event queue.
 	RecordsDropped int64
 }
 
@@ -89,6 +92,7 @@ func AddUp(sum *int64, value int64) {
 
 // Transfer is one completed transfer.
 type Transfer struct {
+	// Agent and Workload are as in the Agent that counts the transfer.
 	Agent     string
 	Workload  Workload
 	Operation Operation

@@ -1,54 +1,100 @@
+// Package limits bounds the number of workloads that are reported by name, so
+// that a node's tenants cannot decide how many series a backend stores.
 package limits
 
 import (
-	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// grace is for how many scrapes something may go unseen before its state is
-// freed, so that one slow or torn dump does not end a series.
-const grace = 3
+// idleTime is how long a workload must have been inactive before another may
+// take its place. One slow or incomplete read is shorter, and so ends no series.
+const idleTime = 30 * time.Second
 
-// Limiter bounds the number of workloads that are reported by name. One that
-// has a place keeps it while it lives. A Limiter is safe for concurrent use.
+// Limiter has a fixed number of places for workloads. A workload that is active
+// keeps its place. When all places are taken, a new workload takes the place of
+// the workload that has been idle longest, or else is reported as model.Other.
+// A Limiter is safe for concurrent use.
 type Limiter struct {
 	limit int
 
-	mu       sync.Mutex
-	scrape   int
-	admitted map[model.Workload]int // the scrape in which each was last seen
-	refused  map[model.Workload]struct{}
+	mu sync.Mutex
+	// active has the workloads that have a place, and when each was last admitted.
+	active map[model.Workload]time.Time
+	// idle has those that were not admitted between the last two calls of Sweep,
+	// the longest idle first. Only they can lose their places: most sources look
+	// once in a scrape, which may be less often than idleTime.
+	idle    []idleWorkload
+	swept   time.Time
+	refused map[model.Workload]struct{}
+}
+
+type idleWorkload struct {
+	workload model.Workload
+	since    time.Time
 }
 
 // New returns a Limiter with limit places. Host and Other need none.
 func New(limit int) *Limiter {
-	return &Limiter{limit: limit, admitted: map[model.Workload]int{}, refused: map[model.Workload]struct{}{}}
+	return &Limiter{limit: limit, active: map[model.Workload]time.Time{}, refused: map[model.Workload]struct{}{}}
 }
 
-// Admit returns id if it has or gets a place, and otherwise Other.
-func (l *Limiter) Admit(id model.Workload) model.Workload {
-	if id == model.Host || id == model.Other {
-		return id
+// Admit is for a workload that is active now. It returns w if w has or gets a
+// place, and otherwise Other.
+func (l *Limiter) Admit(w model.Workload) model.Workload {
+	if w == model.Host || w == model.Other {
+		return w
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if _, ok := l.admitted[id]; !ok && len(l.admitted) >= l.limit {
-		l.refused[id] = struct{}{}
+	now := time.Now()
+	if _, ok := l.active[w]; !ok && len(l.active) >= l.limit && !l.evict(now) {
+		l.refused[w] = struct{}{}
 		return model.Other
 	}
-	l.admitted[id] = l.scrape
-	return id
+	l.active[w] = now
+	return w
 }
 
-// Sweep ends a scrape. It frees the places of workloads that have ended, and
-// returns how many workloads became Other since the last Sweep.
+// evict frees the place of the workload that has been idle longest, if any has
+// been idle for idleTime.
+func (l *Limiter) evict(now time.Time) bool {
+	for len(l.idle) > 0 && now.Sub(l.idle[0].since) >= idleTime {
+		oldest := l.idle[0]
+		l.idle = l.idle[1:]
+		if l.active[oldest.workload].Equal(oldest.since) { // Otherwise it has woken.
+			delete(l.active, oldest.workload)
+			return true
+		}
+	}
+	return false
+}
+
+// Named reports whether w may still be reported by name. Unlike Admit, it does
+// not count w as active.
+func (l *Limiter) Named(w model.Workload) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, ok := l.active[w]
+	return ok || w == model.Host || w == model.Other
+}
+
+// Sweep ends a scrape. It returns how many workloads became Other since the
+// last Sweep.
 func (l *Limiter) Sweep() (overflow int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.admitted, func(_ model.Workload, seen int) bool { return l.scrape-seen >= grace })
-	l.scrape++
+	l.idle = nil
+	for w, last := range l.active {
+		if !last.After(l.swept) {
+			l.idle = append(l.idle, idleWorkload{w, last})
+		}
+	}
+	slices.SortFunc(l.idle, func(a, b idleWorkload) int { return a.since.Compare(b.since) })
+	l.swept = time.Now()
 	overflow = len(l.refused)
 	clear(l.refused)
 	return overflow
