@@ -52,8 +52,12 @@ func testNIXLCaptures(t *testing.T, captures []nixltest.Capture) {
 		c.Install(t, dir)
 	}
 	collector, sink := harness.Run(t, nixlSettings(dir))
-	first, later := sink.At(0), sink.At(3)
-	assert.EqualValues(t, 1, first.One(t, "rdma.source.up", "rdma.source.name=nixl").Int)
+	zeros, first, later := sink.At(0), sink.At(1), sink.At(3)
+	assert.EqualValues(t, 1, zeros.One(t, "rdma.source.up", "rdma.source.name=nixl").Int)
+	assert.Len(t, zeros.Find("", "nixl.agent.name"), len(first.Find("", "nixl.agent.name")))
+	for _, point := range zeros.Find("", "nixl.agent.name") {
+		require.Zero(t, point.Value, "every series begins at zero: %v", point)
+	}
 
 	for _, c := range captures {
 		t.Run(c.Name, func(t *testing.T) {
@@ -171,6 +175,37 @@ func TestNIXLLiveWriter(t *testing.T) {
 	assert.Empty(t, collector.Warnings())
 }
 
+func TestNIXLStopAndReloadLoseNothing(t *testing.T) {
+	dir := t.TempDir()
+	writer := nixltest.Create(t, filepath.Join(dir, "agent"), 4, 64)
+	// Each receiver scrapes only once, before the agent's events.
+	settings := nixlSettings(dir) + "\ncollection_interval: 1h"
+	collector, sink := harness.Run(t, settings)
+	scrapes := 0
+	for i, end := range []func(){func() { collector.Reload(sink.Config(settings)) }, func() { collector.Stop() }} {
+		sink.At(scrapes)
+		writer.Push(nixltest.Events(nixltest.Transfer{Bytes: uint64(100 + i), Post: 1, Duration: 2})...)
+		harness.Eventually(t, "the ring to be read", func() bool { return writer.Unread() == 0 })
+		end()
+
+		zero := sink.At(scrapes+1).One(t, "nixl.transfer.io", "nixl.operation=write")
+		total := sink.At(scrapes+2).One(t, "nixl.transfer.io", "nixl.operation=write")
+		assert.Equal(t, []int64{0, int64(100 + i)}, []int64{zero.Int, total.Int})
+		assert.Less(t, zero.Time.UnixMilli(), total.Time.UnixMilli())
+		assert.Len(t, waitTransfers(t, sink, "agent", i+1), i+1)
+		scrapes += 3
+	}
+}
+
+func TestNIXLAgentsNameStaysOnOneLine(t *testing.T) {
+	dir := t.TempDir()
+	nixltest.Create(t, filepath.Join(dir, "a\nforged\x1b[2J"), 4, 64).Push(nixltest.Events(nixltest.Transfer{Bytes: 7, Post: 1, Duration: 2})...)
+	_, sink := harness.Run(t, nixlSettings(dir))
+	const escaped = `a\nforged\x1b[2J`
+	assert.Equal(t, escaped, sink.WaitEvent("nixl.transfer").Attrs["nixl.agent.name"])
+	assert.Equal(t, escaped, sink.WaitPoint("nixl.transfer.io").Attrs["nixl.agent.name"])
+}
+
 func TestNIXLExample(t *testing.T) {
 	dir, state, address := t.TempDir(), filepath.Join(t.TempDir(), "absent"), harness.FreeAddress(t)
 	nixltest.Create(t, filepath.Join(dir, "decode"), 4, 64).Push(nixltest.Events(
@@ -179,11 +214,15 @@ func TestNIXLExample(t *testing.T) {
 	)...)
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "job7"), 0o755))
 	nixltest.Create(t, filepath.Join(dir, "job7", "prefill"), 4, 64).Push(nixltest.Events(nixltest.Transfer{Bytes: 1, Post: 1, Duration: 2})...)
-	collector := harness.Start(t, "{}", harness.Base(harness.Path(t, "examples/nixl.yaml")),
+	collector := harness.Start(t, "receivers: {rdma: {collection_interval: 250ms}}", harness.Base(harness.Path(t, "examples/nixl.yaml")),
 		harness.Env("NIXL_TELEMETRY_DIR="+dir, "STATE_DIRECTORY="+state, "RDMA_LISTEN="+address, "RDMA_TAGS=model=llama"))
 
 	harness.Scrape(t, address, "nixl_transfer_io_bytes_total", "nixl_agent_name=prefill")
-	points := harness.Scrape(t, address, "nixl_transfer_io_bytes_total", "nixl_agent_name=decode").Find("", "nixl_agent_name=decode", "model=llama")
+	var points harness.Points
+	harness.Eventually(t, "the totals that follow the zeros", func() bool {
+		points = harness.Scrape(t, address, "nixl_transfer_io_bytes_total", "nixl_agent_name=decode").Find("", "nixl_agent_name=decode", "model=llama")
+		return points.One(t, "nixl_transfer_io_bytes_total", "nixl_operation=read").Value > 0
+	})
 	assert.InDelta(t, 3000, points.One(t, "nixl_transfer_io_bytes_total", "nixl_operation=read").Value, 0)
 	assert.InDelta(t, 2, points.One(t, "nixl_transfer_duration_seconds_bucket", "le=0.1").Value, 0)
 	assert.Len(t, points, 93, "docs/backends.md gives this number of series for an agent")

@@ -5,6 +5,7 @@ package lab_test
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,4 +53,56 @@ func TestNIXLAgentsLandOnTheirPods(t *testing.T) {
 		collector.WaitLog("read-only mount")
 		assert.Equal(t, len(transfer), locked.Unread())
 	})
+}
+
+// A short job has exited before the first scrape that could report it. This test
+// needs no guest.
+func TestPrometheusSeesAnAgentsFirstEvents(t *testing.T) {
+	for name, c := range map[string]struct {
+		example, interval, holdTime string
+		stop                        bool
+	}{
+		"scraped":                           {example: "scrape", interval: "2s", holdTime: "0s"},
+		"scraped less often than read":      {example: "scrape", interval: "100ms", holdTime: "2s"},
+		"OTLP":                              {example: "otlp", interval: "1s", holdTime: "0s"},
+		"remote write":                      {example: "remote-write", interval: "1s", holdTime: "0s"},
+		"OTLP, with a stop at once":         {example: "otlp", interval: "1h", holdTime: "0s", stop: true},
+		"remote write, with a stop at once": {example: "remote-write", interval: "1h", holdTime: "0s", stop: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, listen, config := t.TempDir(), harness.FreeAddress(t), ""
+			if c.example == "scrape" {
+				config = harness.ScrapeConfig(listen)
+			}
+			server := harness.StartPrometheus(t, config)
+			collector := harness.Start(t,
+				fmt.Sprintf("receivers: {rdma: {collection_interval: %s, initial_delay: 0s, nixl: {directories: [%q], hold_time: %s}}}", c.interval, dir, c.holdTime),
+				harness.Base(harness.Path(t, "examples/prometheus-"+c.example+".yaml")),
+				harness.Env("RDMA_LISTEN="+listen, "PROMETHEUS_URL="+server.URL))
+			server.WaitQuery("rdma_source_up", 1)
+
+			job := nixltest.Create(t, filepath.Join(dir, "job"), 4, 8192)
+			job.Push(slices.Repeat([]nixltest.Event{{Type: nixltest.ErrorNotFound, Value: 1}}, 50)...)
+			job.Push(slices.Repeat(nixltest.Events(nixltest.Transfer{Bytes: 1, Post: 5, Duration: 50}), 1000)...)
+			if c.stop {
+				harness.Eventually(t, "the ring to be read", func() bool { return job.Unread() == 0 })
+				collector.Stop()
+			}
+			job.Close()
+
+			for series, want := range map[string]float64{
+				`nixl_transfer_requests_total{nixl_operation="write"}`: 1000,
+				`nixl_transfer_duration_seconds_count`:                 1000,
+				`nixl_errors_total{error_type="not_found"}`:            50,
+			} {
+				server.WaitQuery(fmt.Sprintf("max_over_time(%s[5m]) == %v", series, want), 1)
+				// Prometheus extrapolates by up to about one interval between samples.
+				increase := server.Query(fmt.Sprintf("increase(%s[5m])", series)).One(t, "").Value
+				assert.GreaterOrEqual(t, increase, want, series)
+				assert.LessOrEqual(t, increase, 2.1*want, series)
+			}
+			assert.Empty(t, collector.Lines("Exporting failed"))
+		})
+	}
 }

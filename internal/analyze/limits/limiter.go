@@ -11,21 +11,21 @@ import (
 )
 
 // idleTime is how long a workload must have been inactive before another may
-// take its place. One slow or incomplete read is shorter, and so ends no series.
+// replace it. One slow or incomplete read is shorter, and so ends no series.
 const idleTime = 30 * time.Second
 
-// Limiter has a fixed number of places for workloads. A workload that is active
-// keeps its place. When all places are taken, a new workload takes the place of
-// the workload that has been idle longest, or else is reported as model.Other.
+// Limiter decides which workloads are named. A named workload stays named while
+// it is active. At the limit, a new workload replaces the named workload that
+// has been idle longest. If none is idle, it is reported as model.Other.
 // A Limiter is safe for concurrent use.
 type Limiter struct {
 	limit int
 
 	mu sync.Mutex
-	// active has the workloads that have a place, and when each was last admitted.
+	// active has the named workloads, and when each was last admitted.
 	active map[model.Workload]time.Time
 	// idle has those that were not admitted between the last two calls of Sweep,
-	// the longest idle first. Only they can lose their places: most sources look
+	// the longest idle first. Only they can be replaced: most sources look
 	// once in a scrape, which may be less often than idleTime.
 	idle    []idleWorkload
 	swept   time.Time
@@ -37,13 +37,13 @@ type idleWorkload struct {
 	since    time.Time
 }
 
-// New returns a Limiter with limit places. Host and Other need none.
+// New returns a Limiter that names limit workloads, beside Host and Other.
 func New(limit int) *Limiter {
 	return &Limiter{limit: limit, active: map[model.Workload]time.Time{}, refused: map[model.Workload]struct{}{}}
 }
 
-// Admit is for a workload that is active now. It returns w if w has or gets a
-// place, and otherwise Other.
+// Admit is for a workload that is active now. It returns w if w is named, or can
+// be from now on, and otherwise Other.
 func (l *Limiter) Admit(w model.Workload) model.Workload {
 	if w == model.Host || w == model.Other {
 		return w
@@ -59,7 +59,7 @@ func (l *Limiter) Admit(w model.Workload) model.Workload {
 	return w
 }
 
-// evict frees the place of the workload that has been idle longest, if any has
+// evict forgets the workload that has been idle longest, if any has
 // been idle for idleTime.
 func (l *Limiter) evict(now time.Time) bool {
 	for len(l.idle) > 0 && now.Sub(l.idle[0].since) >= idleTime {

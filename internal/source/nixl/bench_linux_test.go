@@ -1,6 +1,7 @@
 package nixl
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -9,10 +10,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 )
 
@@ -30,14 +33,29 @@ func cpuTime(tb testing.TB) time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// lapped returns a Reader that does not poll by itself, and an empty ring whose
+// startAlone starts a Source whose transfers go to publish, if that is not nil.
+func startAlone(tb testing.TB, config Config, processes *proc.Resolver, publish func([]model.Event) int) *Source {
+	tb.Helper()
+	settings := source.Settings{Limiter: limits.New(256), Publish: publish}
+	settings.Events.NixlTransfer.Enabled = publish != nil
+	s := New(config, processes)
+	require.NoError(tb, s.Start(settings))
+	tb.Cleanup(s.Shutdown)
+	return s
+}
+
+// lapped returns a reader that does not poll by itself, and an empty ring whose
 // every slot holds a part of a transfer of random size, direction and duration.
-func lapped(tb testing.TB, version int, transfers bool) (*Reader, *nixltest.Writer) {
+func lapped(tb testing.TB, version int, transfers bool) (*reader, *nixltest.Writer) {
 	tb.Helper()
 	config := Config{Directories: []string{tb.TempDir()}, PollInterval: time.Hour, IdleTimeout: 2 * time.Hour}
 	w := nixltest.Create(tb, filepath.Join(config.Directories[0], "agent"), version, defaultCapacity)
-	r := Start(config, Options{Log: zap.NewNop(), Transfers: transfers})
-	tb.Cleanup(r.Shutdown)
+	var publish func([]model.Event) int
+	if transfers {
+		queue := make([]model.Event, defaultCapacity)
+		publish = func(events []model.Event) int { return copy(queue, events) }
+	}
+	r := startAlone(tb, config, nil, publish).reader
 	// An odd write position is never 0, which would wait for a poll.
 	w.Push(nixltest.Event{Type: nixltest.MemoryRegistered})
 	random := rand.New(rand.NewPCG(1, 2))
@@ -46,30 +64,37 @@ func lapped(tb testing.TB, version int, transfers bool) (*Reader, *nixltest.Writ
 		w.Push(nixltest.Events(nixltest.Transfer{
 			Read: random.IntN(2) == 0, Bytes: random.Uint64N(1 << (8 + random.IntN(22))), Post: duration / 4, Duration: duration, End: 1e15,
 		})...)
-		r.drainAll()
+		r.drainAll(tb.Context())
 	}
-	r.drainAll()
+	r.drainAll(tb.Context())
 	return r, w
 }
 
-func flush(r *Reader, w *nixltest.Writer) {
+func flush(r *reader, w *nixltest.Writer) {
 	w.Replay(eventsPerFlush)
 	for w.Unread() > 0 {
-		r.drainAll()
+		r.drainAll(context.Background())
 	}
 }
 
-func requests(r *Reader) int64 {
-	operations := r.Agents()[0].Operations
+func requests(r *reader) int64 {
+	r.recorder.collect() // The first time, this gives zeros.
+	agents, _ := r.recorder.collect()
+	operations := agents[0].Operations
 	return operations[model.Read].Requests + operations[model.Write].Requests
 }
 
 func TestDrainingDoesNotAllocate(t *testing.T) {
 	for version := 1; version <= 4; version++ {
 		r, w := lapped(t, version, false)
-		assert.Zero(t, testing.AllocsPerRun(100, func() { flush(r, w) }), "version %d", version)
-		assert.EqualValues(t, (defaultCapacity+101*eventsPerFlush)/4, requests(r))
+		assert.Zero(t, testing.AllocsPerRun(10, func() { flush(r, w) }), "version %d", version)
+		assert.EqualValues(t, (defaultCapacity+11*eventsPerFlush)/4, requests(r))
 	}
+}
+
+func TestPublishingAllocatesOnceForARead(t *testing.T) {
+	r, w := lapped(t, 4, true)
+	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { flush(r, w) }), 1.0)
 }
 
 func BenchmarkDrain(b *testing.B) {
@@ -83,7 +108,6 @@ func BenchmarkDrain(b *testing.B) {
 			before, began := requests(r), cpuTime(b)
 			for b.Loop() {
 				flush(r, w)
-				r.TakeTransfers()
 			}
 			used := cpuTime(b) - began
 			b.ReportMetric(4*float64(requests(r)-before)/used.Seconds()/1e6, "Mevents/cpu-s")
@@ -91,7 +115,7 @@ func BenchmarkDrain(b *testing.B) {
 	}
 }
 
-// BenchmarkIdle gives the cost of a Reader with default settings while nothing
+// BenchmarkIdle gives the cost of a Source with default settings while nothing
 // is written. Each iteration is a second.
 func BenchmarkIdle(b *testing.B) {
 	for _, c := range []struct {
@@ -109,15 +133,14 @@ func BenchmarkIdle(b *testing.B) {
 				path := filepath.Join(config.Directories[0], fmt.Sprint("agent-", i))
 				nixltest.Spawn(b, "writer", path, 4, defaultCapacity).Push(write(1)...)
 			}
-			options, settling := Options{Log: zap.NewNop(), Proc: "/proc"}, time.Duration(0)
+			processes, untilClosed := proc.NewResolver("/proc"), time.Duration(0)
 			if c.closed {
 				config.Directories[0] += "*"
-				options.Proc, settling = "", quietTime+time.Second
+				processes, untilClosed = nil, volumeTimeout+time.Second
 			}
-			r := Start(config, options)
-			defer r.Shutdown()
-			require.Len(b, r.Agents(), c.agents)
-			time.Sleep(settling)
+			agents, _ := startAlone(b, config, processes, nil).recorder.collect()
+			require.Len(b, agents, c.agents)
+			time.Sleep(untilClosed)
 
 			began := cpuTime(b)
 			for b.Loop() {

@@ -8,13 +8,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 )
 
-const captureDir = "../../testdata/nixl"
+const captureDir = "../../../testdata/nixl"
 
 func TestCaptures(t *testing.T) {
 	testCaptures(t, nixltest.Captures(t, captureDir))
@@ -28,11 +27,10 @@ func testCaptures(t *testing.T, captures []nixltest.Capture) {
 	t.Helper()
 	for _, c := range captures {
 		t.Run(c.Name, func(t *testing.T) {
-			config := DefaultConfig()
-			config.Directories = []string{t.TempDir()}
-			path := c.Install(t, config.Directories[0])
-			r := Start(config, Options{Log: zap.NewNop(), Transfers: true})
-			r.Shutdown()
+			g := newRig(t)
+			path := c.Install(t, g.dir)
+			g.start()
+			g.Shutdown()
 
 			after, err := os.ReadFile(path)
 			require.NoError(t, err)
@@ -41,12 +39,12 @@ func testCaptures(t *testing.T, captures []nixltest.Capture) {
 			assert.Equal(t, want, after, "only the read position changes, to the write position")
 
 			if c.Unread == 0 {
-				assert.Empty(t, r.Agents())
+				assert.Empty(t, g.agents())
 				return
 			}
-			require.Len(t, r.Agents(), 1)
-			checkTotals(t, &c, r.Agents()[0])
-			checkRecords(t, &c, r.TakeTransfers())
+			require.Len(t, g.agents(), 1)
+			checkTotals(t, &c, g.agents()[0])
+			checkRecords(t, &c, g.takeTransfers())
 		})
 	}
 }
@@ -63,7 +61,7 @@ func checkTotals(t *testing.T, c *nixltest.Capture, a model.Agent) {
 		"agent_memory_deregistered":      a.Deregistered,
 		"agent_telemetry_events_dropped": a.Dropped,
 	} {
-		assert.Equal(t, c.AgentTotals[name].Sum, got, name)
+		assert.Equal(t, c.Totals[name].Sum, got, name)
 	}
 	assert.Equal(t, c.Header.Version == 4, a.HasDropped)
 	for i, name := range model.AgentErrorTypes {
@@ -82,7 +80,7 @@ func checkTotals(t *testing.T, c *nixltest.Capture, a model.Agent) {
 	} {
 		want := model.Histogram{
 			Bounds: h.got.Bounds, Counts: make([]uint64, len(h.got.Bounds)+1),
-			Count: uint64(c.AgentTotals[name].Count), Sum: float64(c.AgentTotals[name].Sum) / h.perUnit,
+			Count: uint64(c.Totals[name].Count), Sum: float64(c.Totals[name].Sum) / h.perUnit,
 		}
 		for _, e := range c.Events {
 			if e.Name == name {

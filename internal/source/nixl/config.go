@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/confmap"
-	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 )
@@ -24,6 +23,9 @@ type Config struct {
 	MinDuration time.Duration `mapstructure:"min_duration"`
 	// IdleTimeout is how long an agent is reported after its last event.
 	IdleTimeout time.Duration `mapstructure:"idle_timeout"`
+	// HoldTime is the least time for which a new agent is reported at zero, and
+	// an ending agent at its last totals. Both always last for one scrape.
+	HoldTime time.Duration `mapstructure:"hold_time"`
 }
 
 // DefaultConfig polls twice in each of NIXL's default flush intervals.
@@ -61,6 +63,9 @@ func (c Config) Validate() error {
 	if c.IdleTimeout <= max(c.PollInterval, 0) {
 		errs = append(errs, fmt.Errorf("idle_timeout is %v, but must be longer than poll_interval", c.IdleTimeout))
 	}
+	if c.HoldTime != 0 && c.HoldTime < time.Millisecond {
+		errs = append(errs, fmt.Errorf("hold_time is %v, but must be 0 or at least 1ms: give it a unit, as in 1m", c.HoldTime))
+	}
 	return errors.Join(errs...)
 }
 
@@ -80,14 +85,4 @@ func validateDirectory(dir string) error {
 		}
 	}
 	return nil
-}
-
-// Options is what a Reader needs from the receiver.
-type Options struct {
-	Log *zap.Logger
-	// Transfers queues a record of each transfer for TakeTransfers.
-	Transfers bool
-	// Proc is the procfs in which to find the rings' writers. If it is empty,
-	// every agent belongs to the host.
-	Proc string
 }

@@ -42,6 +42,7 @@ func TestValidate(t *testing.T) {
 		`write it as "/run/nixl"`: func(c *Config) { c.Directories = []string{"/run/*/../nixl"} },
 		"poll_interval is 50ns":   func(c *Config) { c.PollInterval = 50 },
 		"min_duration is -1s":     func(c *Config) { c.MinDuration = -time.Second },
+		"hold_time is 60ns":       func(c *Config) { c.HoldTime = 60 },
 		"idle_timeout is 0s":      func(c *Config) { c.IdleTimeout = 0 },
 	} {
 		config := DefaultConfig()

@@ -6,7 +6,8 @@ import (
 )
 
 // count adds single events, which are right even where their neighbours are lost.
-func count(t *model.AgentTotals, events []ring.Event) {
+// It reports whether it skipped any of an unknown type.
+func count(t *model.AgentTotals, events []ring.Event) (skipped bool) {
 	for i := range events {
 		switch kind, value := events[i].Type, events[i].Value; kind {
 		case ring.TxBytes, ring.RxBytes:
@@ -26,8 +27,10 @@ func count(t *model.AgentTotals, events []ring.Event) {
 		case ring.EventsDropped:
 			model.AddUp(&t.Dropped, value)
 		case ring.Unknown:
+			skipped = true
 		default:
 			model.AddUp(&t.Errors[kind-ring.FirstError], value)
 		}
 	}
+	return skipped
 }

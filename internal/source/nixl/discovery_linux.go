@@ -1,37 +1,39 @@
 package nixl
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 
-	"go.uber.org/zap"
-
-	"github.com/otel-rdma/rdmareceiver/internal/problem"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/ring"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/tenantdir"
 )
 
 const (
-	// A pass costs a stat for each name, and a look inside a file several system
+	// A pass costs a stat for each name, and a peek at a header several system
 	// calls. These pauses keep a heap of old files to a small share of a core.
-	pausePerName = 200 * time.Microsecond
-	pausePerPeek = 2 * time.Millisecond
-	maxPause     = 10 * time.Second
+	pausePerName, maxPause     = 200 * time.Microsecond, 10 * time.Second
+	pausePerPeek, maxPeekPause = 2 * time.Millisecond, 20 * time.Second
 
-	// The sooner a pass follows, the less a closed ring loses on waking. A short
-	// list of names can afford to be gone through more often than discoveryInterval.
-	pausePerNameIfFew = 16 * time.Millisecond
-	minPauseIfFew     = 200 * time.Millisecond
+	// A closed ring can overflow before a pass sees that it has events again. So
+	// while there is a closed ring, a short list of names gets more passes.
+	pausePerNameIfFew, minPauseIfFew = 16 * time.Millisecond, 200 * time.Millisecond
 
 	// setupTime is how long a writer may take from sizing its file to finishing
 	// the header, which need not change the file's stamp.
 	setupTime = 10 * time.Second
 	// retryTime is how often a refused file is tried, unless its stamp changes.
 	retryTime = time.Minute
+	// volumeTimeout is how long a ring that may be on a pod's volume stays open
+	// with no known writer and no event. An open ring keeps the volume mounted.
+	volumeTimeout = time.Minute
 )
 
 // discoveryInterval is the usual pause between passes.
@@ -39,156 +41,143 @@ func (c Config) discoveryInterval() time.Duration {
 	return max(100*time.Millisecond, 10*min(c.PollInterval, 100*time.Millisecond))
 }
 
-// discovery lists the directories, and opens the rings that are new or have
-// woken. It holds the Reader's lock only for a moment at a time.
-type discovery struct {
-	reader *Reader
-	// files are keyed by identity, so a ring that has two paths is read once.
-	files map[tenantdir.ID]*file
-	// problems has one for each configured directory.
-	problems []problem.Problem
+// file is what discovery knows of a directory entry. Other goroutines use only
+// the fields that never change.
+type file struct {
+	id        tenantdir.ID
+	dir, name string
+	// matched is set if a pattern led to dir, which may then be a pod's volume.
+	matched bool
+	// number counts the files in the order in which they were found.
+	number int
 
-	// These belong to the current pass.
-	number  int
-	now     time.Time
-	leases  tenantdir.Leases
-	waiting []*file
-	// dozing is set if a ring that may have been closed on its writer was seen.
-	dozing bool
+	// lastPass is the last pass that listed the file.
+	lastPass int
+	// stampTime is when the stamp was first seen.
+	stamp     tenantdir.Stamp
+	stampTime time.Time
+	// leaseChecked is set if the file had no lease when it got its stamp.
+	leaseChecked bool
+	// header is from the last peek. It is empty once the ring has been opened.
+	header   ring.Header
+	nextPeek time.Time
+	// written is the latest sign of a writer. It decides which ring is opened first.
+	written time.Time
+	// wanted is set from a peek that finds a reason to open the ring until the attempt.
+	wanted bool
+	// After wasOpened is set, only unread events are such a reason.
+	open, wasOpened  bool
+	peekErr, openErr error
 }
 
-func newDiscovery(r *Reader) *discovery {
-	return &discovery{reader: r, files: map[tenantdir.ID]*file{}, problems: make([]problem.Problem, len(r.config.Directories))}
+// path returns the file's path for a log, in which a tenant's bytes stay text.
+func (f *file) path() string {
+	quoted := strconv.Quote(f.dir + "/" + f.name)
+	return quoted[1 : len(quoted)-1]
+}
+
+// discovery lists the directories, opens the rings that are new or have events
+// again, and closes those that are done with.
+type discovery struct {
+	*reader
+	// files are keyed by identity, so a ring that has two paths is read once.
+	files              map[tenantdir.ID]*file
+	passes, filesFound int
+
+	// These belong to the current pass.
+	now    time.Time
+	leases tenantdir.Leases
+	// sawClosed is set if the pass has peeked at a valid ring that is not open.
+	sawClosed bool
 }
 
 // pass goes through the directories once, and returns the pause until the next.
 func (d *discovery) pass(ctx context.Context) time.Duration {
-	r := d.reader
-	d.number, d.now, d.leases, d.waiting, d.dozing = d.number+1, time.Now(), nil, nil, false
-	up, names := true, 0
-	for i, pattern := range r.config.Directories {
+	d.passes, d.now, d.leases, d.sawClosed = d.passes+1, time.Now(), nil, false
+	d.closeRings(func(o *openRing) bool { return o.failed })
+
+	var problems []model.Problem
+	up, names := true, time.Duration(0)
+	for _, pattern := range d.config.Directories {
 		n, err := tenantdir.Walk(pattern, func(e *tenantdir.Entry) {
 			if ctx.Err() == nil {
-				d.visit(ctx, e)
+				d.visit(e)
 			}
 		})
-		names += n
-		up = up && (err == nil || errors.Is(err, tenantdir.ErrTooMany))
-		reportDirectory(&d.problems[i], r.log, pattern, err)
+		if names += time.Duration(n); err != nil {
+			up = up && errors.Is(err, tenantdir.ErrTooMany)
+			problems = append(problems, problemOf(directoryFaults, err, model.Field{Key: "directory", Value: pattern}))
+		}
 	}
-	r.up.Store(up)
-	defer r.refusals.flush(r.log)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if ctx.Err() != nil {
 		return 0
 	}
-	r.tidy(d.number, d.now)
-	maps.DeleteFunc(d.files, func(_ tenantdir.ID, f *file) bool { return f.listed != d.number && !f.open })
-	if r.waiting = d.waiting; len(r.waiting) > 0 {
-		r.wakeSearch()
+	d.up.Store(up)
+
+	d.closeRings(func(o *openRing) bool {
+		if !d.finished(o) {
+			return false
+		}
+		d.drain(ctx, o, d.now, batchesPerRing) // The file may be gone, and these its last events.
+		return !o.ring.Undecided()
+	})
+	maps.DeleteFunc(d.files, func(_ tenantdir.ID, f *file) bool { return f.lastPass != d.passes && !f.open })
+	chosen, waiting := d.choose()
+	d.openAll(ctx, chosen)
+	d.problems.set("discovery", append(problems, fileProblems(d.fileErrors(waiting))...)...)
+
+	pause := d.config.discoveryInterval()
+	if d.sawClosed {
+		pause = min(pause, max(minPauseIfFew, d.config.PollInterval, names*pausePerNameIfFew))
 	}
-	return d.pause(names)
+	return max(pause, min(names*pausePerName, maxPause))
 }
 
-// pause is the time from a pass that listed so many names to the next.
-func (d *discovery) pause(names int) time.Duration {
-	config, n := &d.reader.config, time.Duration(names)
-	pause := config.discoveryInterval()
-	if d.dozing {
-		pause = min(pause, max(minPauseIfFew, config.PollInterval, n*pausePerNameIfFew))
-	}
-	return max(pause, min(n*pausePerName, maxPause))
-}
-
-func reportDirectory(p *problem.Problem, log *zap.Logger, pattern string, err error) {
-	field := zap.String("directory", pattern)
-	switch {
-	case err == nil:
-		p.Clear(log, field)
-	case errors.Is(err, fs.ErrNotExist):
-		p.Warn(log, "A NIXL directory does not exist", "Create it, as NIXL does not, or correct nixl.directories.", field, zap.Error(err))
-	case errors.Is(err, tenantdir.ErrTooMany):
-		p.Warn(log, "A NIXL directory has too many entries to read them all", "Remove the files of agents that have exited.", field, zap.Error(err))
-	default:
-		p.Warn(log, "Cannot list a NIXL directory", "Name a directory, and let the collector's user read it.", field, zap.Error(err))
-	}
-}
-
-func (d *discovery) visit(ctx context.Context, e *tenantdir.Entry) {
+// visit notes that a file exists, and peeks at its header if that is due.
+func (d *discovery) visit(e *tenantdir.Entry) {
 	f := d.files[e.ID()]
-	if f != nil && f.listed == d.number {
+	if f != nil && f.lastPass == d.passes {
 		return
 	}
-	d.reader.mu.Lock()
-	open := f != nil && f.open
-	d.reader.mu.Unlock()
 	// Once we have closed a file, its inode number can pass to another.
-	if f == nil || !open && (f.dir != e.Dir || f.name != e.Name) {
-		f = &file{id: e.ID(), dir: e.Dir, name: e.Name, matched: e.Matched}
+	if f == nil || !f.open && (f.dir != e.Dir || f.name != e.Name) {
+		d.filesFound++
+		f = &file{id: e.ID(), dir: e.Dir, name: e.Name, matched: e.Matched, number: d.filesFound}
 		d.files[f.id] = f
 	}
-	f.listed = d.number
+	f.lastPass = d.passes
 	if f.stamp != e.Stamp() {
-		f.stamp, f.changed, f.due, f.leaseless = e.Stamp(), d.now, d.now, false
+		f.stamp, f.stampTime, f.nextPeek, f.leaseChecked = e.Stamp(), d.now, d.now, false
 	}
-	if open || d.now.Before(f.due) {
+	if f.open || d.now.Before(f.nextPeek) {
 		return
 	}
 
-	young := d.now.Sub(f.changed) < setupTime
-	switch err := d.examine(ctx, e, f); {
-	case err == nil, errors.Is(err, tenantdir.ErrReplaced):
-	case errors.Is(err, ring.ErrNotReady) && young:
-	case errors.Is(err, errNoPlace), errors.Is(err, ring.ErrBusy), young:
-		d.reader.refusals.raise(f, err)
-	default:
-		d.reader.refusals.raise(f, err)
-		f.due = d.now.Add(retryTime)
-	}
-}
-
-// examine looks inside a file that is not open, and opens it if it should be.
-func (d *discovery) examine(ctx context.Context, e *tenantdir.Entry, f *file) error {
 	header, err := d.peek(e, f)
-	if err != nil {
-		return err
+	if f.peekErr = d.errorToReport(f, err); err != nil {
+		f.wanted = false
+		return
 	}
-	wrote := f.peeked && header.Write != f.header.Write
-	f.header, f.peeked, d.dozing = header, true, true
-
-	r := d.reader
-	r.mu.Lock()
-	f.live = f.live || wrote
-	claim := d.claim(e, f)
-	_, room := r.findPlace(claim, d.now)
-	wanted, urgent := claim > spare || !f.tried, f.live
-	r.mu.Unlock()
-
-	if wanted && room {
-		return d.admit(ctx, e, f, claim)
+	switch {
+	case f.written.IsZero():
+		f.written = slices.MinFunc([]time.Time{e.Modified(), d.now}, time.Time.Compare)
+	case header.Unread() > 0 && header != f.header && f.openErr == nil:
+		f.written = d.now
 	}
-	if !urgent {
-		f.due = d.now.Add(min(time.Duration(len(d.files))*pausePerPeek, retryTime))
-	}
-	if claim > spare {
-		d.waiting = append(d.waiting, f)
-		return errNoPlace
-	}
-	return nil
+	f.header, f.wanted, d.sawClosed = header, header.Unread() > 0 || !f.wasOpened, true
+	f.nextPeek = d.now.Add(min(time.Duration(len(d.files))*pausePerPeek, maxPeekPause))
 }
 
 // peek reads the header with no more than read access.
 func (d *discovery) peek(e *tenantdir.Entry, f *file) (ring.Header, error) {
-	if !f.leaseless {
+	if !f.leaseChecked {
 		if d.leases == nil {
 			d.leases = tenantdir.ReadLeases()
 		}
 		if d.leases[f.id] {
 			return ring.Header{}, tenantdir.ErrLeased
 		}
-		f.leaseless = true
+		f.leaseChecked = true
 	}
 	file, err := e.Open(os.O_RDONLY)
 	if err != nil {
@@ -198,47 +187,104 @@ func (d *discovery) peek(e *tenantdir.Entry, f *file) (ring.Header, error) {
 	return ring.Peek(file, e.Size())
 }
 
-func (d *discovery) claim(e *tenantdir.Entry, f *file) standing {
-	switch {
-	case f.header.Unread() == 0:
-		return spare
-	case f.live:
-		return live
-	case d.now.Sub(e.Modified()).Abs() < quietTime:
-		return recent
+// errorToReport returns the error of a peek or an open, if it is worth reporting.
+// It also puts off the next peek at a file whose fault is likely to stay.
+func (d *discovery) errorToReport(f *file, err error) error {
+	young := d.now.Sub(f.stampTime) < setupTime
+	if err == nil || errors.Is(err, tenantdir.ErrReplaced) || young && errors.Is(err, ring.ErrNotReady) {
+		return nil
 	}
-	return stale
+	if !young && !errors.Is(err, ring.ErrBusy) {
+		f.nextPeek = d.now.Add(retryTime)
+	}
+	return err
 }
 
-// admit opens a ring and gives it a place.
-func (d *discovery) admit(ctx context.Context, e *tenantdir.Entry, f *file, claim standing) error {
+// finished reports whether an open ring should be closed. A closed ring is
+// looked into less often than it can fill, so closing it takes a reason.
+func (d *discovery) finished(o *openRing) bool {
+	listed := o.file.lastPass == d.passes
+	pid, _ := d.recorder.identity(o.writer)
+	if pid == 0 {
+		quiet := min(d.now.Sub(o.opened), d.now.Sub(o.lastEvent))
+		return !listed || quiet > d.config.IdleTimeout || o.file.matched && quiet > volumeTimeout
+	}
+	// A writer goes on using a deleted file, and only we can still read it.
+	_, err := os.Stat(filepath.Join(d.processes.Dir(), strconv.Itoa(pid)))
+	return err != nil || !listed && !o.ring.Deleted()
+}
+
+// choose returns the wanted files that there is room for, and those that have
+// unread events but must wait.
+func (d *discovery) choose() (chosen map[tenantdir.ID]*file, waiting []*file) {
+	wanted := slices.DeleteFunc(slices.Collect(maps.Values(d.files)), func(f *file) bool { return !f.wanted })
+	slices.SortFunc(wanted, func(a, b *file) int { return cmp.Or(b.written.Compare(a.written), a.number-b.number) })
+	all, free := d.room(d.now)
+	chosen = map[tenantdir.ID]*file{}
+	for _, f := range wanted {
+		if unread := f.header.Unread() > 0; unread && len(chosen) < all {
+			chosen[f.id] = f
+		} else if unread {
+			waiting = append(waiting, f)
+		}
+	}
+	// An empty ring replaces none. It is opened so that its first burst is not lost.
+	for _, f := range wanted {
+		if len(chosen) < free {
+			chosen[f.id] = f
+		}
+	}
+	return chosen, waiting
+}
+
+// openAll walks the directories again, as only a walk can open a file safely.
+func (d *discovery) openAll(ctx context.Context, chosen map[tenantdir.ID]*file) {
+	for i := 0; i < len(d.config.Directories) && len(chosen) > 0; i++ {
+		_, _ = tenantdir.Walk(d.config.Directories[i], func(e *tenantdir.Entry) { // The first walk has reported any error.
+			if f := chosen[e.ID()]; f != nil && f.name == e.Name && ctx.Err() == nil {
+				delete(chosen, f.id)
+				f.wanted = false
+				if f.openErr = d.errorToReport(f, d.open(ctx, e, f)); f.openErr != nil {
+					f.written = time.Unix(0, 0) // It must not keep other files waiting.
+				}
+			}
+		})
+	}
+}
+
+func (d *discovery) open(ctx context.Context, e *tenantdir.Entry, f *file) error {
 	file, err := e.Open(os.O_RDWR)
 	if err != nil {
 		return err
 	}
-	r := d.reader
 	// Half an interval is over by the next poll, even if this one is late.
-	opened, err := ring.Open(file, r.config.PollInterval/2)
+	opened, err := ring.Open(file, d.config.PollInterval/2)
 	if err != nil {
 		return err
 	}
-	r.refusals.clear(f)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	loser, room := r.findPlace(claim, d.now)
-	if !room || ctx.Err() != nil {
-		return opened.Close()
-	}
-	if loser != nil {
-		r.evict(loser)
-	}
-	s := &openRing{file: f, ring: opened, joiner: joiner{minDuration: r.config.MinDuration}, last: d.now, standing: claim, provisional: true}
-	r.sources = append(r.sources, s)
-	f.open, f.tried, f.peeked = true, true, false
-	f.searched, f.live = false, false
-	if claim == live {
-		r.confirm(s, d.now) // No claim is better, and the ring is filling.
-	}
+	o := &openRing{file: f, ring: opened, joiner: joiner{minDuration: d.config.MinDuration}, opened: time.Now()}
+	f.header, f.nextPeek = ring.Header{}, d.now
+	d.addRing(ctx, o)
 	return nil
+}
+
+// fileErrors returns what is wrong with each file that has a fault.
+func (d *discovery) fileErrors(waiting []*file) map[*file]error {
+	errs := map[*file]error{}
+	for _, f := range waiting {
+		errs[f] = errNoRoom
+	}
+	for _, f := range d.files {
+		if err := cmp.Or(f.peekErr, f.openErr); err != nil {
+			errs[f] = err
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, o := range d.rings {
+		if d.now.Sub(o.contended) < recurrenceTime {
+			errs[o.file] = errContended
+		}
+	}
+	return errs
 }

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"maps"
 	"os"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/tenantdir"
 )
@@ -24,6 +28,17 @@ func unread(t *testing.T, path string, version, capacity int) {
 	w := nixltest.Create(t, path, version, capacity)
 	w.Push(write(1000)...)
 	w.Close()
+}
+
+func checksum(t *testing.T, path string) uint32 {
+	t.Helper()
+	file, err := os.Open(path)
+	require.NoError(t, err)
+	defer file.Close()
+	sum := crc32.NewIEEE()
+	_, err = io.Copy(sum, file)
+	require.NoError(t, err)
+	return sum.Sum32()
 }
 
 func TestBadFileIsLeftAloneWithOneLogLine(t *testing.T) {
@@ -54,25 +69,23 @@ func TestBadFileIsLeftAloneWithOneLogLine(t *testing.T) {
 			}
 			synctest.Test(t, func(t *testing.T) {
 				g := newRig(t)
+				g.config.PollInterval = time.Second
 				path := g.path("bad\n\xff")
 				unread(t, path, c.version, c.capacity)
 				if c.spoil != nil {
 					require.NoError(t, c.spoil(path))
 				}
-				before, err := os.ReadFile(path)
-				require.NoError(t, err)
+				before := checksum(t, path)
 				g.create("good").Push(write(1)...)
 				g.start()
 				wait(3 * retryTime)
 
-				after, err := os.ReadFile(path)
-				require.NoError(t, err)
-				assert.True(t, bytes.Equal(before, after), "the file was changed")
+				assert.Equal(t, before, checksum(t, path), "the file was changed")
 				assert.Equal(t, map[string]int64{"good": 1}, g.written())
-				assert.True(t, g.Up())
+				assert.True(t, g.isUp())
 				require.Len(t, g.messages(), 1)
 				assert.Contains(t, g.messages()[0], c.message)
-				assert.Equal(t, []any{g.dir + `/bad\n\xff`}, g.logs.All()[0].ContextMap()["files"])
+				assert.Equal(t, []model.Field{{Key: "file", Value: g.dir + `/bad\n\xff`}}, g.logged[0].Subject)
 			})
 		})
 	}
@@ -87,7 +100,7 @@ func TestRefusedFileIsReadOnceItIsARing(t *testing.T) {
 		unread(t, g.path("agent"), 4, 64)
 		wait(time.Second)
 		assert.Equal(t, map[string]int64{"agent": 1000}, g.written())
-		assert.Equal(t, []string{"Ignoring a NIXL ring of an unknown format version", "A problem has cleared"}, g.messages())
+		assert.Equal(t, []string{"Ignoring a NIXL ring of an unknown format version", cleared}, g.messages())
 	})
 }
 
@@ -110,34 +123,63 @@ func TestLeaseIsNotBroken(t *testing.T) {
 		require.NoError(t, holder.Close())
 		wait(time.Second)
 		assert.Equal(t, map[string]int64{"agent": 1000}, g.written())
-		assert.Equal(t, []string{"Ignoring a leased file in a NIXL directory", "A problem has cleared"}, g.messages())
+		assert.Equal(t, []string{"Ignoring a leased file in a NIXL directory", cleared}, g.messages())
 	})
 }
 
-func TestFilesWithOneTroubleShareALine(t *testing.T) {
+func TestManyFilesWithOneFaultShareAProblem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
-		for i := range maxFilesPerLine + 5 {
+		g.config.PollInterval = time.Second
+		for i := range maxSubjects + maxFilesPerProblem + 5 {
 			require.NoError(t, unix.Mkfifo(g.path(fmt.Sprint(i)), 0o644))
 		}
 		g.start()
 		wait(2 * retryTime)
-		require.Len(t, g.messages(), 1)
-		fields := g.logs.All()[0].ContextMap()
-		assert.Len(t, fields["files"], maxFilesPerLine)
-		assert.EqualValues(t, maxFilesPerLine+5, fields["count"])
+		require.Len(t, g.messages(), maxSubjects+1)
+		shared := g.logged[maxSubjects]
+		assert.Empty(t, shared.Subject)
+		assert.Equal(t, model.Field{Key: "count", Value: fmt.Sprint(maxFilesPerProblem + 5)}, shared.Details[1])
+		assert.Len(t, strings.Split(shared.Details[2].Value, ", "), maxFilesPerProblem)
 	})
 }
 
-func TestLogIsBounded(t *testing.T) {
+func TestProblemsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
 		g.start()
-		for i := range 2 * logLinesPerMessage {
+		for i := range 4 * maxSubjects {
 			require.NoError(t, unix.Mkfifo(g.path(fmt.Sprint(i)), 0o644))
 			wait(time.Second)
+			g.scrape()
 		}
-		assert.Len(t, g.messages(), logLinesPerMessage)
+		assert.Len(t, g.messages(), maxSubjects+1)
+
+		// Files that come and go between two scrapes are listed once, within the bound.
+		for i := range 4 * maxSubjects {
+			link := g.path(fmt.Sprint("link", i))
+			require.NoError(t, os.Symlink("0", link))
+			wait(time.Second)
+			require.NoError(t, os.Remove(link))
+		}
+		wait(time.Second)
+		g.scrape()
+		assert.Len(t, g.problems, 2*(maxSubjects+1))
+		g.scrape()
+		assert.Len(t, g.problems, maxSubjects+1)
+	})
+}
+
+func TestNegatedClassLeavesTheNamedDirectoryAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newRig(t)
+		g.config.Directories = []string{g.path("[!a]")}
+		theirs := g.create("a/theirs")
+		theirs.Push(write(1)...)
+		g.create("b/ours").Push(write(2)...)
+		g.start()
+		assert.Equal(t, map[string]int64{"ours": 2}, g.written())
+		assert.Equal(t, 4, theirs.Unread())
 	})
 }
 
@@ -149,11 +191,11 @@ func TestLinkAfterAPatternIsRefusedWithOneLogLine(t *testing.T) {
 		require.NoError(t, os.Symlink("real", g.path("pod/nixl")))
 		g.start()
 		wait(2 * retryTime)
-		assert.Empty(t, g.Agents())
-		assert.True(t, g.Up())
+		assert.Empty(t, g.agents())
+		assert.True(t, g.isUp())
 		require.Len(t, g.messages(), 1)
 		assert.Contains(t, g.messages()[0], "symbolic link")
-		assert.Equal(t, []any{g.path("pod/nixl")}, g.logs.All()[0].ContextMap()["files"])
+		assert.Equal(t, []model.Field{{Key: "file", Value: g.path("pod/nixl")}}, g.logged[0].Subject)
 	})
 }
 
@@ -170,87 +212,83 @@ func TestRingPastTheLimitWaitsUntouched(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
 		g.config.PollInterval = time.Second
-		g.crowd(maxSources+1, 0)
+		g.crowd(maxRings+1, 0)
 		g.start()
-		wait(quietTime / 2)
+		wait(replaceAfter / 2)
 		first := g.written()
-		assert.Len(t, first, maxSources)
+		assert.Len(t, first, maxRings)
 		assert.Equal(t, []string{"Ignoring a NIXL ring until there is room for it"}, g.messages())
 
-		wait(quietTime)
+		wait(replaceAfter)
 		maps.Copy(first, g.written())
-		assert.Len(t, g.Agents(), maxSources)
-		assert.Len(t, first, maxSources+1, "the last ring took the place of a quiet one")
+		assert.Len(t, g.agents(), maxAgents)
+		assert.Len(t, first, maxRings+1, "the last ring has replaced a quiet one")
+		descriptors, _ := g.held()
+		assert.Equal(t, maxRings, descriptors)
 	})
 }
 
-func TestNoPlaceIsLostBeforeAScrape(t *testing.T) {
+// keepBusy writes a byte each second and scrapes at the default interval, for
+// one minute. It returns the last scrape, and how many bytes it has written.
+func (g *rig) keepBusy(w *nixltest.Writer) (last map[string]int64, bytes int64) {
+	for second := 1; second <= 60; second++ {
+		bytes += int64(w.Push(write(1)...) / 4)
+		if wait(time.Second); second%15 == 0 {
+			last = g.bytesOf(g.scrape())
+		}
+	}
+	return last, bytes
+}
+
+func TestBusyNewcomerIsReadWithinAMinute(t *testing.T) {
+	for name, prepare := range map[string]func(*rig){
+		"among the files of exited jobs": func(g *rig) { g.crowd(maxRings+20, 0) },
+		"among idle agents that still run": func(g *rig) {
+			g.crowd(maxRings, 0)
+			var names []string
+			for i := range maxRings {
+				names = append(names, fmt.Sprint("old-", i))
+			}
+			g.process(20, "tenant", names...)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testBusyNewcomer(t, prepare)
+		})
+	}
+}
+
+func testBusyNewcomer(t *testing.T, prepare func(*rig)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
-		g.config.PollInterval = time.Second
-		const fresh = 100
-		g.crowd(maxSources, time.Hour)
-		var writers []*nixltest.Writer
-		for i := range fresh {
-			name := fmt.Sprint("new/", i)
-			writers = append(writers, g.create(name))
-			writers[i].Push(write(1000)...)
-			require.NoError(t, os.Chtimes(g.path(name), time.Time{}, time.Now()))
-		}
-		g.config.Directories = []string{g.dir, g.path("new")}
+		g.proc, g.config.PollInterval = t.TempDir(), time.Second
+		prepare(g)
 		g.start()
-		for _, w := range writers {
-			require.Zero(t, w.Unread(), "the better claims go first, though they are listed last")
-		}
-
-		wait(2 * quietTime)
-		seen := g.written()
-		assert.Len(t, seen, maxSources)
-		wait(5 * time.Second)
-		maps.Copy(seen, g.written())
-		assert.Len(t, seen, maxSources+fresh)
+		wait(time.Second)
+		w := nixltest.Create(t, g.path("busy"), 4, 1024)
+		g.process(10, "server", "busy")
+		last, bytes := g.keepBusy(w)
+		assert.InDelta(t, bytes, last["busy@server"], 1)
+		assert.LessOrEqual(t, len(last), maxAgents+maxUnreported)
 	})
 }
 
-func TestOldFilesGiveWay(t *testing.T) {
-	t.Run("to a new file", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			g := newRig(t)
-			g.crowd(maxSources+20, time.Hour)
-			g.start()
-			g.Agents()
-			g.create("new").Push(write(1)...)
-			require.NoError(t, os.Chtimes(g.path("new"), time.Time{}, time.Now()))
-			wait(time.Second)
-			assert.Contains(t, g.written(), "new")
-			assert.Len(t, g.Agents(), maxSources)
-		})
-	})
-	t.Run("to a ring that is being written", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			g := newRig(t)
-			g.crowd(maxSources+20, 0)
-			g.start()
-			g.Agents()
-			w := g.create("busy")
-			for range 5 {
-				w.Push(write(1)...)
-				wait(time.Second)
-			}
-			assert.EqualValues(t, 5, g.written()["busy"])
-		})
-	})
-	t.Run("to a ring that has a writer", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			g := newRig(t)
-			g.options.Proc = t.TempDir()
-			g.crowd(maxSources+20, 0)
-			g.start()
-			g.Agents()
-			g.create("running").Push(write(1)...)
-			g.process(10, "server", "running")
-			wait(5 * time.Second)
-			assert.EqualValues(t, 1, g.written()["running@server"])
-		})
+func TestFilesThatCannotBeOpenedKeepNoOtherWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first, second := newRig(t), newRig(t)
+		first.config.PollInterval = time.Second
+		for i := range maxRings {
+			first.create(fmt.Sprint(i))
+		}
+		first.start()
+		for i := range maxRings {
+			unread(t, first.path(fmt.Sprint(i)), 4, 64)
+		}
+		second.crowd(1, time.Hour)
+		second.config.Directories = []string{first.dir, second.dir}
+		second.start()
+		wait(second.config.discoveryInterval())
+		assert.Equal(t, map[string]int64{"old-0": 1000}, second.written())
 	})
 }

@@ -72,9 +72,7 @@ func (j *joiner) joinRun(out []model.Transfer, events []ring.Event, now time.Tim
 			j.duration, j.hasDuration = e, true
 			j.waiting = max(j.waiting-1, 0)
 		case ring.TxBytes, ring.RxBytes:
-			if t, ok := j.transfer(e, now); ok {
-				out = append(out, t)
-			}
+			out = j.appendTransfer(out, e, now)
 			fallthrough
 		default:
 			j.hasPost, j.hasDuration = false, false
@@ -83,22 +81,20 @@ func (j *joiner) joinRun(out []model.Transfer, events []ring.Event, now time.Tim
 	return out
 }
 
-// transfer returns the record that the given bytes complete.
-func (j *joiner) transfer(bytes ring.Event, now time.Time) (model.Transfer, bool) {
-	if !j.hasDuration || j.duration.Time != bytes.Time || j.duration.Value > maxMicroseconds {
-		return model.Transfer{}, false
+// appendTransfer appends the record that the given bytes complete, if there is one.
+func (j *joiner) appendTransfer(out []model.Transfer, bytes ring.Event, now time.Time) []model.Transfer {
+	duration := time.Duration(j.duration.Value) * time.Microsecond
+	if !j.hasDuration || j.duration.Time != bytes.Time || j.duration.Value > maxMicroseconds || duration < j.minDuration {
+		return out
 	}
-	t := model.Transfer{
-		Operation: model.Operation(bytes.Type - ring.TxBytes),
-		Bytes:     bytes.Value,
-		Duration:  time.Duration(j.duration.Value) * time.Microsecond,
-		Observed:  now,
-	}
+	out = append(out, model.Transfer{})
+	t := &out[len(out)-1]
+	t.Operation, t.Bytes, t.Duration, t.Observed = model.Operation(bytes.Type-ring.TxBytes), bytes.Value, duration, now
 	if j.hasPost {
 		t.PostDuration, t.HasPostDuration = time.Duration(j.post.Value)*time.Microsecond, true
 	}
 	if end := bytes.Time; end > uint64(j.duration.Value) && end <= maxMicroseconds {
 		t.Start = time.UnixMicro(int64(end) - j.duration.Value)
 	}
-	return t, t.Duration >= j.minDuration
+	return out
 }

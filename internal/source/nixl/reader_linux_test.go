@@ -21,10 +21,10 @@ func TestNewRingIsFoundAndPolled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
 		g.start()
-		assert.True(t, g.Up())
+		assert.True(t, g.isUp())
 		w := g.create("agent")
 		wait(time.Second)
-		assert.Empty(t, g.Agents(), "an agent appears with its first event")
+		assert.Empty(t, g.agents(), "an agent appears with its first event")
 
 		for range 100 {
 			for range 10 {
@@ -49,7 +49,7 @@ func TestShutdownLeavesUnreadEventsToTheNextReader(t *testing.T) {
 		g.start()
 		w.Push(write(10)...)
 		g.Shutdown()
-		assert.Len(t, g.TakeTransfers(), 1)
+		assert.Len(t, g.takeTransfers(), 1)
 		g.start()
 		assert.Equal(t, map[string]int64{"agent": 10}, g.written())
 	})
@@ -63,23 +63,23 @@ func TestIdleAgentIsDroppedAndResumes(t *testing.T) {
 		w := g.create("agent")
 		w.Push(write(1)...)
 		g.start()
-		started := g.Agents()[0].Start
+		started := g.agents()[0].Start
 
-		wait(quietTime + time.Second)
+		wait(volumeTimeout + time.Second)
 		descriptors, _ := g.held()
 		assert.Zero(t, descriptors, "a quiet ring is closed")
 		w.Push(write(10)...)
 		wait(g.config.IdleTimeout)
 		assert.Equal(t, map[string]int64{"agent": 11}, g.written())
-		assert.Equal(t, started, g.Agents()[0].Start)
+		assert.Equal(t, started, g.agents()[0].Start)
 
 		wait(2 * time.Second)
-		assert.Empty(t, g.Agents())
+		assert.Empty(t, g.agents())
 
 		w.Push(write(100)...)
 		wait(time.Second)
 		assert.Equal(t, map[string]int64{"agent": 100}, g.written())
-		assert.WithinDuration(t, time.Now(), g.Agents()[0].Start, time.Second)
+		assert.WithinDuration(t, time.Now(), g.agents()[0].Start, time.Second)
 	})
 }
 
@@ -90,7 +90,7 @@ func TestRingInAFixedDirectoryIsHeldUntilItIsIdle(t *testing.T) {
 		w.Push(write(1)...)
 		g.start()
 		wait(g.config.IdleTimeout - time.Second)
-		require.Len(t, g.Agents(), 1)
+		require.Len(t, g.agents(), 1)
 		descriptors, mappings := g.held()
 		assert.Equal(t, 1, descriptors)
 
@@ -98,6 +98,7 @@ func TestRingInAFixedDirectoryIsHeldUntilItIsIdle(t *testing.T) {
 		descriptors, fewer := g.held()
 		assert.Zero(t, descriptors)
 		assert.Less(t, fewer, mappings)
+		assert.Empty(t, g.agents())
 
 		w.Push(write(10)...)
 		wait(time.Second)
@@ -112,12 +113,12 @@ func TestIdleAgentWaitsForAScrape(t *testing.T) {
 		g.usePattern()
 		w := g.create("agent")
 		g.start()
-		for _, pause := range []time.Duration{6 * time.Second, 2 * quietTime} {
+		for _, pause := range []time.Duration{6 * time.Second, 2 * volumeTimeout} {
 			w.Push(write(1)...)
 			wait(pause)
 			assert.Equal(t, map[string]int64{"agent": 1}, g.written())
 			wait(time.Second)
-			assert.Empty(t, g.Agents())
+			assert.Empty(t, g.agents())
 		}
 	})
 }
@@ -144,13 +145,13 @@ func TestWakingAgentLosesNothing(t *testing.T) {
 					g.usePattern()
 				}
 				if c.writerKnown {
-					g.options.Proc = t.TempDir()
+					g.proc = t.TempDir()
 					g.process(10, "server", "agent")
 				}
 				g.start()
-				require.Len(t, g.Agents(), 1)
-				wait(quietTime + time.Second + time.Millisecond)
-				require.Empty(t, g.Agents())
+				require.Len(t, g.agents(), 1)
+				wait(volumeTimeout + time.Second + time.Millisecond)
+				require.Empty(t, g.agents())
 
 				// The ring holds one of these flushes, and not two.
 				for range 10 {
@@ -166,7 +167,7 @@ func TestWakingAgentLosesNothing(t *testing.T) {
 }
 
 func TestStalledRestartReplaysNothing(t *testing.T) {
-	for name, quiet := range map[string]time.Duration{"closed": 2*quietTime + 2*time.Second, "about to be closed": quietTime} {
+	for name, quiet := range map[string]time.Duration{"closed": 2*volumeTimeout + 2*time.Second, "about to be closed": volumeTimeout} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				g := newRig(t)
@@ -215,7 +216,7 @@ func TestTotalsOutliveTheFile(t *testing.T) {
 					wait(time.Second)
 				}
 				assert.Equal(t, map[string]int64{"agent": 31}, g.written())
-				assert.Len(t, g.TakeTransfers(), 4)
+				assert.Len(t, g.takeTransfers(), 4)
 				assert.Empty(t, g.messages())
 
 				require.NoError(t, os.Remove(g.path("agent")))
@@ -276,7 +277,7 @@ func TestSecondReceiverWaitsForTheFirst(t *testing.T) {
 
 		assert.Equal(t, map[string]int64{"agent": 10}, first.written())
 		assert.Equal(t, map[string]int64{"agent": 100}, second.written())
-		assert.Equal(t, []string{"Leaving a NIXL ring to another receiver", "A problem has cleared"}, second.messages())
+		assert.Equal(t, []string{"Leaving a NIXL ring to another receiver", cleared}, second.messages())
 	})
 }
 
@@ -302,35 +303,35 @@ func TestMissingDirectory(t *testing.T) {
 		g.create("now/first").Push(write(1)...)
 		g.start()
 		wait(5 * time.Second)
-		assert.False(t, g.Up())
+		assert.False(t, g.isUp())
 
 		g.create("later/second").Push(write(2)...)
 		wait(time.Second)
-		assert.True(t, g.Up())
+		assert.True(t, g.isUp())
 		assert.Equal(t, map[string]int64{"first": 1, "second": 2}, g.written())
-		assert.Equal(t, []string{"A NIXL directory does not exist", "A problem has cleared"}, g.messages())
+		assert.Equal(t, []string{"A NIXL directory does not exist", cleared}, g.messages())
 	})
 }
 
 func TestRecordsPastTheQueueAreCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
-		flood, late := nixltest.Create(t, g.path("flood"), 4, 8*maxQueue), g.create("late")
-		for range maxQueue + 5 {
+		flood, late := nixltest.Create(t, g.path("flood"), 4, 8*queueSize), g.create("late")
+		for range queueSize + 5 {
 			flood.Push(write(1)...)
 		}
 		g.start()
 		late.Push(write(1)...)
 		wait(time.Second)
 
-		assert.Len(t, g.TakeTransfers(), maxQueue)
-		agents := g.Agents()
+		assert.Len(t, g.takeTransfers(), queueSize)
+		agents := g.agents()
 		assert.Equal(t, []int64{5, 1}, []int64{agents[0].RecordsDropped, agents[1].RecordsDropped})
-		assert.Equal(t, map[string]int64{"flood": maxQueue + 5, "late": 1}, g.written())
+		assert.Equal(t, map[string]int64{"flood": queueSize + 5, "late": 1}, g.written())
 
 		late.Push(write(7)...)
 		wait(time.Second)
-		records := g.TakeTransfers()
+		records := g.takeTransfers()
 		require.Len(t, records, 1)
 		assert.WithinDuration(t, time.Now(), records[0].Observed, time.Second)
 		assert.Equal(t, model.Transfer{
@@ -338,18 +339,18 @@ func TestRecordsPastTheQueueAreCounted(t *testing.T) {
 			PostDuration: time.Microsecond, HasPostDuration: true, Observed: records[0].Observed,
 		}, records[0])
 
-		wait(quietTime)
-		assert.Equal(t, []string{"Dropping nixl.transfer records that do not fit in the queue", "A problem has cleared"}, g.messages())
+		wait(recurrenceTime)
+		assert.Equal(t, []string{"Dropping nixl.transfer records that do not fit in the queue", cleared}, g.messages())
 	})
 }
 
 func TestNoRecordsUnlessAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
-		g.options.Transfers = false
+		g.settings.Events.NixlTransfer.Enabled = false
 		g.create("agent").Push(write(1)...)
 		g.start()
 		assert.Equal(t, map[string]int64{"agent": 1}, g.written())
-		assert.Empty(t, g.TakeTransfers())
+		assert.Empty(t, g.takeTransfers())
 	})
 }

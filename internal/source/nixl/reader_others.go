@@ -2,25 +2,18 @@
 
 package nixl
 
-import "github.com/otel-rdma/rdmareceiver/internal/model"
+import (
+	"sync/atomic"
 
-// Reader reads nothing on this platform.
-type Reader struct{}
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
 
-// Start returns a Reader that is never up.
-func Start(_ Config, opts Options) *Reader {
-	opts.Log.Warn("NIXL telemetry can be read only on Linux")
-	return &Reader{}
+// reader reads nothing on this platform, and is never up.
+type reader struct{ up atomic.Bool }
+
+func startReader(s *Source) *reader {
+	s.problems.set("platform", model.Problem{Message: "NIXL telemetry can be read only on Linux", Remedy: "Remove nixl.directories."})
+	return &reader{}
 }
 
-// Shutdown does nothing.
-func (*Reader) Shutdown() {}
-
-// Up returns false.
-func (*Reader) Up() bool { return false }
-
-// Agents returns none.
-func (*Reader) Agents() []model.Agent { return nil }
-
-// TakeTransfers returns none.
-func (*Reader) TakeTransfers() []model.Transfer { return nil }
+func (*reader) stop() {}

@@ -1,43 +1,123 @@
 package nixl
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 )
 
-// rig is a directory and a Reader of it. Set config and options before start.
+// queueSize is how many transfers the rig's event queue holds.
+const queueSize = 1 << 16
+
+// rig is a directory, a Source that reads it, and the scraper's part. Set config,
+// settings and proc before start.
 type rig struct {
-	*Reader
-	t       *testing.T
-	dir     string
-	config  Config
-	options Options
-	logs    *observer.ObservedLogs
+	*Source
+	t        *testing.T
+	dir      string
+	config   Config
+	settings source.Settings
+	// proc is the procfs in which writers are looked for, if it is not empty.
+	proc string
+
+	// up and problems are from the last scrape. logged has each problem that has
+	// appeared in a scrape, and one with the message cleared for each that went.
+	up               bool
+	problems, logged []model.Problem
+
+	mu    sync.Mutex
+	queue []model.Event
 }
+
+const cleared = "A problem has cleared"
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	core, logs := observer.New(zap.InfoLevel)
-	g := &rig{t: t, dir: t.TempDir(), config: DefaultConfig(), options: Options{Log: zap.New(core), Transfers: true}, logs: logs}
+	g := &rig{t: t, dir: t.TempDir(), config: DefaultConfig()}
 	g.config.Directories = []string{g.dir}
+	g.settings = source.Settings{Limiter: limits.New(256), Publish: g.publish}
+	g.settings.Events.NixlTransfer.Enabled = true
 	return g
 }
 
 func (g *rig) start() {
-	g.Reader = Start(g.config, g.options)
+	var processes *proc.Resolver
+	if g.proc != "" {
+		processes = proc.NewResolver(g.proc)
+	}
+	g.Source = New(g.config, processes)
+	require.NoError(g.t, g.Start(g.settings))
 	g.t.Cleanup(g.Shutdown)
+}
+
+func (g *rig) publish(events []model.Event) int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	fit := min(len(events), queueSize-len(g.queue))
+	g.queue = append(g.queue, events[:fit]...)
+	return fit
+}
+
+// takeTransfers empties the event queue.
+func (g *rig) takeTransfers() (transfers []model.Transfer) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, e := range g.queue {
+		at := cmp.Or(e.Transfer.Start, e.Transfer.Observed)
+		if want := (model.Event{Name: model.NIXLTransfer, Time: at, Owner: e.Transfer.Workload, Transfer: e.Transfer}); e.Name != want.Name || e.Time != at || e.Owner != want.Owner {
+			require.Equal(g.t, want, e)
+		}
+		transfers = append(transfers, *e.Transfer)
+	}
+	g.queue = nil
+	return transfers
+}
+
+// scrape does what the scraper does once in each interval.
+func (g *rig) scrape() []model.Agent {
+	var snap model.Snapshot
+	report := g.Collect(g.t.Context(), &snap)
+	g.settings.Limiter.Sweep()
+	for _, p := range report.Problems {
+		if !hasProblem(g.problems, p) {
+			g.logged = append(g.logged, p)
+		}
+	}
+	for _, p := range g.problems {
+		if !hasProblem(report.Problems, p) {
+			g.logged = append(g.logged, model.Problem{Message: cleared})
+		}
+	}
+	g.up, g.problems = report.Statuses[0].Up, report.Problems
+	return snap.Agents
+}
+
+// agents scrapes until new agents are past their zeros.
+func (g *rig) agents() []model.Agent {
+	agents := g.scrape()
+	if g.recorder.unreported() > len(g.recorder.waitingWriters()) {
+		agents = g.scrape()
+	}
+	return agents
+}
+
+func (g *rig) isUp() bool {
+	g.scrape()
+	return g.up
 }
 
 // usePattern reaches the directory as a pod's volume is reached.
@@ -54,25 +134,34 @@ func (g *rig) create(name string) *nixltest.Writer {
 	return nixltest.Create(g.t, g.path(name), 4, 64)
 }
 
-// written returns the bytes that each agent has written, by "name" on the host
-// and by "name@key" on a workload.
+// written returns the bytes that each agent has written so far.
 func (g *rig) written() map[string]int64 {
+	return g.bytesOf(g.agents())
+}
+
+// bytesOf returns the bytes that each agent has written, by "name" on the host
+// and by "name@key" on a workload.
+func (g *rig) bytesOf(agents []model.Agent) map[string]int64 {
 	written := map[string]int64{}
-	for _, a := range g.Agents() {
+	for _, a := range agents {
 		name := a.Name
 		if a.Workload != model.Host {
 			name += "@" + a.Workload.Key
 		}
-		require.NotContains(g.t, written, name)
+		_, twice := written[name]
+		require.False(g.t, twice, "%s has two points", name)
 		written[name] = a.Operations[model.Write].Bytes
 	}
 	return written
 }
 
+// messages returns what the scraper would have logged after two more scrapes.
 func (g *rig) messages() []string {
+	g.scrape()
+	g.scrape()
 	var messages []string
-	for _, entry := range g.logs.All() {
-		messages = append(messages, entry.Message)
+	for _, p := range g.logged {
+		messages = append(messages, p.Message)
 	}
 	return messages
 }
@@ -98,7 +187,7 @@ func (g *rig) assertNothingHeld() {
 	assert.Zero(g.t, mappings, "mappings")
 }
 
-// wait lets simulated time pass, and the Reader finish what is due.
+// wait lets simulated time pass, and the Source finish what is due.
 func wait(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()

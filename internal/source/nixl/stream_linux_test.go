@@ -36,7 +36,7 @@ func openStream(path string) (*stream, error) {
 
 func (s *stream) read() error {
 	err := s.ring.Read(&s.batch)
-	s.totals.count(s.batch.Events)
+	count(&s.totals, s.batch.Events)
 	s.records = s.joiner.join(s.records, &s.batch, time.Time{})
 	return err
 }
@@ -99,7 +99,7 @@ func TestNoRecordIsStitched(t *testing.T) {
 		require.NoError(rt, s.read())
 
 		var want model.AgentTotals
-		want.count(decoded(published))
+		count(&want, decoded(published))
 		require.Equal(rt, want, s.totals)
 		for _, record := range s.records {
 			checkWhole(rt, record)

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -49,14 +50,19 @@ func Writers(ctx context.Context, proc string, files []File) ([][]int, error) {
 	_ = s.scan("/proc/self/maps", func(m mapping) { s.own[m.address] = m })
 
 	writers := make([][]int, len(files))
-	self, _ := os.Readlink(filepath.Join(proc, "self")) // It is absent if we are not in this procfs.
-	entries, failure := os.ReadDir(proc)
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || entry.Name() == self || ctx.Err() != nil {
+	var err error
+	if s.fs, err = procfs.NewFS(proc); err != nil {
+		return writers, err
+	}
+	self, _ := s.fs.Self() // We need not be in this procfs.
+	processes, failure := s.fs.AllProcs()
+	for _, process := range processes {
+		pid := process.PID
+		if pid == self.PID || ctx.Err() != nil {
 			continue
 		}
-		err = s.scan(filepath.Join(proc, entry.Name(), "maps"), func(m mapping) {
+		// Package procfs would load all of a process's maps, which can be huge.
+		err := s.scan(filepath.Join(proc, strconv.Itoa(pid), "maps"), func(m mapping) {
 			for _, i := range s.byInode[m.inode] {
 				if s.matches(files[i], m) && !slices.Contains(writers[i], pid) {
 					writers[i] = append(writers[i], pid)
@@ -75,6 +81,7 @@ func Writers(ctx context.Context, proc string, files []File) ([][]int, error) {
 
 type search struct {
 	proc    string
+	fs      procfs.FS
 	files   []File
 	byInode map[uint64][]int
 	own     map[uintptr]mapping
@@ -130,11 +137,13 @@ func (s *search) withoutDescendants(pids []int) []int {
 }
 
 // parent returns 0 for a process that has none, or has exited.
-func (s *search) parent(pid int) (parent int) {
-	status, _ := os.ReadFile(filepath.Join(s.proc, strconv.Itoa(pid), "status"))
-	_, rest, _ := strings.Cut(string(status), "\nPPid:")
-	_, _ = fmt.Sscan(rest, &parent)
-	return parent
+func (s *search) parent(pid int) int {
+	process, err := s.fs.Proc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, _ := process.Stat() // After an error, PPID is 0.
+	return stat.PPID
 }
 
 func (s *search) holdsOpen(pid int, f File) bool {

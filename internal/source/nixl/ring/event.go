@@ -9,13 +9,15 @@ import (
 	"encoding/binary"
 	"math"
 	"strings"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 // Type is the meaning of an event. Its values are those in the file.
 type Type uint8
 
 // The types of event. Those from FirstError up to EventsDropped are errors, in
-// the order of ErrorNames.
+// the order of model.AgentErrorTypes.
 const (
 	TxBytes Type = iota
 	RxBytes
@@ -31,12 +33,6 @@ const (
 	// Unknown stands for any other type, and for a value of 2^63 or more.
 	Unknown Type = 21
 )
-
-// ErrorNames are NIXL's names for its errors.
-var ErrorNames = [EventsDropped - FirstError]string{
-	"not_posted", "invalid_param", "backend", "not_found", "mismatch", "not_allowed",
-	"repost_active", "unknown", "not_supported", "remote_disconnect", "canceled", "no_telemetry",
-}
 
 // Event is one slot of a ring.
 type Event struct {
@@ -105,7 +101,7 @@ var namesByLength = func() (table [32][]namedType) {
 		{"agent_xfer_time", TransferTime},
 		{"agent_xfer_post_time", PostTime},
 	}
-	for i, name := range ErrorNames {
+	for i, name := range model.AgentErrorTypes {
 		names = append(names, namedType{"NIXL_ERR_" + strings.ToUpper(name), FirstError + Type(i)})
 		if name == "unknown" {
 			// NIXL's word for a status that has no name.

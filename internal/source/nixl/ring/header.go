@@ -12,6 +12,10 @@ const MaxSize = 64 << 20
 
 const headerSize = 40
 
+// maxVersion is the largest number that is taken for a version of the format.
+// A file with a larger number in that place, such as a text, is no ring at all.
+const maxVersion = 255
+
 // The reasons why a file is not read.
 var (
 	ErrNotReady = errors.New("the header is not written yet")
@@ -65,10 +69,12 @@ func (h Header) check(size int64) error {
 	switch {
 	case h.version == 0:
 		return ErrNotReady
+	case h.version > maxVersion:
+		return fmt.Errorf("%w: %#x in the place of the version", ErrForeign, h.version)
+	case !known: // The other fields may mean something else in this version.
+		return fmt.Errorf("%w %d", ErrVersion, h.version)
 	case h.capacity == 0 || h.mask != h.capacity-1 || h.capacity&h.mask != 0:
 		return fmt.Errorf("%w: capacity %d with mask %#x", ErrForeign, h.capacity, h.mask)
-	case !known:
-		return fmt.Errorf("%w %d", ErrVersion, h.version)
 	case h.capacity > uint64(size) || uint64(size) != headerSize+h.capacity*f.slotSize:
 		return fmt.Errorf("%w: %d bytes for %d slots of version %d", ErrForeign, size, h.capacity, h.version)
 	case size > MaxSize:

@@ -46,17 +46,17 @@ type Ring struct {
 	cuts []uint64
 	// previous is how many events the last Read with any consumed.
 	previous uint64
-	// doubted is when Reads began to put off a write position of 0, which they
-	// do for as long as patience.
-	doubted  time.Time
-	patience time.Duration
+	// undecidedSince is when Read first saw a write position of 0, which may be
+	// a restart that is half done. Read waits restartWait for the other half.
+	undecidedSince time.Time
+	restartWait    time.Duration
 }
 
 // Open takes over a file that is open for reading and writing. It locks the
 // file against other receivers, which would each get a part of the events; NIXL
 // ignores the lock. A header that looks like a restart half done is believed
-// only once it has lasted as long as patience.
-func Open(file *os.File, patience time.Duration) (r *Ring, err error) {
+// only once it has lasted as long as restartWait.
+func Open(file *os.File, restartWait time.Duration) (r *Ring, err error) {
 	defer func() {
 		if err != nil {
 			file.Close()
@@ -79,7 +79,7 @@ func Open(file *os.File, patience time.Duration) (r *Ring, err error) {
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}
-	return &Ring{file: file, mapping: mapping, shared: (*shared)(unsafe.Pointer(&mapping[0])), layout: h.layout, read: h.Read, patience: patience}, nil
+	return &Ring{file: file, mapping: mapping, shared: (*shared)(unsafe.Pointer(&mapping[0])), layout: h.layout, read: h.Read, restartWait: restartWait}, nil
 }
 
 // Close releases the file.
@@ -98,9 +98,10 @@ func (r *Ring) Deleted() bool {
 	return unix.Fstat(int(r.file.Fd()), &stat) == nil && stat.Nlink == 0
 }
 
-// Doubting reports whether the last Read put off what may be events.
-func (r *Ring) Doubting() bool {
-	return !r.doubted.IsZero()
+// Undecided reports whether the last Read left slots unread because it could
+// not yet tell new events from a restart.
+func (r *Ring) Undecided() bool {
+	return !r.undecidedSince.IsZero()
 }
 
 // Read consumes up to MaxBatch events into b. An empty ring costs no system
@@ -137,8 +138,8 @@ func (r *Ring) begin(b *Batch) (Header, error) {
 	h.Write = r.shared.write.Load()
 	h.layout = r.shared.layout()
 	moved := h.Read != r.read || h.layout != r.layout
-	doubted := r.doubted
-	r.doubted = time.Time{}
+	since := r.undecidedSince
+	r.undecidedSince = time.Time{}
 	if !moved && h.Write == h.Read {
 		return Header{}, nil
 	}
@@ -162,13 +163,13 @@ func (r *Ring) begin(b *Batch) (Header, error) {
 
 	// Between those two resets, the consumed slots up to the end look unread.
 	if h.Write == 0 && h.Read != 0 {
-		if doubted.IsZero() || moved {
-			r.doubted = time.Now()
-		} else if time.Since(doubted) < r.patience {
-			r.doubted = doubted
+		if since.IsZero() || moved {
+			r.undecidedSince = time.Now()
+		} else if time.Since(since) < r.restartWait {
+			r.undecidedSince = since
 		}
 	}
-	if r.Doubting() {
+	if r.Undecided() {
 		return Header{}, nil
 	}
 	return h, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 )
 
@@ -93,7 +94,7 @@ func TestEveryTypeInEveryVersion(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	assert.Equal(t, "unknown", ErrorNames[typeNamed([]byte("BAD_STATUS\x00"))-FirstError])
+	assert.Equal(t, "unknown", model.AgentErrorTypes[typeNamed([]byte("BAD_STATUS\x00"))-FirstError])
 	assert.Equal(t, Unknown, typeNamed(bytes.Repeat([]byte("a"), 32)), "no terminator")
 	assert.Equal(t, Unknown, typeNamed([]byte("agent_tx_bytes2\x00")))
 }
@@ -110,6 +111,8 @@ func TestPeek(t *testing.T) {
 		"short":                      {[5]uint64{0, 0, 4, 8, 7}, 39, ErrForeign},
 		"no version yet":             {[5]uint64{0, 0, 0, 8, 7}, size, ErrNotReady},
 		"version 5":                  {[5]uint64{0, 0, 5, 8, 7}, headerSize + 8*24, ErrVersion},
+		"version 5, another header":  {[5]uint64{9, 9, 5, 6, 0}, size, ErrVersion},
+		"text as the version":        {[5]uint64{0, 0, 0x74786574, 8, 7}, size, ErrForeign},
 		"version 2 with 48 bytes":    {[5]uint64{0, 0, 2, 8, 7}, headerSize + 8*48, ErrForeign},
 		"a byte too long":            {[5]uint64{0, 0, 4, 8, 7}, size + 1, ErrForeign},
 		"no slots":                   {[5]uint64{0, 0, 4, 0, math.MaxUint64}, headerSize, ErrForeign},

@@ -52,6 +52,8 @@ func TestWalkFollowsOnlyTheOperatorsLinks(t *testing.T) {
 	for pattern, want := range map[string][]string{
 		"pods/*/volume":    {"pods/a/volume/ring", "pods/b/volume/ring", "pods/d", "pods/e/volume"},
 		"pods/[a-e]/vol*/": {"pods/a/volume/ring", "pods/b/volume/ring", "pods/d", "pods/e/volume"},
+		"pods/[!a]/volume": {"pods/b/volume/ring", "pods/d", "pods/e/volume"},
+		"pods/[^a]/volume": {"pods/b/volume/ring", "pods/d", "pods/e/volume"},
 		"alias/*/volume":   {"alias/a/volume/ring", "alias/b/volume/ring", "alias/d", "alias/e/volume"},
 		"alias/a/volume":   {"alias/a/volume/ring"},
 		"al*/a/volume":     {"alias"},

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 )
 
 // The most names that a Walk takes from one directory, and from all.
@@ -67,10 +69,8 @@ func (w *walk) descend(fd int, dir string, parts []string) {
 	}
 	names := parts[:1]
 	if strings.ContainsAny(parts[0], patternCharacters) {
-		names = slices.DeleteFunc(w.list(fd, dir), func(name string) bool {
-			matches, _ := path.Match(parts[0], name) // The configuration is valid.
-			return !matches
-		})
+		pattern := glob.List{glob.Pattern(parts[0])}
+		names = slices.DeleteFunc(w.list(fd, dir), func(name string) bool { return !pattern.Match(name) })
 	}
 	for _, name := range names {
 		child, err := unix.Openat(fd, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
