@@ -40,7 +40,6 @@ require (
 )
 
 require (
-	github.com/prometheus/procfs v0.23.0 // indirect
 	go.opentelemetry.io/collector/pdata/xpdata v0.165.0 // indirect
 	gopkg.in/yaml.v3 v3.0.1 // indirect
 )

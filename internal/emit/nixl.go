@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
@@ -12,7 +13,13 @@ var operations = [...]metadata.AttributeNixlOperation{
 	model.Read:  metadata.AttributeNixlOperationRead,
 }
 
+// agent stamps an agent's points with the time at which its totals were taken.
+// The snapshot's time is earlier, and may be from before the agent began.
 func (w *MetricsWriter) agent(a *model.Agent) {
+	if !a.Time.IsZero() {
+		defer func(now pcommon.Timestamp) { w.now = now }(w.now)
+		w.now = pcommon.NewTimestampFromTime(a.Time)
+	}
 	w.since(a.Start)
 	for i, op := range operations {
 		w.mb.RecordNixlTransferIoDataPoint(w.now, a.Operations[i].Bytes, a.Name, op)

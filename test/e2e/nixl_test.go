@@ -59,6 +59,9 @@ func testNIXLCaptures(t *testing.T, captures []nixltest.Capture) {
 		require.Zero(t, point.Value, "every series begins at zero: %v", point)
 	}
 
+	assert.True(t, first.Find("nixl.transfer.io")[0].Time.After(first.Find("rdma.source.up")[0].Time),
+		"an agent's points have the time at which they were taken, not the start of the scrape")
+
 	for _, c := range captures {
 		t.Run(c.Name, func(t *testing.T) {
 			for _, points := range []harness.Points{first, later} {
