@@ -50,7 +50,7 @@ func (s *status) update(ctx context.Context, id component.ID, snap *model.Snapsh
 
 	var messages []string
 	for _, p := range snap.Problems {
-		if !p.Normal && !slices.Contains(messages, p.Message) {
+		if p.IsFault() && !slices.Contains(messages, p.Message) {
 			messages = append(messages, p.Message)
 		}
 	}

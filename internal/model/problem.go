@@ -16,6 +16,14 @@ type Problem struct {
 	// Normal marks a state that is often intended, such as a host without RDMA.
 	// It is logged as information, and does not affect the component's status.
 	Normal bool
+	// OfTenant marks a problem with a tenant's own files or pods. It is logged as
+	// a warning, but a tenant must not decide the component's status.
+	OfTenant bool
+}
+
+// IsFault reports whether the problem counts against the receiver itself.
+func (p Problem) IsFault() bool {
+	return !p.Normal && !p.OfTenant
 }
 
 // Field is a key and a value for the log. A tenant's text belongs in a value.

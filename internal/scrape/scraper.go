@@ -119,7 +119,7 @@ func collect(ctx context.Context, stage []source.Source, snap *model.Snapshot) {
 	running.Wait()
 
 	for i, report := range reports {
-		failed := slices.ContainsFunc(report.Problems, func(p model.Problem) bool { return !p.Normal })
+		failed := slices.ContainsFunc(report.Problems, model.Problem.IsFault)
 		for _, status := range report.Statuses {
 			failed = failed || !status.Up
 			if j := slices.IndexFunc(snap.Sources, func(s model.SourceStatus) bool { return s.Name == status.Name }); j >= 0 {
