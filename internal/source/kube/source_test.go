@@ -88,10 +88,11 @@ func TestRefusedTagsAreAProblemOfAPodInUse(t *testing.T) {
 		assert.Empty(t, pod.Tags)
 		s.send("MODIFIED", bad)
 		assert.Equal(t, []model.Problem{{
-			Message: "Some tags in a pod's rdma.tags annotation are left out",
-			Remedy:  `write "key=value,key=value", with values of UTF-8 text within the limit`,
-			Subject: []model.Field{{Key: "namespace", Value: "ml"}, {Key: "pod", Value: "p"}},
-			Details: []model.Field{{Key: "limit_bytes", Value: "256"}, {Key: "keys", Value: "run"}},
+			OfTenant: true,
+			Message:  "Some tags in a pod's rdma.tags annotation are left out",
+			Remedy:   `write "key=value,key=value", with values of UTF-8 text within the limit`,
+			Subject:  []model.Field{{Key: "namespace", Value: "ml"}, {Key: "pod", Value: "p"}},
+			Details:  []model.Field{{Key: "limit_bytes", Value: "256"}, {Key: "keys", Value: "run"}},
 		}}, problems(src))
 
 		s.send("MODIFIED", newObject("Pod/p"))
