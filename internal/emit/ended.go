@@ -12,24 +12,25 @@ import (
 // that this one lacks. Without that, Prometheus goes on showing a series' last
 // value for minutes, so that a device seems to have two owners at once.
 type endedSeries struct {
-	scrape    int
-	resources map[uint64]*resourceSeries
+	// generation counts the scrapes. Each resource and metric has that in which it was last seen.
+	generation int
+	resources  map[uint64]*resourceSeries
 	// copies has the attribute sets that this scrape has copied, to share them.
 	copies map[uint64]pcommon.Map
 }
 
 type resourceSeries struct {
 	// empty has the resource and its scope.
-	empty   pmetric.ResourceMetrics
-	metrics map[string]*metricSeries
-	scrape  int
+	empty      pmetric.ResourceMetrics
+	metrics    map[string]*metricSeries
+	generation int
 }
 
 type metricSeries struct {
 	// empty is the metric without its points.
-	empty  pmetric.Metric
-	series []series
-	scrape int
+	empty      pmetric.Metric
+	series     []series
+	generation int
 }
 
 type series struct {
@@ -45,7 +46,7 @@ type series struct {
 // that a backend drops are one series there, which must not stay ended. For the
 // same reason the points are dated a millisecond early.
 func (e *endedSeries) end(metrics pmetric.Metrics, now time.Time) pmetric.Metrics {
-	e.scrape++
+	e.generation++
 	e.copies = map[uint64]pcommon.Map{}
 	if e.resources == nil {
 		e.resources = map[uint64]*resourceSeries{}
@@ -55,7 +56,7 @@ func (e *endedSeries) end(metrics pmetric.Metrics, now time.Time) pmetric.Metric
 		resource := e.resourceOf(rm)
 		for _, m := range rm.ScopeMetrics().At(0).Metrics().All() {
 			known := resource.metricOf(m)
-			if known.scrape = e.scrape; !known.refresh(m) {
+			if known.generation = e.generation; !known.refresh(m) {
 				ended[known] = e.replace(known, m)
 			}
 		}
@@ -65,7 +66,7 @@ func (e *endedSeries) end(metrics pmetric.Metrics, now time.Time) pmetric.Metric
 	for hash, resource := range e.resources {
 		points := pmetric.NewMetricSlice()
 		for name, known := range resource.metrics {
-			if known.scrape != e.scrape {
+			if known.generation != e.generation {
 				ended[known] = known.series
 				delete(resource.metrics, name)
 			}
@@ -76,7 +77,7 @@ func (e *endedSeries) end(metrics pmetric.Metrics, now time.Time) pmetric.Metric
 			resource.empty.CopyTo(rm)
 			points.MoveAndAppendTo(rm.ScopeMetrics().At(0).Metrics())
 		}
-		if resource.scrape != e.scrape {
+		if resource.generation != e.generation {
 			delete(e.resources, hash)
 		}
 	}
@@ -92,7 +93,7 @@ func (e *endedSeries) resourceOf(rm pmetric.ResourceMetrics) *resourceSeries {
 		rm.ScopeMetrics().At(0).Scope().CopyTo(resource.empty.ScopeMetrics().AppendEmpty().Scope())
 		e.resources[hash] = resource
 	}
-	resource.scrape = e.scrape
+	resource.generation = e.generation
 	return resource
 }
 

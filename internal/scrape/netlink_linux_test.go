@@ -298,7 +298,7 @@ func TestCounterSetsThatEndOrFailAreNoReset(t *testing.T) {
 		r := newRig(t, host, withNetlink(kernel))
 		var got []int64
 		resets := map[time.Time]bool{}
-		for i, value := range []uint64{100, 140, 120, 30, 150, math.MaxUint32 - 5, 9} {
+		for i, value := range []uint64{100, 200, 101, 102, 30, 103, 104, math.MaxUint32 - 5, math.MaxUint32 - 5, 9} {
 			changePort(kernel, func(p *nldevtest.Port) {
 				p.BindsCounterSets, p.Counters = binds && i == 0, []nldev.Counter{{Name: "out_of_buffer", Value: value}}
 			})
@@ -307,13 +307,33 @@ func TestCounterSetsThatEndOrFailAreNoReset(t *testing.T) {
 			got, resets[last.Start] = append(got, last.Value), true
 		}
 		if binds {
-			assert.Equal(t, []int64{100, 140, 140, 140, 150, math.MaxUint32 - 5, 9}, got)
+			assert.Equal(t, []int64{100, 100, 101, 101, 101, 101, 103, 104, math.MaxUint32 - 5, 9}, got)
 			assert.Len(t, resets, 2, "only the wrap")
 		} else {
-			assert.Equal(t, []int64{100, 140, 120, 30, 150, math.MaxUint32 - 5, 9}, got)
+			assert.Equal(t, []int64{100, 200, 101, 102, 30, 103, 104, math.MaxUint32 - 5, math.MaxUint32 - 5, 9}, got)
 			assert.Len(t, resets, 4)
 		}
 	}
+}
+
+func TestCounterWithSetsThatWasClearedCountsAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		host.MLX5("mlx5_0")
+		kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{kernelDevice(0, "mlx5_0")}}
+		r := newRig(t, host, withNetlink(kernel))
+		read := func(value uint64) int64 {
+			changePort(kernel, func(p *nldevtest.Port) {
+				p.BindsCounterSets, p.Counters = true, []nldev.Counter{{Name: "out_of_buffer", Value: value}}
+			})
+			return values(r.collect().Devices[0])["out_of_buffer"]
+		}
+		read(1000)
+		for range 40 {
+			assert.EqualValues(t, 1000, read(5))
+		}
+		assert.EqualValues(t, 5, read(5))
+	})
 }
 
 // An open socket keeps ib_core loaded, and opening one loads it.

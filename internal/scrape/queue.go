@@ -33,10 +33,11 @@ type Queue struct {
 	mu                 sync.Mutex
 	changes, transfers []queued
 	closed             bool
-	// refusal is the error of the last try, and lost says that events were dropped
-	// since the last delivery.
+	// refusal is the error for which events wait.
 	refusal error
-	lost    bool
+	// lost is when events were last dropped, for a cause. That stays a problem for maxAge.
+	lost  time.Time
+	cause error
 }
 
 type queued struct {
@@ -61,7 +62,9 @@ func (q *Queue) push(events []model.Event) int {
 			list, limit = &q.transfers, maxTransfers
 		}
 		if len(*list) == limit {
-			q.lost = q.lost || list == &q.changes // Lost transfers have a metric.
+			if list == &q.changes { // Lost transfers have a metric.
+				q.lost, q.cause = time.Now(), errors.New("the queue is full")
+			}
 			return i
 		}
 		*list = append(*list, queued{e, expires})
@@ -138,7 +141,12 @@ func (q *Queue) finish(list *[]queued, n int, err error) bool {
 		}
 	}
 	*list = slices.Delete(*list, 0, done)
-	q.refusal, q.lost = err, err != nil && (q.lost || done > 0)
+	if err != nil && done > 0 {
+		q.lost, q.cause = time.Now(), err
+	}
+	if q.refusal = err; done == n {
+		q.refusal = nil
+	}
 	return done == n
 }
 
@@ -147,14 +155,14 @@ func (q *Queue) problems() (problems []model.Problem) {
 	defer q.mu.Unlock()
 	if q.refusal != nil {
 		problems = append(problems, model.Problem{
-			Message: "The logs pipeline refuses events; they are tried again for 15 minutes, unless the refusal is permanent",
+			Message: "The logs pipeline refuses events; they are tried again for 15 minutes",
 			Remedy:  "see the exporter's or processor's own error", Details: model.ErrorDetails(q.refusal),
 		})
 	}
-	if q.lost {
+	if time.Since(q.lost) < maxAge {
 		problems = append(problems, model.Problem{
 			Message: "The logs pipeline is not taking events, so some are dropped",
-			Remedy:  "give its exporters a sending_queue; rdma.port.status still shows the verdicts",
+			Remedy:  "give its exporters a sending_queue; rdma.port.status still shows the verdicts", Details: model.ErrorDetails(q.cause),
 		})
 	}
 	return problems

@@ -92,6 +92,9 @@ func TestPermanentRefusalIsNotRetried(t *testing.T) {
 		p.mend()
 		p.add(2)
 		assert.Equal(t, []int{2}, p.delivered)
+		assert.Len(t, p.problems(), 1, "a delivery does not hide the loss")
+		time.Sleep(maxAge)
+		assert.Empty(t, p.problems())
 	})
 }
 

@@ -4,6 +4,7 @@
 package totals
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -143,14 +144,33 @@ func (p *port) applyCounters(counters []model.Counter, hasCounterSets bool, time
 	for i := range counters {
 		c := &counters[i]
 		last := p.counters.of(counterKey{c.Dir, c.Name}, times)
-		// The kernel adds a port's counter sets to its hardware counters. A set that
-		// ends during the read is added twice, and one whose query fails is left out.
-		// So there only a wrap is a true fall, and any other waits to be made up.
-		if hasCounterSets && c.Dir == model.PortHardware && c.Form != model.GenericGauge && !isWrap(last.Value-c.Value) {
-			c.Value = max(c.Value, last.Value)
+		if hasCounterSets && c.Dir == model.PortHardware && c.Form != model.GenericGauge {
+			c.Value = last.confirm(c.Value, times.afterFall)
 		}
 		last.follow(&c.Total, times)
 	}
+}
+
+// holdTime is how long a counter with counter sets may stay below its last value
+// before that is taken for a reset.
+const holdTime = 10 * time.Minute
+
+// confirm returns the value to report for a hardware counter to which the kernel
+// adds counter sets. A set that ends during the read is added twice, so a rise
+// counts only as far as the next reading bears it out. A set whose query fails
+// is left out, so a fall waits to be made up, unless it is a wrap.
+func (last *lastTotal) confirm(reading int64, now time.Time) int64 {
+	value := reading
+	if last.reading.Valid {
+		value = min(reading, last.reading.Value)
+	}
+	last.reading = model.Some(reading)
+	if reading >= last.Value {
+		last.below = time.Time{}
+	} else if last.below = cmp.Or(last.below, now); isWrap(last.Value-reading) || now.Sub(last.below) >= holdTime {
+		return reading
+	}
+	return max(value, last.Value)
 }
 
 // isWrap reports whether a fall is as large as that of a 32-bit counter that wraps.
@@ -167,7 +187,13 @@ type starts struct {
 // history has the last value and start of each sum.
 type history[K comparable] map[K]*lastTotal
 
-type lastTotal model.Total
+type lastTotal struct {
+	model.Total
+	// With counter sets, reading is what the kernel last said, and below is since
+	// when that has been less than the value.
+	reading model.Optional[int64]
+	below   time.Time
+}
 
 func (h *history[K]) of(key K, times starts) *lastTotal {
 	last := (*h)[key]
@@ -175,7 +201,7 @@ func (h *history[K]) of(key K, times starts) *lastTotal {
 		if *h == nil {
 			*h = history[K]{}
 		}
-		last = &lastTotal{Start: times.first}
+		last = &lastTotal{Total: model.Total{Start: times.first}}
 		(*h)[key] = last
 	}
 	return last

@@ -37,8 +37,8 @@ func (s *Source) replaceTenants(tenants map[uint64]tenant) {
 // search is one scrape's look into the other network namespaces.
 type search struct {
 	*Source
-	// scrape is the context of the whole scrape, which the devices' sockets last for.
-	scrape context.Context
+	// sockets is the context of the whole scrape, which the devices' sockets last for.
+	sockets context.Context
 
 	listing
 	// visited has each namespace that could be looked into, even if it was empty.
@@ -106,7 +106,7 @@ func (s *search) visitStep(ns Namespace, lookup *proc.Lookup) *steps.Step[struct
 // visit lists the devices in a namespace. If it returns too late to be kept, the
 // garbage collector closes the mount that it made.
 func (s *search) visit(ns Namespace, t tenant, lookup *proc.Lookup) (visit, error) {
-	view := s.newView(s.scrape, ns.Enter)
+	view := s.newView(s.sockets, ns.Enter)
 	indices, err := view.listIndices()
 	maps.DeleteFunc(indices, func(name string, _ nldev.Index) bool { return !s.filter.Allows(name) })
 	if len(indices) == 0 {

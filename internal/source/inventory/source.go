@@ -89,7 +89,7 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 	snap.Complete = s.checkListing(&report, err, searched)
 	report.SetUp(model.SourceSysfs, snap.Complete)
 
-	host, search := s.newView(ctx, nil), search{Source: s, scrape: ctx}
+	host, search := s.newView(ctx, nil), search{Source: s, sockets: ctx}
 	var table []steps.Row[struct{}]
 	if hasNetlink {
 		table = append(table, steps.Row[struct{}]{Group: "netlink", Steps: s.indexSteps(host), MaxPause: maxPause})
