@@ -179,7 +179,7 @@ func testListingIsForced(t *testing.T) {
 	adapter := addAdapterWithSets(t, 0)
 	adapter.Hold(lab.Holder{Name: "trainer", QueuePairs: 2})
 	dumped := watchDumps(t)
-	_, sink := harness.Run(t, unhurried+listObjects)
+	_, sink := harness.Run(t, unhurried+"workloads: {list_objects: always}")
 	assert.EqualValues(t, 2, sink.At(0).One(t, queuePairCount, "rdma.workload.name=trainer").Int)
 	assert.Subset(t, dumped(), []string{"qp", "cq", "pd", "mr", "counter_set"})
 }

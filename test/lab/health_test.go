@@ -36,10 +36,7 @@ func testFlapUnderAJob(t *testing.T) {
 	job := "slurm_job/" + strings.TrimPrefix(srun.WaitLog("job="), "job=")
 
 	collector, sink := harness.Run(t, "collection_interval: 1s\nhealth: {flap_window: 20s, flap_count: 2}")
-	// On Linux 6.1 the job is known only by its contexts, and on 6.12 by its queue pairs too.
-	sink.WaitValue(2, objectCount, rxe0, "rdma.workload.kind=slurm_job", "rdma.object.type=ctx")
-	lab.Sh(t, `connected() { rdma resource show qp link rxe0/1 | grep -q 'type RC state RTS'; }; await 170 connected`)
-	sink.Next()
+	sink.WaitPoint("rdma.workload.queue_pair.count", rxe0, "rdma.workload.kind=slurm_job", "rdma.queue_pair.state=RTS")
 	require.Empty(t, sink.Events())
 	status := func(value float64, condition string) {
 		sink.WaitValue(value, "rdma.port.status", rxe0, "rdma.port.condition="+condition)

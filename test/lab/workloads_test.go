@@ -22,8 +22,6 @@ const (
 	heldBytes = 64 << 10
 	// unhurried lets an emulated guest on a busy machine finish every scrape.
 	unhurried = "collection_interval: 1s\ntimeout: 1m\n"
-	// listObjects is needed for queue pairs on Linux 6.1, where they are not listed by default.
-	listObjects = "workloads: {list_objects: always}\n"
 )
 
 // buildHold compiles testdata/hold.c on the host, where that is quick. Shell
@@ -97,17 +95,13 @@ func TestSharedDevices(t *testing.T) {
 		t.Run(string(kernel), func(t *testing.T) {
 			lab.Run(t, lab.Guest{Kernel: kernel, Setup: setup}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 				lab.AddPair(t, 0)
-				settings := unhurried
-				if kernel == lab.Linux61 {
-					t.Run("contexts alone by default", testContextsAloneByDefault)
-					settings += listObjects
-				}
-				collector, sink := harness.Run(t, settings, asNobodyWith())
+				collector, sink := harness.Run(t, unhurried, asNobodyWith())
 				t.Run("processes", func(t *testing.T) { testProcessesAreSummed(t, sink) })
 				t.Run("thread", func(t *testing.T) { testObjectsOutliveTheirThread(t, sink) })
 				t.Run("slurm", func(t *testing.T) { testSlurmJobs(t, sink) })
 				assert.Empty(t, collector.Warnings())
 				collector.Stop()
+				t.Run("old kernel", testOldKernel)
 				t.Run("limit", testWorkloadLimit)
 				t.Run("pid namespace", testOtherPIDNamespace)
 			})
@@ -115,10 +109,11 @@ func TestSharedDevices(t *testing.T) {
 	}
 }
 
-// Linux 6.1 lacks the fixes that make it safe to list any other object.
-func testContextsAloneByDefault(t *testing.T) {
+// Both of the lab's kernels can list objects safely, so setarch makes the
+// collector see a version that cannot.
+func testOldKernel(t *testing.T) {
 	hold(t, "rxe0 3")
-	_, sink := harness.Run(t, unhurried)
+	_, sink := harness.Run(t, unhurried, harness.Under("setarch", "--uname-2.6"))
 	assertOnlyContexts(t, sink.At(0), "hold")
 }
 
@@ -179,7 +174,7 @@ func testSlurmJobs(t *testing.T, sink *harness.Sink) {
 }
 
 func testWorkloadLimit(t *testing.T) {
-	collector, sink := harness.Run(t, unhurried+"workloads: {limit: 1, list_objects: always}")
+	collector, sink := harness.Run(t, unhurried+"workloads: {limit: 1}")
 	hold(t, "rxe0 3")
 	sink.WaitValue(3, queuePairCount, "rdma.workload.name=hold")
 	for _, name := range []string{"second", "third"} {
