@@ -230,8 +230,8 @@ groups:
           runbook_url: docs/troubleshooting.md#rdmacollectionstalled
 
       - alert: RDMAReadsFailing
-        # A read that keeps failing is tried only every 33rd scrape, which is 33m at an interval
-        # of 1m. The wait is longer than the range, so one failure stays quiet.
+        # A read that keeps failing is tried as rarely as every 5m, so the range spans several
+        # tries. The wait is longer than the range, so one failure stays quiet.
         expr: increase(rdma_device_read_errors_total[35m]) > 0
         for: 40m
         labels:

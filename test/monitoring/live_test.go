@@ -35,12 +35,14 @@ var onlyOnHardware = regexp.MustCompile(`rdma_pfc_|rdma_phy_corrected_|rdma_work
 func TestEveryQueryReturnsData(t *testing.T) {
 	lab.Run(t, lab.Guest{}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		kubeconfig := startPod(t)
+		// This process has a context and no queue pair, which is how a user of UCX looks.
+		lab.Background(t, "exec ibv_asyncwatch -d rxe0")
 		prometheus := harness.StartPrometheus(t, fmt.Sprintf("{global: {evaluation_interval: 5s}, rule_files: [%q]}", harness.Path(t, rulesFile)))
 		collect := func(host, settings string) {
 			harness.Start(t, fmt.Sprintf("receivers: {rdma: {collection_interval: 3s, resource_attributes: {host.name: {override_value: %s}}, %s}}", host, settings),
 				harness.Base(harness.Path(t, "examples/prometheus-otlp.yaml")), harness.Env("PROMETHEUS_URL="+prometheus.URL, "KUBECONFIG="+kubeconfig))
 		}
-		collect("node1", "kubernetes: {enabled: true, auth_type: kubeConfig, node_name: node1}, health: {expect: [{devices: [rxe0], speed_gbps: 400}]}")
+		collect("node1", "workloads: {list_objects: always}, kubernetes: {enabled: true, auth_type: kubeConfig, node_name: node1}, health: {expect: [{devices: [rxe0], speed_gbps: 400}]}")
 		sick := newSickHost(t)
 		collect("node2", fmt.Sprintf("root_path: %s, nixl: {directories: [%s]}, health: {expect: [{devices: ['mlx5_?'], count: 8}]}", sick.Root, sick.rings))
 		// node3's sysfs cannot be listed.
@@ -63,16 +65,14 @@ func TestEveryQueryReturnsData(t *testing.T) {
 		hurt := prometheus.Query(`rdma:workload_on_unhealthy_link:info{rdma_workload_owner_name="train"}`)
 		hurt.One(t, "", "rdma_workload_name=train-0", "rdma_device_name=rxe0", "rdma_port_condition=degraded")
 		assert.Len(t, hurt, 1)
+		prometheus.WaitQuery(`rdma:workload_on_unhealthy_link:info{rdma_workload_name="ibv_asyncwatch", rdma_device_name="rxe0", rdma_port_number="1"}`, 1)
 		assert.Equal(t, []string{"mlx5_0"}, prometheus.WaitQuery(`ALERTS{alertname="RDMAPortDown"}`, 1).Values("rdma_device_name"), "its virtual function is down too")
 		assert.Empty(t, prometheus.Lines("Evaluating rule failed"))
 	})
 }
 
 // ahead is how far in the future to ask the alerts that wait for series to expire.
-var ahead = map[string]time.Duration{
-	"RDMACollectionStalled": 10 * time.Minute,
-	"RDMADeviceVanished":    5*time.Minute - 15*time.Second, // The host's own series have not expired yet.
-}
+var ahead = map[string]time.Duration{"RDMACollectionStalled": 10 * time.Minute}
 
 var legendLabel = regexp.MustCompile(`\{\{(\w+)\}\}`)
 
