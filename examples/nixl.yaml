@@ -27,6 +27,14 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_mib: 400
+  # Records of transfers can fill a file in seconds. They get a file of their own,
+  # so that they do not rotate the link events out of theirs.
+  filter/events:
+    log_conditions:
+      - log.event_name == "nixl.transfer"
+  filter/transfers:
+    log_conditions:
+      - log.event_name != "nixl.transfer"
 
 exporters:
   prometheus:
@@ -39,12 +47,16 @@ exporters:
     # systemd sets STATE_DIRECTORY. Without systemd, a user other than root must.
     path: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/events.jsonl
     create_directory: true
-    rotation:
+    rotation: &rotation
       max_megabytes: 10
       max_backups: 3
+  file/transfers:
+    path: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/transfers.jsonl
+    create_directory: true
+    rotation: *rotation
 
 service:
-  # One receiver in both pipelines: a ring can have only one reader.
+  # One receiver in all pipelines: a ring can have only one reader.
   pipelines:
     metrics:
       receivers: [rdma]
@@ -52,7 +64,12 @@ service:
       exporters: [prometheus]
     logs:
       receivers: [rdma]
+      processors: [filter/events]
       exporters: [file]
+    logs/transfers:
+      receivers: [rdma]
+      processors: [filter/transfers]
+      exporters: [file/transfers]
   telemetry:
     metrics:
       level: none # no second port for the collector's own metrics

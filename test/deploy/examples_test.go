@@ -3,6 +3,7 @@ package deploy
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/nixltest"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
@@ -88,6 +90,45 @@ func TestSlurmExampleFindsTheMissingAdapterAndRecordsEvents(t *testing.T) {
 		events, _ := os.ReadFile(filepath.Join(state, "events.jsonl")) // The first event makes the file.
 		return strings.Contains(string(events), `"rdma.port.down"`)
 	})
+}
+
+func TestNIXLExampleKeepsLinkEventsThroughAFloodOfTransfers(t *testing.T) {
+	host, rings, state, address := hosttest.New(t), t.TempDir(), t.TempDir(), harness.FreeAddress(t)
+	adapter := host.MLX5("mlx5_0")
+	agent := nixltest.Create(t, filepath.Join(rings, "decode"), 4, 1<<16)
+	collector := harness.Start(t, quickly(host)+"exporters: {file: &small {rotation: {max_megabytes: 2}}, file/transfers: *small}", example(t, "nixl.yaml"),
+		harness.Env("NIXL_TELEMETRY_DIR="+rings, "STATE_DIRECTORY="+state, "RDMA_LISTEN="+address))
+	events := filepath.Join(state, "events.jsonl")
+
+	harness.Scrape(t, address, "rdma_port_up")
+	adapter.Replace("ports/1/state", "1: DOWN")
+	collector.Await("the event", func() bool {
+		text, _ := os.ReadFile(events) // The first event makes the file.
+		return strings.Contains(string(text), `"rdma.port.down"`)
+	})
+	slow := nixltest.Events(nixltest.Transfer{Bytes: 1, Post: 1, Duration: 200_000})
+	collector.Await("a file to be rotated", func() bool {
+		agent.Push(slices.Repeat(slow, 500)...)
+		rotated, _ := filepath.Glob(filepath.Join(state, "*-*.jsonl")) // The pattern is valid.
+		return len(rotated) > 0
+	})
+	assert.Contains(t, read(t, events), `"rdma.port.down"`)
+	assert.NotContains(t, read(t, events), `"nixl.transfer"`)
+	assert.NotContains(t, read(t, filepath.Join(state, "transfers.jsonl")), `"rdma.port.down"`)
+}
+
+func TestLocalExamplePrintsNoValueForARemovedDevice(t *testing.T) {
+	host := hosttest.New(t)
+	host.MLX5("mlx5_0")
+	adapter := host.MLX5("mlx5_1")
+	collector := harness.Start(t, quickly(host), example(t, "local.yaml"), harness.Env("RDMA_LISTEN="+harness.FreeAddress(t)))
+	const kept, removed = "rdma.port.up{rdma.device.name=mlx5_0", "rdma.port.up{rdma.device.name=mlx5_1"
+	collector.WaitLog(removed)
+	adapter.Unregister()
+	collector.Await("scrapes without the device", func() bool { return len(collector.Lines(kept)) > len(collector.Lines(removed))+1 })
+	for _, line := range collector.Lines(removed) {
+		assert.True(t, strings.HasSuffix(line, "} 1"), line)
+	}
 }
 
 func TestServiceWaitsForANameFromDHCP(t *testing.T) {
