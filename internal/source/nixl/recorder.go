@@ -85,9 +85,6 @@ func (r *recorder) deliver(w *writer, rise *model.AgentTotals, transfers []model
 			t, e := &transfers[i], &r.events[i]
 			t.Agent, t.Workload = key.name, key.workload
 			e.Name, e.Time, e.Owner, e.Transfer = model.NIXLTransfer, t.Observed, key.workload, t
-			if !t.Start.IsZero() {
-				e.Time = t.Start
-			}
 		}
 		r.countDropped(rise, len(transfers)-r.settings.Publish(r.events), now)
 	}

@@ -1,7 +1,6 @@
 package nixl
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,7 +76,7 @@ func (g *rig) takeTransfers() (transfers []model.Transfer) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, e := range g.queue {
-		at := cmp.Or(e.Transfer.Start, e.Transfer.Observed)
+		at := e.Transfer.Observed // The record's observed time is the time of reading, even if the start is known.
 		if want := (model.Event{Name: model.NIXLTransfer, Time: at, Owner: e.Transfer.Workload, Transfer: e.Transfer}); e.Name != want.Name || e.Time != at || e.Owner != want.Owner {
 			require.Equal(g.t, want, e)
 		}
