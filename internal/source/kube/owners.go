@@ -103,9 +103,7 @@ func (o *ownerCache) top(first reference) (top model.PodOwner, endless bool) {
 	if c.unfinished || len(c.owners) == 0 {
 		return model.PodOwner{}, false
 	}
-	top = c.owners[len(c.owners)-1].PodOwner
-	top.Kind, top.Name = model.OneLine(top.Kind), model.OneLine(top.Name)
-	return top, c.endless
+	return c.owners[len(c.owners)-1].PodOwner, c.endless
 }
 
 // prefetch queues unfinished chains before a scrape needs them. A pod that is
@@ -170,7 +168,7 @@ func (o *ownerCache) record(ref reference, inUse bool, parent reference, err err
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	entry, wait := o.entries[ref], refreshInterval
-	problem := model.Problem{Subject: []model.Field{{Key: "kind", Value: model.OneLine(ref.Kind)}}}
+	problem := model.Problem{Subject: []model.Field{{Key: "kind", Value: ref.Kind}}}
 	forbidden, isForbidden := errors.AsType[*forbiddenError](err)
 	switch {
 	case err == nil:

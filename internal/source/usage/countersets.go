@@ -58,7 +58,7 @@ type total struct {
 
 // update credits the rises in a list of sets, and returns the totals of the
 // workloads that use the device now.
-func (c *counterTotals) update(sets []nldev.CounterSet, owners *owners, s *scrape) map[model.Workload][]model.CounterSet {
+func (c *counterTotals) update(sets []nldev.CounterSet, owners *owners, s *scrapeInput) map[model.Workload][]model.CounterSet {
 	if c.sets == nil {
 		c.sets, c.workloads = map[setKey]*setState{}, map[model.Workload]*workloadTotals{}
 	}
@@ -89,7 +89,7 @@ func (c *counterTotals) update(sets []nldev.CounterSet, owners *owners, s *scrap
 	return current
 }
 
-func (c *counterTotals) credit(set nldev.CounterSet, owners *owners, s *scrape) {
+func (c *counterTotals) credit(set nldev.CounterSet, owners *owners, s *scrapeInput) {
 	owner, final := setOwner(set, owners)
 	slices.Sort(set.QueuePairs)
 	key := setKey{set.Port, set.ID}
@@ -172,7 +172,7 @@ func setOwner(set nldev.CounterSet, owners *owners) (workload model.Workload, fi
 }
 
 // totalsOf returns a workload's totals on a port. New ones count from the previous scrape.
-func (c *counterTotals) totalsOf(workload model.Workload, port int, s *scrape) *portTotals {
+func (c *counterTotals) totalsOf(workload model.Workload, port int, s *scrapeInput) *portTotals {
 	w := c.workloads[workload]
 	if w == nil {
 		w = &workloadTotals{ports: map[int]*portTotals{}}

@@ -52,20 +52,20 @@ func (r *rig) totalsWith(t require.TestingT, sets ...nldev.CounterSet) totals {
 }
 
 func TestCounterSets(t *testing.T) {
-	type scrape struct {
+	type reading struct {
 		sets   []nldev.CounterSet
 		broken nldev.ObjectType
 		want   totals
 	}
-	with := func(want int64, sets ...nldev.CounterSet) scrape {
+	with := func(want int64, sets ...nldev.CounterSet) reading {
 		if want < 0 {
-			return scrape{sets: sets, want: totals{}}
+			return reading{sets: sets, want: totals{}}
 		}
-		return scrape{sets: sets, want: totals{job(1): want}}
+		return reading{sets: sets, want: totals{job(1): want}}
 	}
 	const absent = -1
 	resolver := testResolver(t)
-	for name, scrapes := range map[string][]scrape{
+	for name, scrapes := range map[string][]reading{
 		"processes exit": {
 			with(12, set(1, 10, 5, 10), set(2, 11, 7, 11)), with(14, set(2, 11, 9, 11)), with(14), with(14), with(14), with(14), with(14),
 		},
@@ -83,9 +83,9 @@ func TestCounterSets(t *testing.T) {
 		"a dump skips a set":                    {with(5, set(1, 10, 5, 10)), with(5), with(6, set(1, 10, 6, 10))},
 		"a dump repeats one":                    {with(6, set(1, 10, 5, 10), set(1, 10, 6, 10))},
 		"the dump fails": slices.Concat(
-			[]scrape{with(5, set(1, 10, 5, 10))},
-			slices.Repeat([]scrape{{broken: sets, want: totals{}}}, 6),
-			[]scrape{with(6, set(1, 10, 6, 10))}),
+			[]reading{with(5, set(1, 10, 5, 10))},
+			slices.Repeat([]reading{{broken: sets, want: totals{}}}, 6),
+			[]reading{with(6, set(1, 10, 6, 10))}),
 		"2^63 in a set": {
 			with(6, set(1, 10, 5, 10), set(2, 11, 1, 11)),
 			with(absent, set(1, 10, 1<<63, 10), set(2, 11, 2, 11)),

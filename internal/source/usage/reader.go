@@ -22,8 +22,8 @@ type (
 	run    = steps.Run[*handle]
 )
 
-// scrape is what the readers of one scrape share. It never changes.
-type scrape struct {
+// scrapeInput is what the readers of one scrape share. It never changes.
+type scrapeInput struct {
 	wants
 	// listObjects allows lists other than that of contexts.
 	listObjects   bool
@@ -43,7 +43,7 @@ type reader struct {
 	counters      counterTotals
 
 	// These describe the latest scrape.
-	*scrape
+	*scrapeInput
 	run    *run
 	counts []nldev.ObjectCount
 	// lists has an entry for each type that was to be listed. It is nil if that failed.
@@ -74,8 +74,8 @@ func newReader(id model.DeviceID, budget *descriptors.Budget) *reader {
 	return r
 }
 
-func (r *reader) start(ctx context.Context, s *scrape, h *handle) {
-	r.scrape, r.counts, r.sets = s, nil, model.Optional[[]nldev.CounterSet]{}
+func (r *reader) start(ctx context.Context, s *scrapeInput, h *handle) {
+	r.scrapeInput, r.counts, r.sets = s, nil, model.Optional[[]nldev.CounterSet]{}
 	r.lists, r.threads = map[nldev.ObjectType]*list{}, map[int]thread{}
 	r.run = r.runner.Start(ctx, s.now, h, r.rows)
 }
@@ -204,7 +204,7 @@ func (r *reader) use() (use model.Use, ownerless int) {
 		use.Objects = append(use.Objects, model.ObjectCount{Type: model.ObjectType(n.Type), Count: n.Count})
 	}
 	owners := &owners{lists: r.lists, threads: r.threads, earlier: r.contextOwners}
-	sums := holdings{limiter: r.limiter, users: map[model.Workload]*holding{}}
+	sums := usageSums{limiter: r.limiter, users: map[model.Workload]*usageSum{}}
 	for _, t := range objectTypes {
 		sums.add(owners, t)
 	}
@@ -212,7 +212,7 @@ func (r *reader) use() (use model.Use, ownerless int) {
 		r.contextOwners, use.UsersListed = owners.ofContexts(), !r.lacksContexts()
 	}
 	if r.sets.Valid {
-		for workload, sets := range r.counters.update(r.sets.Value, owners, r.scrape) {
+		for workload, sets := range r.counters.update(r.sets.Value, owners, r.scrapeInput) {
 			sums.of(workload).CounterSets = sets
 		}
 	}

@@ -89,16 +89,16 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 		s.endScrape(snap)
 		return report
 	}
-	scrape := &scrape{wants: s.wants, limiter: s.limiter, now: snap.Time, previous: s.previous}
+	input := &scrapeInput{wants: s.wants, limiter: s.limiter, now: snap.Time, previous: s.previous}
 	if s.wants.types[nldev.Context] {
-		scrape.lookup = s.processes.Begin()
-		scrape.listObjects = s.listsObjects(&handles[0], &report)
+		input.lookup = s.processes.Begin()
+		input.listObjects = s.listsObjects(&handles[0], &report)
 	}
 	started := make([]*reader, len(handles))
 	for i := range handles {
 		if h := &handles[i]; h.Index.Valid {
 			started[i] = s.readerOf(snap.Devices[i].Key, h)
-			started[i].start(ctx, scrape, h)
+			started[i].start(ctx, input, h)
 		}
 	}
 

@@ -15,17 +15,17 @@ import (
 // objectTypes are in the order in which they are reported.
 var objectTypes = []nldev.ObjectType{nldev.Context, nldev.PD, nldev.CQ, nldev.MR, nldev.SRQ, nldev.CMID, nldev.QP}
 
-// holdings sums what each workload holds on one device.
-type holdings struct {
+// usageSums adds up what each workload holds on one device.
+type usageSums struct {
 	limiter *limits.Limiter
-	users   map[model.Workload]*holding
+	users   map[model.Workload]*usageSum
 	// ownerless counts the objects of processes that cannot be seen. A few appear
 	// whenever a process exits. From another pid namespace, all do.
 	ownerless int
 	hasMemory bool
 }
 
-type holding struct {
+type usageSum struct {
 	model.Usage
 	queuePairs map[portState]int64
 	overflowed bool
@@ -36,18 +36,18 @@ type portState struct {
 	state string
 }
 
-func (s *holdings) of(workload model.Workload) *holding {
-	h := s.users[workload]
-	if h == nil {
-		h = &holding{Usage: model.Usage{Workload: workload}, queuePairs: map[portState]int64{}}
-		s.users[workload] = h
+func (s *usageSums) of(workload model.Workload) *usageSum {
+	sum := s.users[workload]
+	if sum == nil {
+		sum = &usageSum{Usage: model.Usage{Workload: workload}, queuePairs: map[portState]int64{}}
+		s.users[workload] = sum
 	}
-	return h
+	return sum
 }
 
 // add adds all the objects of one type, or none if some could not be placed
 // because another list failed.
-func (s *holdings) add(owners *owners, t nldev.ObjectType) {
+func (s *usageSums) add(owners *owners, t nldev.ObjectType) {
 	l := owners.lists[t]
 	if l == nil {
 		return
@@ -59,7 +59,7 @@ func (s *holdings) add(owners *owners, t nldev.ObjectType) {
 		}
 	}
 	s.hasMemory = s.hasMemory || t == nldev.MR
-	admitted := map[model.Workload]*holding{}
+	admitted := map[model.Workload]*usageSum{}
 	for i, owner := range found {
 		switch {
 		case owner.known():
@@ -73,35 +73,35 @@ func (s *holdings) add(owners *owners, t nldev.ObjectType) {
 	}
 }
 
-func (h *holding) add(t nldev.ObjectType, object nldev.Object) {
-	if n := len(h.Objects); n == 0 || h.Objects[n-1].Type != model.ObjectType(t) {
-		h.Objects = append(h.Objects, model.ObjectCount{Type: model.ObjectType(t)})
+func (sum *usageSum) add(t nldev.ObjectType, object nldev.Object) {
+	if n := len(sum.Objects); n == 0 || sum.Objects[n-1].Type != model.ObjectType(t) {
+		sum.Objects = append(sum.Objects, model.ObjectCount{Type: model.ObjectType(t)})
 	}
-	h.Objects[len(h.Objects)-1].Count++
+	sum.Objects[len(sum.Objects)-1].Count++
 	if t == nldev.QP {
-		h.queuePairs[portState{object.Port, object.State}]++
+		sum.queuePairs[portState{object.Port, object.State}]++
 	}
 	// An on-demand region over the whole address space has length 2^64-1.
 	if t == nldev.MR && object.Length <= math.MaxInt64 {
-		h.RegisteredBytes += int64(object.Length)
-		h.overflowed = h.overflowed || h.RegisteredBytes < 0
+		sum.RegisteredBytes += int64(object.Length)
+		sum.overflowed = sum.overflowed || sum.RegisteredBytes < 0
 	}
 }
 
 // usages returns the sums, sorted by workload.
-func (s *holdings) usages() (usages []model.Usage) {
+func (s *usageSums) usages() (usages []model.Usage) {
 	for _, workload := range slices.SortedFunc(maps.Keys(s.users), compareWorkloads) {
-		h := s.users[workload]
-		for key, n := range h.queuePairs {
-			h.QueuePairs = append(h.QueuePairs, model.QueuePairCount{Port: key.port, State: key.state, Count: n})
+		sum := s.users[workload]
+		for key, n := range sum.queuePairs {
+			sum.QueuePairs = append(sum.QueuePairs, model.QueuePairCount{Port: key.port, State: key.state, Count: n})
 		}
-		slices.SortFunc(h.QueuePairs, func(a, b model.QueuePairCount) int {
+		slices.SortFunc(sum.QueuePairs, func(a, b model.QueuePairCount) int {
 			return cmp.Or(cmp.Compare(a.Port, b.Port), strings.Compare(a.State, b.State))
 		})
-		if h.HasMemory = s.hasMemory && !h.overflowed; !h.HasMemory {
-			h.RegisteredBytes = 0
+		if sum.HasMemory = s.hasMemory && !sum.overflowed; !sum.HasMemory {
+			sum.RegisteredBytes = 0
 		}
-		usages = append(usages, h.Usage)
+		usages = append(usages, sum.Usage)
 	}
 	return usages
 }

@@ -62,7 +62,7 @@ type rig struct {
 	kernel   nldevtest.Kernel
 	reader   *reader
 	resolver *proc.Resolver
-	next     scrape
+	next     scrapeInput
 
 	mu sync.Mutex
 	// dumps are those of the last read, and broken is one that fails.
@@ -81,7 +81,7 @@ const sets nldev.ObjectType = "sets"
 
 func newRig(resolver *proc.Resolver) *rig {
 	r := &rig{resolver: resolver, reader: newReader(model.DeviceID{}, descriptors.New(1024))}
-	r.next = scrape{listObjects: true, limiter: limits.New(100), now: time.Unix(0, 0)}
+	r.next = scrapeInput{listObjects: true, limiter: limits.New(100), now: time.Unix(0, 0)}
 	r.enable(metadata.DefaultMetricsConfig())
 	r.kernel.Devices = []nldevtest.Device{{Index: 1, Objects: map[nldev.ObjectType][]nldev.Object{}}}
 	r.Device = &r.kernel.Devices[0]
