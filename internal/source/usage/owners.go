@@ -116,14 +116,17 @@ func (o *owners) contextUsers() map[uint32]model.Workload {
 	return users
 }
 
-// ofContexts returns the workload of each context that has a known one. The
-// kernel numbers contexts in a cycle of 2^32, so the answer stays true.
-func (o *owners) ofContexts() map[uint32]model.Workload {
-	found := map[uint32]model.Workload{}
+// ofContexts returns the workload of each context that has a known one, and the
+// contexts whose workload the lists will not tell. The kernel numbers contexts in
+// a cycle of 2^32, so the answer stays true.
+func (o *owners) ofContexts() (found map[uint32]model.Workload, orphaned []uint32) {
+	found = map[uint32]model.Workload{}
 	for _, context := range o.lists[nldev.Context].objects {
 		if user := o.of(context); user.known() {
 			found[context.ID] = user.workload
+		} else if !user.tooNew {
+			orphaned = append(orphaned, context.ID)
 		}
 	}
-	return found
+	return found, orphaned
 }

@@ -40,12 +40,15 @@ type reader struct {
 	// contextOwners has the workload of each context in the last list. A library
 	// often opens a device on a thread that exits soon after.
 	contextOwners map[uint32]model.Workload
+	orphans       orphans
 	counters      counterTotals
 
 	// These describe the latest scrape.
 	*scrapeInput
-	run    *run
-	counts []nldev.ObjectCount
+	handle  *handle
+	run     *run
+	outcome steps.Outcome
+	counts  []nldev.ObjectCount
 	// lists has an entry for each type that was to be listed. It is nil if that failed.
 	lists   map[nldev.ObjectType]*list
 	sets    model.Optional[[]nldev.CounterSet]
@@ -77,7 +80,7 @@ func newReader(id model.DeviceID, budget *descriptors.Budget) *reader {
 func (r *reader) start(ctx context.Context, s *scrapeInput, h *handle) {
 	r.scrapeInput, r.counts, r.sets = s, nil, model.Optional[[]nldev.CounterSet]{}
 	r.lists, r.threads = map[nldev.ObjectType]*list{}, map[int]thread{}
-	r.run = r.runner.Start(ctx, s.now, h, r.rows)
+	r.handle, r.run = h, r.runner.Start(ctx, s.now, h, r.rows)
 }
 
 func (r *reader) countSteps(*run) []*step {
@@ -198,18 +201,35 @@ func stepWithThreads[T any](r *reader, name string, request func(*nldev.Conn, nl
 		})
 }
 
+func (r *reader) owners() *owners {
+	return &owners{lists: r.lists, threads: r.threads, earlier: r.contextOwners}
+}
+
+// wait ends the reads of a scrape, and notes whose each context is.
+func (r *reader) wait() {
+	r.outcome = r.run.Wait()
+	if r.lists[nldev.Context] != nil {
+		var orphaned []uint32
+		r.contextOwners, orphaned = r.owners().ofContexts()
+		r.orphans.update(orphaned, r.now)
+	}
+}
+
 // use sums up the latest scrape. It also returns how many objects have no owner.
 func (r *reader) use() (use model.Use, ownerless int) {
 	for _, n := range r.counts {
 		use.Objects = append(use.Objects, model.ObjectCount{Type: model.ObjectType(n.Type), Count: n.Count})
 	}
-	owners := &owners{lists: r.lists, threads: r.threads, earlier: r.contextOwners}
+	owners := r.owners()
 	sums := usageSums{limiter: r.limiter, users: map[model.Workload]*usageSum{}}
+	if r.lists[nldev.Context] != nil {
+		use.UsersListed = !r.lacksContexts()
+		for _, workload := range r.orphans.users {
+			sums.of(r.limiter.Admit(workload)).add(nldev.Context, nldev.Object{})
+		}
+	}
 	for _, t := range objectTypes {
 		sums.add(owners, t)
-	}
-	if contexts := r.lists[nldev.Context]; contexts != nil {
-		r.contextOwners, use.UsersListed = owners.ofContexts(), !r.lacksContexts()
 	}
 	if r.sets.Valid {
 		for workload, sets := range r.counters.update(r.sets.Value, owners, r.scrapeInput) {

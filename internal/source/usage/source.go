@@ -5,11 +5,15 @@
 // contexts names all users. The other lists add queue pairs, registered memory
 // and counter sets. They can crash a kernel that lacks two fixes, and so are
 // read only where list_objects allows it.
+//
+// The kernel names the thread that opened a context, and nobody once that thread
+// has exited. The owner of such a context is searched for in procfs.
 package usage
 
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
@@ -28,6 +32,7 @@ type Source struct {
 	processes *proc.Resolver
 	limiter   *limits.Limiter
 	wants     wants
+	search    *search
 	readers   map[model.DeviceKey]*reader
 	// previous is the time of the last scrape, or else of the host's boot.
 	previous time.Time
@@ -76,6 +81,7 @@ func (s *Source) wantsOf(enabled *source.Enabled) wants {
 // Start implements source.Source.
 func (s *Source) Start(settings source.Settings) error {
 	s.wants, s.limiter = s.wantsOf(&settings.Enabled), settings.Limiter
+	s.search = newSearch(s.inventory.Kernel().Budget)
 	return nil
 }
 
@@ -102,18 +108,24 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 		}
 	}
 
-	asked, up, ownerless := false, true, 0
+	asked := slices.DeleteFunc(slices.Clone(started), func(r *reader) bool { return r == nil })
+	for _, r := range asked {
+		r.wait()
+	}
+	report.Problems = append(report.Problems, s.search.run(ctx, input, asked)...)
+
+	up, ownerless := true, 0
 	for i, r := range started {
 		if r == nil {
 			continue
 		}
-		d, outcome := &snap.Devices[i], r.run.Wait()
+		d := &snap.Devices[i]
 		var withoutOwner int
 		d.Use, withoutOwner = r.use()
-		asked, ownerless = true, ownerless+withoutOwner
-		if outcome.Errors == 0 || !handles[i].Vanished() {
-			d.FailedLists, up = outcome.Errors, up && len(outcome.Failures) == 0
-			report.Problems = append(report.Problems, outcome.Problems(d.Name)...)
+		ownerless += withoutOwner
+		if r.outcome.Errors == 0 || !handles[i].Vanished() {
+			d.FailedLists, up = r.outcome.Errors, up && len(r.outcome.Failures) == 0
+			report.Problems = append(report.Problems, r.outcome.Problems(d.Name)...)
 		}
 		if r.lacksContexts() {
 			up = false
@@ -125,7 +137,7 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 		up = false
 		report.Add(hiddenProcesses)
 	}
-	if asked {
+	if len(asked) > 0 {
 		report.SetUp(model.SourceWorkloads, up)
 	}
 	s.endScrape(snap)

@@ -132,9 +132,9 @@ func (r *rig) tryRead(ctx context.Context) (result, steps.Outcome) {
 	h := &inventory.Handle{View: &inventory.View{Netlink: inventory.NewPool(r.kernel.Dial)}, Index: model.Some(r.Index)}
 	defer h.Netlink.Close()
 	r.reader.start(ctx, new(r.next), h)
-	outcome := r.reader.run.Wait()
+	r.reader.wait()
 	use, ownerless := r.reader.use()
-	return result{use.Users, ownerless}, outcome
+	return result{use.Users, ownerless}, r.reader.outcome
 }
 
 // read is one scrape.
