@@ -56,6 +56,7 @@ linters:
           allow:
             - $gostd
             - go.opentelemetry.io/collector/confmap
+            - github.com/otel-rdma/rdmareceiver/internal/analyze
             - github.com/otel-rdma/rdmareceiver/internal/confcheck
             - github.com/otel-rdma/rdmareceiver/internal/drivers
             - github.com/otel-rdma/rdmareceiver/internal/glob

@@ -40,6 +40,8 @@ require (
 )
 
 require (
+	go.opentelemetry.io/collector/extension v1.71.0 // indirect
+	go.opentelemetry.io/collector/extension/xextension v0.165.0 // indirect
 	go.opentelemetry.io/collector/pdata/xpdata v0.165.0 // indirect
 	gopkg.in/yaml.v3 v3.0.1 // indirect
 )

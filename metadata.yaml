@@ -153,7 +153,7 @@ attributes:
     type: string
     requirement_level: required
   rdma.device.nearest_gpu:
-    description: The PCI address of the GPU that shares the longest PCI path with the adapter.
+    description: The PCI addresses of the GPUs that share the longest PCI path with the adapter, or else its NUMA node, separated by commas.
     type: string
     requirement_level: conditionally_required
   rdma.device.node_guid:
@@ -165,7 +165,7 @@ attributes:
     type: int
     requirement_level: conditionally_required
   rdma.device.parent:
-    description: For a virtual function or subfunction, the RDMA device of its physical function.
+    description: The device that reports the errors and events of this device's link. For a virtual function, that of its physical function.
     type: string
     requirement_level: conditionally_required
   rdma.device.parent_interface:
@@ -185,8 +185,20 @@ attributes:
     type: string
     requirement_level: conditionally_required
   rdma.device.virtual:
-    description: Whether the device is a virtual function or subfunction.
+    description: Whether the device is a virtual function, a subfunction or a sub-device.
     type: bool
+    requirement_level: required
+  rdma.fault.advice:
+    description: What to do about the fault. It follows from the reason.
+    type: string
+    requirement_level: required
+  rdma.fault.reason:
+    description: Why the condition holds, such as `no_link`, `bond_member` or `pcie`. The manual's page on link health lists all reasons.
+    type: string
+    requirement_level: required
+  rdma.fault.workloads:
+    description: The workloads that were on the link when the fault began, as one text that names at most five. It is empty if there were none.
+    type: string
     requirement_level: required
   rdma.object.type:
     description: "The kind of verbs object, as `rdma resource` names it: `pd`, `cq`, `qp`, `cm_id`, `mr`, `ctx` or `srq`."
@@ -195,7 +207,7 @@ attributes:
   rdma.port.condition:
     description: The condition that the value answers for.
     type: string
-    enum: [down, flapping, degraded]
+    enum: [down, flapping, degraded, unresponsive, failing, congested, mismatched]
     requirement_level: required
   rdma.port.gid:
     description: A GID of the port, written as NCCL prints it, such as `::ffff:10.0.0.1`.
@@ -251,26 +263,46 @@ events:
     enabled: true
     description: A device was unregistered.
     attributes: [rdma.device.name, rdma.workloads]
+  rdma.port.bounced:
+    enabled: true
+    description: A link fell and came back between two scrapes.
+    attributes: [rdma.device.name, rdma.port.number, rdma.workloads]
+  rdma.port.congested:
+    enabled: true
+    description: PFC or global pause stopped a link for more than `health.pause_limit` of the last minute.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
   rdma.port.degraded:
     enabled: true
-    description: A port is slower than expected or than it has been, or its PCIe link is below what adapter and slot allow.
-    attributes: [rdma.device.name, rdma.port.number, rdma.workloads]
+    description: A link is slower than expected or than it has been, a bond has lost a member, or a PCIe hop runs below what both of its ends allow.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
   rdma.port.down:
     enabled: true
-    description: A port that was up, or is expected to be, is no longer active.
-    attributes: [rdma.device.name, rdma.port.number, rdma.workloads]
+    description: A port that should be active is not.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+  rdma.port.failing:
+    enabled: true
+    description: A link works, but keeps counting errors or falling, or has had an uncorrected PCIe error.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
   rdma.port.flapping:
     enabled: true
-    description: A port went down at least `health.flap_count` times within `health.flap_window`.
-    attributes: [rdma.device.name, rdma.port.number, rdma.workloads]
+    description: A link fell at least `health.flap_count` times within `health.flap_window`.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+  rdma.port.mismatched:
+    enabled: true
+    description: A port is the only one that differs among four or more like it on the host.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
   rdma.port.recovered:
     enabled: true
-    description: A port stopped flapping or is no longer degraded.
-    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.workloads]
+    description: A condition has ended. For `down` this means that the port is no longer needed, since a port that is active again raises `rdma.port.up`.
+    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.workloads]
+  rdma.port.unresponsive:
+    enabled: true
+    description: A port's state has not been readable for 30 seconds, or its PCI function does not answer.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
   rdma.port.up:
     enabled: true
     description: A port that was down is active again.
-    attributes: [rdma.device.name, rdma.port.number, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
 
 metrics:
   nixl.errors:
@@ -372,7 +404,7 @@ metrics:
     attributes: [rdma.device.name, rdma.device.virtual, rdma.device.driver, rdma.device.firmware_version, rdma.device.board_id, rdma.device.node_guid, rdma.device.sys_image_guid, rdma.device.pci_address, rdma.device.numa_node, rdma.device.uverbs, rdma.device.parent, rdma.device.parent_interface, rdma.device.nearest_gpu]
   rdma.device.missing:
     enabled: true
-    description: How many of the devices in `health.expect` are absent.
+    description: Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.
     stability: alpha
     unit: "{device}"
     gauge: {value_type: int}
@@ -432,6 +464,20 @@ metrics:
     unit: "{event}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [rdma.device.name, rdma.port.number]
+  rdma.global_pause.frames:
+    enabled: true
+    description: Pause frames that stop all priorities, on a link without PFC. Those received stopped this host, and those sent stopped the switch.
+    stability: alpha
+    unit: "{frame}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.device.name, rdma.port.number, network.interface.name, network.io.direction]
+  rdma.global_pause.time:
+    enabled: true
+    description: Time for which global pause stopped the link.
+    stability: alpha
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.device.name, rdma.port.number, network.interface.name, network.io.direction]
   rdma.implied_nak_seq_err:
     enabled: true
     description: Times that a later acknowledgement showed that a read or atomic response was lost.
@@ -593,6 +639,20 @@ metrics:
     unit: "{event}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [rdma.device.name, rdma.port.number, network.interface.name]
+  rdma.port.errors:
+    enabled: true
+    description: Errors on the wire since the receiver began to watch the port, by type. One damaged frame can count under several types.
+    stability: alpha
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.device.name, rdma.port.number, error.type]
+  rdma.port.fault:
+    enabled: true
+    description: 1 while a condition holds, with its reason, advice and victims. One fault has one point, on the port that raised its event.
+    stability: alpha
+    unit: "{fault}"
+    gauge: {value_type: int}
+    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.advice, rdma.fault.workloads]
   rdma.port.gid.info:
     enabled: true
     description: Always 1, once for each distinct GID of the port. Use it to find the peer that an NCCL error names.
@@ -628,6 +688,13 @@ metrics:
     unit: "{state}"
     gauge: {value_type: int}
     attributes: [rdma.device.name, rdma.port.number]
+  rdma.port.retransmits:
+    enabled: true
+    description: Times that a sender had to send again since the receiver began to watch the port, after a timeout, a lost packet or a lost READ response.
+    stability: alpha
+    unit: "{retransmit}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.device.name, rdma.port.number]
   rdma.port.speed:
     enabled: true
     description: The link's nominal speed. A port that is down may still show one.
@@ -644,11 +711,18 @@ metrics:
     attributes: [rdma.device.name, rdma.port.number]
   rdma.port.status:
     enabled: true
-    description: 1 while the port is in the condition, else 0. Any 1 deserves a look.
+    description: 1 while the port is in the condition, and 0 while it is not. There is no point while the condition cannot be judged.
     stability: alpha
     unit: "{state}"
     gauge: {value_type: int}
     attributes: [rdma.device.name, rdma.port.number, rdma.port.condition]
+  rdma.port.timeouts:
+    enabled: true
+    description: Times that a sender waited in vain for an acknowledgement, since the receiver began to watch the port.
+    stability: alpha
+    unit: "{timeout}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.device.name, rdma.port.number]
   rdma.port.up:
     enabled: true
     description: 1 if the port is ACTIVE, else 0.

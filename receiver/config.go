@@ -3,6 +3,7 @@ package receiver
 import (
 	"time"
 
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
@@ -20,6 +21,9 @@ import (
 // Config is the receiver's configuration. docs/configuration.md describes each key.
 type Config struct {
 	scraperhelper.ControllerConfig `mapstructure:",squash"`
+
+	// Storage names a storage extension that keeps verdicts across restarts.
+	Storage *component.ID `mapstructure:"storage"`
 
 	// RootPath is the directory that holds the host's sys and proc.
 	RootPath string        `mapstructure:"root_path"`
@@ -98,6 +102,10 @@ type NetlinkConfig struct {
 
 // WorkloadsConfig configures the search for who uses each device.
 type WorkloadsConfig = usage.Config
+
+func (c *Config) deviceFilter() glob.Filter {
+	return glob.Filter{Include: c.Devices.Include, Exclude: c.Devices.Exclude}
+}
 
 // output returns the part of the configuration that shapes the output.
 func (c *Config) output() *emit.Options {

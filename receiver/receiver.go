@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 	"go.uber.org/zap"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -44,6 +45,7 @@ type rdmaReceiver struct {
 	status              status
 	report              *receiverhelper.ObsReport
 	scraper             *scrape.Scraper
+	memory              *memory
 	metrics             *emit.MetricsWriter
 	controller          receiver.Metrics
 	// stopScraping interrupts the reads of a scrape, and stopSending its delivery.
@@ -68,7 +70,7 @@ func (r *rdmaReceiver) start(ctx context.Context, host component.Host) error {
 		r.settings.Logger.Info("The sys under root_path is no live sysfs, so it is read as a copy: without netlink, ethtool or workloads",
 			zap.String("remedy", "if it should be live, mount the whole of the host's /sys there"), zap.String("root_path", r.cfg.RootPath))
 	}
-	if err := r.open(m); err != nil {
+	if err := r.open(m, host); err != nil {
 		return err
 	}
 	if r.controller, err = r.newController(); err != nil {
@@ -78,7 +80,7 @@ func (r *rdmaReceiver) start(ctx context.Context, host component.Host) error {
 }
 
 // open starts the sources and the delivery of events.
-func (r *rdmaReceiver) open(m *machine) (err error) {
+func (r *rdmaReceiver) open(m *machine, host component.Host) (err error) {
 	if r.status.telemetry, err = metadata.NewTelemetryBuilder(r.settings.TelemetrySettings); err != nil {
 		return err
 	}
@@ -91,8 +93,12 @@ func (r *rdmaReceiver) open(m *machine) (err error) {
 			zap.String("remedy", "start the collector after the host has its name, or set override_value under resource_attributes::host.name"))
 	}
 
+	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.boot, Devices: r.cfg.deviceFilter()})
+	if r.memory, err = openMemory(r.cfg, r.settings, host, monitor); err != nil {
+		return err
+	}
 	options := scrape.Options{
-		Stages: sources(r.cfg, m, output.Host.Node), Health: r.cfg.Health,
+		Stages: sources(r.cfg, m, output.Host.Node), Health: monitor,
 		WorkloadLimit: r.cfg.Workloads.Limit, Boot: m.boot, Log: r.settings.Logger,
 	}
 	if r.nextMetrics != nil {
@@ -144,6 +150,7 @@ func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
 	snap, whole := r.scraper.Scrape(ctx)
 	if whole {
 		r.status.update(ctx, r.settings.ID, snap)
+		r.memory.save()
 	}
 	switch {
 	case r.metrics == nil:
@@ -216,6 +223,9 @@ func (r *rdmaReceiver) close(ctx context.Context) {
 		if err := r.flush(ctx); err != nil {
 			r.settings.Logger.Warn("The metrics pipeline refused the last values before the stop", zap.Error(err))
 		}
+	}
+	if r.memory != nil {
+		r.memory.close(ctx)
 	}
 	if r.stopEvents != nil {
 		r.stopEvents(ctx)

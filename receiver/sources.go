@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
@@ -25,7 +24,7 @@ import (
 // sources lists every source. Each line is a stage, whose sources run at the same
 // time and may use what earlier stages have put in the snapshot.
 func sources(cfg *Config, m *machine, node string) [][]source.Source {
-	devices := inventory.New(m.tree, glob.Filter{Include: cfg.Devices.Include, Exclude: cfg.Devices.Exclude}, m.kernel, m.processes)
+	devices := inventory.New(m.tree, cfg.deviceFilter(), m.kernel, m.processes)
 	return [][]source.Source{
 		{devices},
 		{

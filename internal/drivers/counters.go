@@ -19,6 +19,8 @@ type Driver struct {
 	devices glob.List
 	// traffic lists where bytes and packets can come from, best first.
 	traffic []trafficSource
+	// retransmits and timeouts name the hardware counters that add up to those sums.
+	retransmits, timeouts ways
 	// gauges are the hardware counters that are levels.
 	gauges glob.List
 	// readFirst is the hardware counter whose file fills the kernel's cache for
@@ -27,6 +29,15 @@ type Driver struct {
 	// sharedErrors says that the error counters in ports/N/counters describe
 	// the physical port, and so are the same on all its virtual functions.
 	sharedErrors bool
+	// rawErrors says that the driver lets the error counters in ports/N/counters
+	// wrap, and puts the bytes of symbol_error in the wrong order.
+	rawErrors bool
+	// unknownRate is the speed that the driver gives an Ethernet port when it does
+	// not know the true one.
+	unknownRate int64
+	// SubDevices says that one PCI function may have a second RDMA device, which
+	// only shows the planes of the first.
+	SubDevices bool
 	// Representors says that a device with counters of its own and several
 	// ports is in switchdev mode, with a port for each virtual function.
 	Representors bool
@@ -34,6 +45,17 @@ type Driver struct {
 	// kernel then adds to the port's hardware counters.
 	CounterSets bool
 }
+
+// ways has the counters for each way in which a driver counts one thing. The
+// first is mlx5's, which other drivers imitate beside their own.
+type ways [model.Ways][]string
+
+func own(names ...string) ways { return ways{1: names} }
+
+var (
+	mlx5Retransmits = []string{"packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err", "roce_adp_retrans"}
+	mlx5Timeouts    = []string{"local_ack_timeout_err"}
+)
 
 // trafficSource names the counters that add up to each Flow.
 type trafficSource struct {
@@ -67,19 +89,27 @@ var drivers = []Driver{
 			// Optional counters, which netlink gives where sysfs has no counters.
 			hardware([model.Flows][]string{{"rdma_rx_bytes"}, {"rdma_tx_bytes"}, {"rdma_rx_packets"}, {"rdma_tx_packets"}}),
 		},
+		retransmits:  ways{mlx5Retransmits},
+		timeouts:     ways{mlx5Timeouts},
+		unknownRate:  40e9,
+		SubDevices:   true,
 		readFirst:    "rx_write_requests",
 		sharedErrors: true,
 		Representors: true,
 		CounterSets:  true,
 	},
 	{
-		modules: []string{"mlx4_core"},
-		devices: glob.List{"mlx4_*"},
-		traffic: []trafficSource{standard(4), extended},
+		modules:     []string{"mlx4_core"},
+		devices:     glob.List{"mlx4_*"},
+		retransmits: own("sq_num_oos", "sq_num_to"),
+		timeouts:    own("sq_num_to"),
+		traffic:     []trafficSource{standard(4), extended},
 	},
 	{
-		modules: []string{"hfi1"},
-		devices: glob.List{"hfi1_*", "opa*"},
+		modules:     []string{"hfi1"},
+		devices:     glob.List{"hfi1_*", "opa*"},
+		retransmits: own("RcTimeOut", "SeqNak", "RdmaSeq"),
+		timeouts:    own("RcTimeOut"),
 		traffic: []trafficSource{
 			{model.PortHardware, 4, [model.Flows][]string{{"RxWords"}, {"TxWords"}, {"RxPkt"}, {"TxPkt"}}},
 			standard(8), // Omni-Path counts flits where InfiniBand counts words.
@@ -87,13 +117,17 @@ var drivers = []Driver{
 		gauges: glob.List{"DRIVER_CtxtsOpen"},
 	},
 	{
-		modules: []string{"efa"},
-		devices: glob.List{"efa_*"},
-		traffic: []trafficSource{bytesAndPkts},
+		modules:     []string{"efa"},
+		devices:     glob.List{"efa_*"},
+		retransmits: own("retrans_pkts"),
+		timeouts:    own("retrans_timeout_events"),
+		traffic:     []trafficSource{bytesAndPkts},
 	},
 	{
-		modules: []string{"ice", "i40e", "idpf", "iavf", "irdma"},
-		devices: glob.List{"irdma*", "i40iw*"},
+		modules:     []string{"ice", "i40e", "idpf", "iavf", "irdma"},
+		devices:     glob.List{"irdma*", "i40iw*"},
+		retransmits: ways{{"RetransSegs"}, {"tcpRetransSegs"}},
+		timeouts:    own("RTO"),
 		traffic: []trafficSource{hardware([model.Flows][]string{
 			{"ip4InOctets", "ip6InOctets"},
 			{"ip4OutOctets", "ip6OutOctets"},
@@ -102,10 +136,13 @@ var drivers = []Driver{
 		})},
 	},
 	{
-		modules: []string{"bnxt_en", "bnxt_re"},
-		devices: glob.List{"bnxt_re*"},
-		traffic: []trafficSource{bytesAndPkts},
-		gauges:  glob.List{"active_*", "watermark_*", "db_fifo_register"},
+		modules:     []string{"bnxt_en", "bnxt_re"},
+		devices:     glob.List{"bnxt_re*"},
+		retransmits: ways{mlx5Retransmits, {"to_retransmits", "seq_err_naks_rcvd", "missing_resp"}},
+		timeouts:    ways{mlx5Timeouts, {"to_retransmits"}},
+		rawErrors:   true,
+		traffic:     []trafficSource{bytesAndPkts},
+		gauges:      glob.List{"active_*", "watermark_*", "db_fifo_register"},
 	},
 	{
 		modules: []string{"erdma"},
@@ -119,6 +156,8 @@ var drivers = []Driver{
 	{
 		modules:     []string{"ionic"},
 		devices:     glob.List{"ionic_*"},
+		retransmits: ways{{"tx_rdma_retx_pkts"}, {"req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "tx_rdma_ack_timeout"}},
+		timeouts:    own("tx_rdma_ack_timeout"),
 		CounterSets: true,
 		traffic: []trafficSource{hardware([model.Flows][]string{
 			{"rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"},
@@ -128,10 +167,12 @@ var drivers = []Driver{
 		})},
 	},
 	{
-		modules: []string{"mana"},
-		devices: glob.List{"mana_*"},
-		traffic: []trafficSource{hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_packets"}, {"tx_packets"}})},
-		gauges:  glob.List{"current_rate", "num_qps_*"},
+		modules:     []string{"mana"},
+		devices:     glob.List{"mana_*"},
+		retransmits: own("requester_timeout", "requester_oos_nak", "requester_implicit_nak"),
+		timeouts:    own("requester_timeout"),
+		traffic:     []trafficSource{hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_packets"}, {"tx_packets"}})},
+		gauges:      glob.List{"current_rate", "num_qps_*"},
 	},
 	{
 		modules: []string{"hns3"},
@@ -139,8 +180,10 @@ var drivers = []Driver{
 		traffic: []trafficSource{hardware([model.Flows][]string{nil, nil, {"rx_pkt"}, {"tx_pkt"}})},
 	},
 	{
-		devices: glob.List{"rxe*"},
-		traffic: []trafficSource{hardware([model.Flows][]string{nil, nil, {"rcvd_pkts"}, {"sent_pkts"}})},
+		devices:     glob.List{"rxe*"},
+		retransmits: own("completer_retry_err"),
+		timeouts:    own("completer_retry_err"),
+		traffic:     []trafficSource{hardware([model.Flows][]string{nil, nil, {"rcvd_pkts"}, {"sent_pkts"}})},
 	},
 }
 
@@ -154,6 +197,10 @@ var unknown = func() Driver {
 			if s.dir == model.PortHardware {
 				all.traffic = append(all.traffic, s)
 			}
+		}
+		for way := range model.Ways {
+			all.retransmits[way] = append(all.retransmits[way], d.retransmits[way]...)
+			all.timeouts[way] = append(all.timeouts[way], d.timeouts[way]...)
 		}
 	}
 	all.traffic = append(all.traffic, standard(4), extended)
@@ -176,4 +223,10 @@ func Of(module, device string) *Driver {
 // directory, when seen from their own network namespace.
 func (d *Driver) HasStandardCounters() bool {
 	return d != &unknown && slices.ContainsFunc(d.traffic, func(s trafficSource) bool { return s.dir == model.Standard })
+}
+
+// IsMadeUp reports whether an Ethernet port's rate may only mean that its speed is
+// not known. The kernel's core then says 10 Gb/s, and some drivers have their own.
+func (d *Driver) IsMadeUp(bitsPerSecond int64) bool {
+	return bitsPerSecond == 10e9 || bitsPerSecond == d.unknownRate
 }

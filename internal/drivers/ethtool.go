@@ -10,18 +10,10 @@ import (
 // row says what a statistic means. In its name, <dir> stands for "rx" and "tx",
 // and <prio> for each Ethernet priority.
 type row struct {
-	name      string
-	kind      model.EthernetKind
-	errorType string
+	name   string
+	kind   model.EthernetKind
+	errors model.Sum
 }
-
-// The values of error.type on rdma.phy.errors.
-const (
-	errorCRC              = "crc"               // frames with a bad checksum
-	errorSymbol           = "symbol"            // frames with an invalid symbol
-	errorPCSSymbol        = "pcs_symbol"        // symbols that FEC did not repair
-	errorFECUncorrectable = "fec_uncorrectable" // blocks that FEC did not repair
-)
 
 // EthtoolStatistics says what each driver's statistics mean. It is keyed by the name that `ethtool -i` prints. mlx5's representors
 // ("mlx5e_rep") are absent on purpose: they repeat a function's traffic with
@@ -38,10 +30,12 @@ var EthtoolStatistics = map[string]Statistics{
 		{name: "<dir>_prio<prio>_pause", kind: model.PauseFrames},
 		{name: "<dir>_prio<prio>_pause_duration", kind: model.PauseMicroseconds},
 		{name: "<dir>_prio<prio>_discards", kind: model.PriorityDiscards},
+		{name: "<dir>_global_pause", kind: model.GlobalPauseFrames},
+		{name: "<dir>_global_pause_duration", kind: model.GlobalPauseMicroseconds},
 		{name: "rx_corrected_bits_phy", kind: model.CorrectedBits},
-		{name: "rx_crc_errors_phy", kind: model.PHYErrors, errorType: errorCRC},
-		{name: "rx_symbol_err_phy", kind: model.PHYErrors, errorType: errorSymbol},
-		{name: "rx_pcs_symbol_err_phy", kind: model.PHYErrors, errorType: errorPCSSymbol},
+		{name: "rx_crc_errors_phy", kind: model.PHYErrors, errors: model.CRCErrors},
+		{name: "rx_symbol_err_phy", kind: model.PHYErrors, errors: model.SymbolErrors},
+		{name: "rx_pcs_symbol_err_phy", kind: model.PHYErrors, errors: model.PCSSymbolErrors},
 		{name: "link_down_events_phy", kind: model.LinkDowns},
 	}),
 	// broadcom/bnxt/bnxt_ethtool.c. rx_discard_packets_cosN counts by hardware
@@ -49,17 +43,20 @@ var EthtoolStatistics = map[string]Statistics{
 	"bnxt_en": newTable([]row{
 		{name: "<dir>_pfc_ena_frames_pri<prio>", kind: model.PauseFrames},
 		{name: "pfc_pri<prio>_<dir>_duration_us", kind: model.PauseMicroseconds},
+		{name: "<dir>_pause_frames", kind: model.GlobalPauseFrames},
 		{name: "rx_corrected_bits", kind: model.CorrectedBits},
-		{name: "rx_fcs_err_frames", kind: model.PHYErrors, errorType: errorCRC},
-		{name: "rx_pcs_symbol_err", kind: model.PHYErrors, errorType: errorPCSSymbol},
-		{name: "rx_fec_uncorrectable_blocks", kind: model.PHYErrors, errorType: errorFECUncorrectable},
+		{name: "rx_fcs_err_frames", kind: model.PHYErrors, errors: model.CRCErrors},
+		{name: "rx_pcs_symbol_err", kind: model.PHYErrors, errors: model.PCSSymbolErrors},
+		{name: "rx_fec_uncorrectable_blocks", kind: model.PHYErrors, errors: model.UncorrectableBlocks},
 		{name: "link_down_events", kind: model.LinkDowns},
 	}),
 	// pensando/ionic/ionic_stats.c. The driver does not say whether
 	// frames_rx_pri_N counts pause frames or all frames of the priority.
 	"ionic": newTable([]row{
 		{name: "<dir>_pripause_<prio>_1us_count", kind: model.PauseMicroseconds},
-		{name: "frames_rx_bad_fcs", kind: model.PHYErrors, errorType: errorCRC},
+		{name: "frames_<dir>_pause", kind: model.GlobalPauseFrames},
+		{name: "rx_pause_1us_count", kind: model.GlobalPauseMicroseconds},
+		{name: "frames_rx_bad_fcs", kind: model.PHYErrors, errors: model.CRCErrors},
 	}),
 }
 
@@ -75,7 +72,7 @@ func newTable(rows []row) Statistics {
 	for _, r := range rows {
 		for prefix, direction := range directions {
 			for priority := range priorities {
-				key := model.EthernetKey{Kind: r.kind, Name: r.errorType}
+				key := model.EthernetKey{Kind: r.kind, Name: model.ErrorTypes[r.errors]}
 				if strings.Contains(r.name, "<dir>") {
 					key.Direction = direction
 				}

@@ -41,6 +41,15 @@ var errorBits = map[string]int{
 	"symbol_error":                    16,
 }
 
+// wireErrors has the counters in ports/N/counters that tell of damage on the
+// port's own cable. The others count drops, or damage further away.
+var wireErrors = map[string]model.Sum{
+	"symbol_error":                model.SymbolErrors,
+	"port_rcv_errors":             model.ReceiveErrors,
+	"link_error_recovery":         model.LinkRecoveries,
+	"local_link_integrity_errors": model.IntegrityErrors,
+}
+
 // The kernel does not publish the width of the four traffic counters. They
 // have 64 bits where wideTrafficProof exists, and may have 32 elsewhere.
 var narrowTraffic = []string{"port_rcv_data", "port_xmit_data", "port_rcv_packets", "port_xmit_packets"}

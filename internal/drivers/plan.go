@@ -20,11 +20,13 @@ type Selection struct {
 	Bytes, Packets bool
 	// Saturation asks for every counter that can stick at its maximum.
 	Saturation bool
+	// These ask for the terms of the derived sums.
+	Retransmits, Timeouts, Errors bool
 }
 
 func (sel *Selection) wants(s *model.CounterSpec) bool {
 	switch {
-	case s.Share.Scale != 0, s.Max != 0 && sel.Saturation:
+	case s.Share.Scale != 0, s.Terms != nil, s.Max != 0 && sel.Saturation:
 		return true
 	case s.Form == model.Named:
 		return sel.Named[s.Index]
@@ -48,7 +50,27 @@ func (d *Driver) PlanPort(found Listing, sel *Selection, parentVisible bool) []*
 			d.assign(flow, specs)
 		}
 	}
+	for _, s := range specs {
+		d.assignTerms(s, sel)
+	}
 	return slices.DeleteFunc(specs, func(s *model.CounterSpec) bool { return !sel.wants(s) })
+}
+
+func (d *Driver) assignTerms(s *model.CounterSpec, sel *Selection) {
+	if s.Dir == model.Standard {
+		if sum, ok := wireErrors[s.Name]; ok && sel.Errors {
+			s.Terms = append(s.Terms, model.Term{Sum: sum})
+		}
+		return
+	}
+	for way := range model.Ways {
+		if sel.Retransmits && slices.Contains(d.retransmits[way], s.Name) {
+			s.Terms = append(s.Terms, model.Term{Sum: model.Retransmits, Way: way})
+		}
+		if sel.Timeouts && slices.Contains(d.timeouts[way], s.Name) {
+			s.Terms = append(s.Terms, model.Term{Sum: model.Timeouts, Way: way})
+		}
+	}
 }
 
 // PlanDevice is PlanPort for the hardware counters of the device as a whole.
@@ -60,6 +82,11 @@ func (d *Driver) PlanDevice(names []string, ports []Listing, sel *Selection) []*
 		onPorts = slices.Concat(onPorts, port[model.Standard], port[model.PortHardware])
 	}
 	specs := d.describe(Listing{model.DeviceHardware: names}, sel.Filter, onPorts)
+	for _, s := range specs {
+		if !slices.Contains(onPorts, s.Name) {
+			d.assignTerms(s, sel)
+		}
+	}
 	return slices.DeleteFunc(specs, func(s *model.CounterSpec) bool { return !sel.wants(s) })
 }
 
@@ -77,6 +104,9 @@ func (d *Driver) describe(found Listing, filter glob.Filter, namedElsewhere []st
 				continue
 			}
 			s := &model.CounterSpec{Name: name, Dir: dir, Max: maximum(dir, name, found)}
+			if d.rawErrors && IsLinkError(s) {
+				s.Max, s.Modulus, s.Swapped = 0, s.Max+1, name == "symbol_error"
+			}
 			switch index := slices.Index(NamedCounters[:], name); {
 			case index >= 0 && !named[name]:
 				s.Form, s.Index, named[name] = model.Named, index, true

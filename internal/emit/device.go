@@ -15,6 +15,7 @@ func (w *MetricsWriter) device(d *model.Device) {
 		p := &d.Ports[i]
 		w.counters(d.Name, int64(p.Number), p.Counters)
 		w.traffic(d.Name, p)
+		w.sums(d.Name, p)
 		for _, e := range p.Ethernet {
 			w.ethernet(d.Name, int64(p.Number), e)
 		}
@@ -32,10 +33,12 @@ func (w *MetricsWriter) device(d *model.Device) {
 		w.portState(d.Name, &d.Ports[i])
 		w.portInfo(d.Name, &d.Ports[i])
 	}
-	for _, verdicts := range d.Verdicts {
-		w.verdicts(d.Name, verdicts)
+	for _, v := range d.Verdicts {
+		w.verdict(d.Name, v)
 	}
-	w.pcieLink(d.Name, &d.PCIe)
+	if len(d.PCIe.Hops) > 0 {
+		w.pcieLink(d.Name, &d.PCIe.Hops[0])
+	}
 	for _, o := range d.Objects {
 		w.mb.RecordRdmaDeviceObjectCountDataPoint(w.now, o.Count, d.Name, string(o.Type))
 	}
@@ -84,6 +87,24 @@ func (w *MetricsWriter) traffic(device string, p *model.Port) {
 	}
 }
 
+func (w *MetricsWriter) sums(device string, p *model.Port) {
+	for sum := range model.Sums {
+		if !p.Sums[sum].Valid {
+			continue
+		}
+		total, port := p.Sums[sum].Value, int64(p.Number)
+		w.since(total.Start)
+		switch sum {
+		case model.Retransmits:
+			w.mb.RecordRdmaPortRetransmitsDataPoint(w.now, total.Value, device, port)
+		case model.Timeouts:
+			w.mb.RecordRdmaPortTimeoutsDataPoint(w.now, total.Value, device, port)
+		default:
+			w.mb.RecordRdmaPortErrorsDataPoint(w.now, total.Value, device, port, model.ErrorTypes[sum])
+		}
+	}
+}
+
 func (w *MetricsWriter) portState(device string, p *model.Port) {
 	port := int64(p.Number)
 	if p.State.Valid {
@@ -101,7 +122,7 @@ func (w *MetricsWriter) portState(device string, p *model.Port) {
 	}
 }
 
-func (w *MetricsWriter) pcieLink(device string, link *model.PCIe) {
+func (w *MetricsWriter) pcieLink(device string, link *model.PCIeHop) {
 	record := func(metric func(*builder, pcommon.Timestamp, int64, string), v model.Optional[int64]) {
 		if v.Valid {
 			metric(w.mb, w.now, v.Value, device)
@@ -142,7 +163,7 @@ func (w *MetricsWriter) deviceInfo(d *model.Device) {
 	i.text(metadata.WithRdmaDeviceParentMetricAttribute, d.Parent)
 	i.text(metadata.WithRdmaDeviceParentInterfaceMetricAttribute, id.ParentInterface)
 	i.text(metadata.WithRdmaDeviceNearestGpuMetricAttribute, id.NearestGPU)
-	w.mb.RecordRdmaDeviceInfoDataPoint(w.now, 1, d.Name, d.Virtual, i...)
+	w.mb.RecordRdmaDeviceInfoDataPoint(w.now, 1, d.Name, d.Kind.Virtual(), i...)
 }
 
 func (w *MetricsWriter) portInfo(device string, p *model.Port) {

@@ -29,6 +29,10 @@ func (w *MetricsWriter) ethernet(device string, port int64, c model.EthernetCoun
 		w.mb.RecordRdmaPfcPauseTimeDataPoint(w.now, float64(c.Value)/1e6, device, port, c.Interface, priority, direction)
 	case model.PriorityDiscards:
 		w.mb.RecordRdmaPfcDiscardsDataPoint(w.now, c.Value, device, port, c.Interface, priority, direction)
+	case model.GlobalPauseFrames:
+		w.mb.RecordRdmaGlobalPauseFramesDataPoint(w.now, c.Value, device, port, c.Interface, direction)
+	case model.GlobalPauseMicroseconds:
+		w.mb.RecordRdmaGlobalPauseTimeDataPoint(w.now, float64(c.Value)/1e6, device, port, c.Interface, direction)
 	case model.CorrectedBits:
 		w.mb.RecordRdmaPhyCorrectedBitsDataPoint(w.now, c.Value, device, port, c.Interface)
 	case model.PHYErrors:

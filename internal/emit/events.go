@@ -31,6 +31,11 @@ var severities = map[model.EventName]plog.SeverityNumber{
 	model.PortDown:         plog.SeverityNumberError,
 	model.PortFlapping:     plog.SeverityNumberWarn,
 	model.PortDegraded:     plog.SeverityNumberWarn,
+	model.PortUnresponsive: plog.SeverityNumberError,
+	model.PortFailing:      plog.SeverityNumberWarn,
+	model.PortCongested:    plog.SeverityNumberWarn,
+	model.PortMismatched:   plog.SeverityNumberWarn,
+	model.PortBounced:      plog.SeverityNumberWarn,
 	model.CounterSaturated: plog.SeverityNumberWarn,
 	model.DeviceRemoved:    plog.SeverityNumberWarn,
 	model.PortUp:           plog.SeverityNumberInfo,
@@ -79,52 +84,60 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 	written.MoveAndAppendTo(out.ResourceLogs())
 }
 
+// conditionEvents has the events that say only where and why.
+var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, []any){
+	model.PortDown:         (*metadata.LogsBuilder).RecordRdmaPortDownEvent,
+	model.PortUp:           (*metadata.LogsBuilder).RecordRdmaPortUpEvent,
+	model.PortFlapping:     (*metadata.LogsBuilder).RecordRdmaPortFlappingEvent,
+	model.PortDegraded:     (*metadata.LogsBuilder).RecordRdmaPortDegradedEvent,
+	model.PortUnresponsive: (*metadata.LogsBuilder).RecordRdmaPortUnresponsiveEvent,
+	model.PortFailing:      (*metadata.LogsBuilder).RecordRdmaPortFailingEvent,
+	model.PortCongested:    (*metadata.LogsBuilder).RecordRdmaPortCongestedEvent,
+	model.PortMismatched:   (*metadata.LogsBuilder).RecordRdmaPortMismatchedEvent,
+}
+
 func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 	at, port := pcommon.NewTimestampFromTime(e.Time), int64(e.Port)
 	workloads := make([]any, len(e.Workloads))
-	for i, workload := range e.Workloads {
-		workloads[i] = label(workload, e.Pods)
+	for i, label := range e.Workloads {
+		workloads[i] = label
 	}
 	switch e.Name {
 	case model.NIXLTransfer:
 		w.recordTransfer(ctx, e.Transfer)
-	case model.PortDown:
-		w.lb.RecordRdmaPortDownEvent(ctx, at, e.Device, port, workloads)
-	case model.PortUp:
-		w.lb.RecordRdmaPortUpEvent(ctx, at, e.Device, port, workloads)
-	case model.PortFlapping:
-		w.lb.RecordRdmaPortFlappingEvent(ctx, at, e.Device, port, workloads)
-	case model.PortDegraded:
-		w.lb.RecordRdmaPortDegradedEvent(ctx, at, e.Device, port, workloads)
+	case model.PortBounced:
+		w.lb.RecordRdmaPortBouncedEvent(ctx, at, e.Device, port, workloads)
 	case model.PortRecovered:
-		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], workloads)
+		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), workloads)
 	case model.CounterSaturated:
 		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads)
 	case model.DeviceAdded:
 		w.lb.RecordRdmaDeviceAddedEvent(ctx, at, e.Device, workloads)
 	case model.DeviceRemoved:
 		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads)
+	default:
+		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), workloads)
 	}
 }
 
-// body names the first few workloads. The attribute has them all.
 func body(e *model.Event) string {
-	if t := e.Transfer; t != nil {
+	switch t := e.Transfer; {
+	case t != nil:
 		return fmt.Sprintf("NIXL agent %s took %v to %v %d bytes", t.Agent, t.Duration, t.Operation, t.Bytes)
-	}
-	const most = 5
-	var labels []string
-	for _, workload := range e.Workloads[:min(most, len(e.Workloads))] {
-		labels = append(labels, label(workload, e.Pods))
-	}
-	switch more := len(e.Workloads) - most; {
-	case labels == nil:
-		return e.Detail
-	case more > 0:
-		return fmt.Sprintf("%s. Used by %s and %d more", e.Detail, strings.Join(labels, ", "), more)
+	case len(e.Workloads) > 0:
+		return e.Detail + ". Used by " + mention(e.Workloads)
 	default:
-		return e.Detail + ". Used by " + strings.Join(labels, ", ")
+		return e.Detail
 	}
+}
+
+// mention names the first few of some workloads.
+func mention(labels []string) string {
+	const most = 5
+	if len(labels) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(labels[:most], ", "), len(labels)-most)
+	}
+	return strings.Join(labels, ", ")
 }
 
 // recordTransfer dates a transfer by its start where the format has one, and

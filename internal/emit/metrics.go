@@ -142,15 +142,12 @@ func (w *MetricsWriter) host(snap *model.Snapshot) {
 	}
 }
 
-func (w *MetricsWriter) verdicts(device string, s model.PortVerdicts) {
-	record := func(condition metadata.AttributeRdmaPortCondition, holds model.Optional[bool]) {
-		if holds.Valid {
-			w.mb.RecordRdmaPortStatusDataPoint(w.now, oneIf(holds.Value), device, int64(s.Port), condition)
-		}
+func (w *MetricsWriter) verdict(device string, v model.Verdict) {
+	port, condition := int64(v.Port), metadata.MapAttributeRdmaPortCondition[string(v.Condition)]
+	w.mb.RecordRdmaPortStatusDataPoint(w.now, oneIf(v.Holds), device, port, condition)
+	if f := v.Fault; f != nil {
+		w.mb.RecordRdmaPortFaultDataPoint(w.now, 1, device, port, condition, string(f.Reason), model.Advice[f.Reason], mention(f.Workloads))
 	}
-	record(metadata.AttributeRdmaPortConditionDown, s.Down)
-	record(metadata.AttributeRdmaPortConditionFlapping, s.Flapping)
-	record(metadata.AttributeRdmaPortConditionDegraded, s.Degraded)
 }
 
 func oneIf(b bool) int64 {

@@ -52,28 +52,6 @@ func (r resource) pointTags(device string) pcommon.Map {
 	return attributes
 }
 
-// name returns what a person calls a workload.
-func name(id model.Workload, pod model.Pod) string {
-	const shortID = 12
-	switch {
-	case id.Kind == model.KindPod && pod.Name != "":
-		return pod.Name
-	case id.Kind == model.KindContainer:
-		return id.Key[:min(len(id.Key), shortID)]
-	default:
-		return id.Key
-	}
-}
-
-// label returns "kind/name", or "pod/namespace/name" for a pod that is known.
-func label(id model.Workload, pods model.Pods) string {
-	pod, known := pods[id.PodUID]
-	if known && id.Kind == model.KindPod {
-		return string(id.Kind) + "/" + pod.Namespace + "/" + pod.Name
-	}
-	return string(id.Kind) + "/" + name(id, pod)
-}
-
 func (r resources) of(id model.Workload, pods model.Pods) resource {
 	rb := metadata.NewResourceBuilder(r.ResourceAttributes)
 	rb.SetServiceName(metadata.Type.String())
@@ -86,7 +64,7 @@ func (r resources) of(id model.Workload, pods model.Pods) resource {
 		rb.SetServiceInstanceID(r.Host.Name)
 	} else {
 		rb.SetServiceInstanceID(r.Host.Name + "/" + id.String())
-		setWorkload(rb, id, pod)
+		setWorkload(rb, id, pods)
 	}
 	if known {
 		setPod(rb, pod)
@@ -108,9 +86,9 @@ func (r resources) of(id model.Workload, pods model.Pods) resource {
 	return res
 }
 
-func setWorkload(rb *metadata.ResourceBuilder, id model.Workload, pod model.Pod) {
+func setWorkload(rb *metadata.ResourceBuilder, id model.Workload, pods model.Pods) {
 	rb.SetRdmaWorkloadKind(string(id.Kind))
-	rb.SetRdmaWorkloadName(name(id, pod))
+	rb.SetRdmaWorkloadName(id.Name(pods))
 	if id.PodUID != "" {
 		rb.SetK8sPodUID(id.PodUID)
 	}

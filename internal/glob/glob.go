@@ -29,6 +29,11 @@ func (p Pattern) Validate() error {
 	return nil
 }
 
+// IsName reports whether the pattern has no wildcard, and so names one thing.
+func (p Pattern) IsName() bool {
+	return !strings.ContainsAny(string(p), `*?[\`)
+}
+
 // List is a set of patterns.
 type List []Pattern
 

@@ -448,6 +448,46 @@ func (ms *RdmaExcessiveBufferOverrunErrorsMetricConfig) Unmarshal(parser *confma
 	return nil
 }
 
+// RdmaGlobalPauseFramesMetricConfig provides config for the rdma.global_pause.frames metric.
+type RdmaGlobalPauseFramesMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaGlobalPauseFramesMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaGlobalPauseTimeMetricConfig provides config for the rdma.global_pause.time metric.
+type RdmaGlobalPauseTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaGlobalPauseTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaImpliedNakSeqErrMetricConfig provides config for the rdma.implied_nak_seq_err metric.
 type RdmaImpliedNakSeqErrMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -908,6 +948,46 @@ func (ms *RdmaPhyLinkDownsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// RdmaPortErrorsMetricConfig provides config for the rdma.port.errors metric.
+type RdmaPortErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPortErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaPortFaultMetricConfig provides config for the rdma.port.fault metric.
+type RdmaPortFaultMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPortFaultMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaPortGidInfoMetricConfig provides config for the rdma.port.gid.info metric.
 type RdmaPortGidInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1008,6 +1088,26 @@ func (ms *RdmaPortPhysicalStateMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+// RdmaPortRetransmitsMetricConfig provides config for the rdma.port.retransmits metric.
+type RdmaPortRetransmitsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPortRetransmitsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaPortSpeedMetricConfig provides config for the rdma.port.speed metric.
 type RdmaPortSpeedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1055,6 +1155,26 @@ type RdmaPortStatusMetricConfig struct {
 }
 
 func (ms *RdmaPortStatusMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaPortTimeoutsMetricConfig provides config for the rdma.port.timeouts metric.
+type RdmaPortTimeoutsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPortTimeoutsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -2152,6 +2272,8 @@ type MetricsConfig struct {
 	RdmaDuplicateRequest             RdmaDuplicateRequestMetricConfig             `mapstructure:"rdma.duplicate_request"`
 	RdmaEthtoolCounter               RdmaEthtoolCounterMetricConfig               `mapstructure:"rdma.ethtool.counter"`
 	RdmaExcessiveBufferOverrunErrors RdmaExcessiveBufferOverrunErrorsMetricConfig `mapstructure:"rdma.excessive_buffer_overrun_errors"`
+	RdmaGlobalPauseFrames            RdmaGlobalPauseFramesMetricConfig            `mapstructure:"rdma.global_pause.frames"`
+	RdmaGlobalPauseTime              RdmaGlobalPauseTimeMetricConfig              `mapstructure:"rdma.global_pause.time"`
 	RdmaImpliedNakSeqErr             RdmaImpliedNakSeqErrMetricConfig             `mapstructure:"rdma.implied_nak_seq_err"`
 	RdmaLinkDowned                   RdmaLinkDownedMetricConfig                   `mapstructure:"rdma.link_downed"`
 	RdmaLinkErrorRecovery            RdmaLinkErrorRecoveryMetricConfig            `mapstructure:"rdma.link_error_recovery"`
@@ -2175,14 +2297,18 @@ type MetricsConfig struct {
 	RdmaPhyCorrectedBits             RdmaPhyCorrectedBitsMetricConfig             `mapstructure:"rdma.phy.corrected_bits"`
 	RdmaPhyErrors                    RdmaPhyErrorsMetricConfig                    `mapstructure:"rdma.phy.errors"`
 	RdmaPhyLinkDowns                 RdmaPhyLinkDownsMetricConfig                 `mapstructure:"rdma.phy.link_downs"`
+	RdmaPortErrors                   RdmaPortErrorsMetricConfig                   `mapstructure:"rdma.port.errors"`
+	RdmaPortFault                    RdmaPortFaultMetricConfig                    `mapstructure:"rdma.port.fault"`
 	RdmaPortGidInfo                  RdmaPortGidInfoMetricConfig                  `mapstructure:"rdma.port.gid.info"`
 	RdmaPortInfo                     RdmaPortInfoMetricConfig                     `mapstructure:"rdma.port.info"`
 	RdmaPortIo                       RdmaPortIoMetricConfig                       `mapstructure:"rdma.port.io"`
 	RdmaPortPackets                  RdmaPortPacketsMetricConfig                  `mapstructure:"rdma.port.packets"`
 	RdmaPortPhysicalState            RdmaPortPhysicalStateMetricConfig            `mapstructure:"rdma.port.physical_state"`
+	RdmaPortRetransmits              RdmaPortRetransmitsMetricConfig              `mapstructure:"rdma.port.retransmits"`
 	RdmaPortSpeed                    RdmaPortSpeedMetricConfig                    `mapstructure:"rdma.port.speed"`
 	RdmaPortState                    RdmaPortStateMetricConfig                    `mapstructure:"rdma.port.state"`
 	RdmaPortStatus                   RdmaPortStatusMetricConfig                   `mapstructure:"rdma.port.status"`
+	RdmaPortTimeouts                 RdmaPortTimeoutsMetricConfig                 `mapstructure:"rdma.port.timeouts"`
 	RdmaPortUp                       RdmaPortUpMetricConfig                       `mapstructure:"rdma.port.up"`
 	RdmaPortRcvConstraintErrors      RdmaPortRcvConstraintErrorsMetricConfig      `mapstructure:"rdma.port_rcv_constraint_errors"`
 	RdmaPortRcvData                  RdmaPortRcvDataMetricConfig                  `mapstructure:"rdma.port_rcv_data"`
@@ -2306,6 +2432,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		RdmaExcessiveBufferOverrunErrors: RdmaExcessiveBufferOverrunErrorsMetricConfig{
 			Enabled: true,
 		},
+		RdmaGlobalPauseFrames: RdmaGlobalPauseFramesMetricConfig{
+			Enabled: true,
+		},
+		RdmaGlobalPauseTime: RdmaGlobalPauseTimeMetricConfig{
+			Enabled: true,
+		},
 		RdmaImpliedNakSeqErr: RdmaImpliedNakSeqErrMetricConfig{
 			Enabled: true,
 		},
@@ -2375,6 +2507,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		RdmaPhyLinkDowns: RdmaPhyLinkDownsMetricConfig{
 			Enabled: true,
 		},
+		RdmaPortErrors: RdmaPortErrorsMetricConfig{
+			Enabled: true,
+		},
+		RdmaPortFault: RdmaPortFaultMetricConfig{
+			Enabled: true,
+		},
 		RdmaPortGidInfo: RdmaPortGidInfoMetricConfig{
 			Enabled: true,
 		},
@@ -2390,6 +2528,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		RdmaPortPhysicalState: RdmaPortPhysicalStateMetricConfig{
 			Enabled: true,
 		},
+		RdmaPortRetransmits: RdmaPortRetransmitsMetricConfig{
+			Enabled: true,
+		},
 		RdmaPortSpeed: RdmaPortSpeedMetricConfig{
 			Enabled: true,
 		},
@@ -2397,6 +2538,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		RdmaPortStatus: RdmaPortStatusMetricConfig{
+			Enabled: true,
+		},
+		RdmaPortTimeouts: RdmaPortTimeoutsMetricConfig{
 			Enabled: true,
 		},
 		RdmaPortUp: RdmaPortUpMetricConfig{
@@ -2586,10 +2730,15 @@ type EventsConfig struct {
 	RdmaCounterSaturated EventConfig `mapstructure:"rdma.counter.saturated"`
 	RdmaDeviceAdded      EventConfig `mapstructure:"rdma.device.added"`
 	RdmaDeviceRemoved    EventConfig `mapstructure:"rdma.device.removed"`
+	RdmaPortBounced      EventConfig `mapstructure:"rdma.port.bounced"`
+	RdmaPortCongested    EventConfig `mapstructure:"rdma.port.congested"`
 	RdmaPortDegraded     EventConfig `mapstructure:"rdma.port.degraded"`
 	RdmaPortDown         EventConfig `mapstructure:"rdma.port.down"`
+	RdmaPortFailing      EventConfig `mapstructure:"rdma.port.failing"`
 	RdmaPortFlapping     EventConfig `mapstructure:"rdma.port.flapping"`
+	RdmaPortMismatched   EventConfig `mapstructure:"rdma.port.mismatched"`
 	RdmaPortRecovered    EventConfig `mapstructure:"rdma.port.recovered"`
+	RdmaPortUnresponsive EventConfig `mapstructure:"rdma.port.unresponsive"`
 	RdmaPortUp           EventConfig `mapstructure:"rdma.port.up"`
 }
 
@@ -2607,16 +2756,31 @@ func DefaultEventsConfig() EventsConfig {
 		RdmaDeviceRemoved: EventConfig{
 			Enabled: true,
 		},
+		RdmaPortBounced: EventConfig{
+			Enabled: true,
+		},
+		RdmaPortCongested: EventConfig{
+			Enabled: true,
+		},
 		RdmaPortDegraded: EventConfig{
 			Enabled: true,
 		},
 		RdmaPortDown: EventConfig{
 			Enabled: true,
 		},
+		RdmaPortFailing: EventConfig{
+			Enabled: true,
+		},
 		RdmaPortFlapping: EventConfig{
 			Enabled: true,
 		},
+		RdmaPortMismatched: EventConfig{
+			Enabled: true,
+		},
 		RdmaPortRecovered: EventConfig{
+			Enabled: true,
+		},
+		RdmaPortUnresponsive: EventConfig{
 			Enabled: true,
 		},
 		RdmaPortUp: EventConfig{

@@ -93,6 +93,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaExcessiveBufferOverrunErrors: RdmaExcessiveBufferOverrunErrorsMetricConfig{
 						Enabled: true,
 					},
+					RdmaGlobalPauseFrames: RdmaGlobalPauseFramesMetricConfig{
+						Enabled: true,
+					},
+					RdmaGlobalPauseTime: RdmaGlobalPauseTimeMetricConfig{
+						Enabled: true,
+					},
 					RdmaImpliedNakSeqErr: RdmaImpliedNakSeqErrMetricConfig{
 						Enabled: true,
 					},
@@ -162,6 +168,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaPhyLinkDowns: RdmaPhyLinkDownsMetricConfig{
 						Enabled: true,
 					},
+					RdmaPortErrors: RdmaPortErrorsMetricConfig{
+						Enabled: true,
+					},
+					RdmaPortFault: RdmaPortFaultMetricConfig{
+						Enabled: true,
+					},
 					RdmaPortGidInfo: RdmaPortGidInfoMetricConfig{
 						Enabled: true,
 					},
@@ -177,6 +189,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaPortPhysicalState: RdmaPortPhysicalStateMetricConfig{
 						Enabled: true,
 					},
+					RdmaPortRetransmits: RdmaPortRetransmitsMetricConfig{
+						Enabled: true,
+					},
 					RdmaPortSpeed: RdmaPortSpeedMetricConfig{
 						Enabled: true,
 					},
@@ -184,6 +199,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					RdmaPortStatus: RdmaPortStatusMetricConfig{
+						Enabled: true,
+					},
+					RdmaPortTimeouts: RdmaPortTimeoutsMetricConfig{
 						Enabled: true,
 					},
 					RdmaPortUp: RdmaPortUpMetricConfig{
@@ -439,6 +457,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaExcessiveBufferOverrunErrors: RdmaExcessiveBufferOverrunErrorsMetricConfig{
 						Enabled: false,
 					},
+					RdmaGlobalPauseFrames: RdmaGlobalPauseFramesMetricConfig{
+						Enabled: false,
+					},
+					RdmaGlobalPauseTime: RdmaGlobalPauseTimeMetricConfig{
+						Enabled: false,
+					},
 					RdmaImpliedNakSeqErr: RdmaImpliedNakSeqErrMetricConfig{
 						Enabled: false,
 					},
@@ -508,6 +532,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaPhyLinkDowns: RdmaPhyLinkDownsMetricConfig{
 						Enabled: false,
 					},
+					RdmaPortErrors: RdmaPortErrorsMetricConfig{
+						Enabled: false,
+					},
+					RdmaPortFault: RdmaPortFaultMetricConfig{
+						Enabled: false,
+					},
 					RdmaPortGidInfo: RdmaPortGidInfoMetricConfig{
 						Enabled: false,
 					},
@@ -523,6 +553,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaPortPhysicalState: RdmaPortPhysicalStateMetricConfig{
 						Enabled: false,
 					},
+					RdmaPortRetransmits: RdmaPortRetransmitsMetricConfig{
+						Enabled: false,
+					},
 					RdmaPortSpeed: RdmaPortSpeedMetricConfig{
 						Enabled: false,
 					},
@@ -530,6 +563,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					RdmaPortStatus: RdmaPortStatusMetricConfig{
+						Enabled: false,
+					},
+					RdmaPortTimeouts: RdmaPortTimeoutsMetricConfig{
 						Enabled: false,
 					},
 					RdmaPortUp: RdmaPortUpMetricConfig{
@@ -719,7 +755,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(NixlErrorsMetricConfig{}, NixlMemoryDeregisteredMetricConfig{}, NixlMemoryRegisteredMetricConfig{}, NixlTelemetryDroppedMetricConfig{}, NixlTelemetryOverflowsMetricConfig{}, NixlTransferDurationMetricConfig{}, NixlTransferIoMetricConfig{}, NixlTransferPostDurationMetricConfig{}, NixlTransferRecordsDroppedMetricConfig{}, NixlTransferRequestsMetricConfig{}, NixlTransferSizeMetricConfig{}, RdmaCounterSaturatedMetricConfig{}, RdmaDeviceInfoMetricConfig{}, RdmaDeviceMissingMetricConfig{}, RdmaDeviceObjectCountMetricConfig{}, RdmaDeviceReadErrorsMetricConfig{}, RdmaDeviceTrafficClassMetricConfig{}, RdmaDriverCounterMetricConfig{}, RdmaDriverGaugeMetricConfig{}, RdmaDuplicateRequestMetricConfig{}, RdmaEthtoolCounterMetricConfig{}, RdmaExcessiveBufferOverrunErrorsMetricConfig{}, RdmaImpliedNakSeqErrMetricConfig{}, RdmaLinkDownedMetricConfig{}, RdmaLinkErrorRecoveryMetricConfig{}, RdmaLocalAckTimeoutErrMetricConfig{}, RdmaLocalLinkIntegrityErrorsMetricConfig{}, RdmaMulticastRcvPacketsMetricConfig{}, RdmaMulticastXmitPacketsMetricConfig{}, RdmaNpCnpSentMetricConfig{}, RdmaNpEcnMarkedRocePacketsMetricConfig{}, RdmaOutOfBufferMetricConfig{}, RdmaOutOfSequenceMetricConfig{}, RdmaPacketSeqErrMetricConfig{}, RdmaPcieErrorsMetricConfig{}, RdmaPcieLanesMetricConfig{}, RdmaPcieLanesLimitMetricConfig{}, RdmaPcieSpeedMetricConfig{}, RdmaPcieSpeedLimitMetricConfig{}, RdmaPfcDiscardsMetricConfig{}, RdmaPfcPauseFramesMetricConfig{}, RdmaPfcPauseTimeMetricConfig{}, RdmaPhyCorrectedBitsMetricConfig{}, RdmaPhyErrorsMetricConfig{}, RdmaPhyLinkDownsMetricConfig{}, RdmaPortGidInfoMetricConfig{}, RdmaPortInfoMetricConfig{}, RdmaPortIoMetricConfig{}, RdmaPortPacketsMetricConfig{}, RdmaPortPhysicalStateMetricConfig{}, RdmaPortSpeedMetricConfig{}, RdmaPortStateMetricConfig{}, RdmaPortStatusMetricConfig{}, RdmaPortUpMetricConfig{}, RdmaPortRcvConstraintErrorsMetricConfig{}, RdmaPortRcvDataMetricConfig{}, RdmaPortRcvErrorsMetricConfig{}, RdmaPortRcvPacketsMetricConfig{}, RdmaPortRcvRemotePhysicalErrorsMetricConfig{}, RdmaPortRcvSwitchRelayErrorsMetricConfig{}, RdmaPortXmitConstraintErrorsMetricConfig{}, RdmaPortXmitDataMetricConfig{}, RdmaPortXmitDiscardsMetricConfig{}, RdmaPortXmitPacketsMetricConfig{}, RdmaPortXmitWaitMetricConfig{}, RdmaReqCqeErrorMetricConfig{}, RdmaReqCqeFlushErrorMetricConfig{}, RdmaReqRemoteAccessErrorsMetricConfig{}, RdmaReqRemoteInvalidRequestMetricConfig{}, RdmaReqRnrRetriesExceededMetricConfig{}, RdmaReqTransportRetriesExceededMetricConfig{}, RdmaRespCqeErrorMetricConfig{}, RdmaRespCqeFlushErrorMetricConfig{}, RdmaRespLocalLengthErrorMetricConfig{}, RdmaRespRemoteAccessErrorsMetricConfig{}, RdmaRnrNakRetryErrMetricConfig{}, RdmaRoceAdpRetransMetricConfig{}, RdmaRoceAdpRetransToMetricConfig{}, RdmaRoceSlowRestartMetricConfig{}, RdmaRoceSlowRestartCnpsMetricConfig{}, RdmaRoceSlowRestartTransMetricConfig{}, RdmaRpCnpHandledMetricConfig{}, RdmaRpCnpIgnoredMetricConfig{}, RdmaRxAtomicRequestsMetricConfig{}, RdmaRxDctConnectMetricConfig{}, RdmaRxIcrcEncapsulatedMetricConfig{}, RdmaRxReadRequestsMetricConfig{}, RdmaRxVportRdmaMulticastBytesMetricConfig{}, RdmaRxVportRdmaMulticastPacketsMetricConfig{}, RdmaRxVportRdmaUnicastBytesMetricConfig{}, RdmaRxVportRdmaUnicastPacketsMetricConfig{}, RdmaRxWriteRequestsMetricConfig{}, RdmaSourceUpMetricConfig{}, RdmaSymbolErrorMetricConfig{}, RdmaTxVportRdmaMulticastBytesMetricConfig{}, RdmaTxVportRdmaMulticastPacketsMetricConfig{}, RdmaTxVportRdmaUnicastBytesMetricConfig{}, RdmaTxVportRdmaUnicastPacketsMetricConfig{}, RdmaUnicastRcvPacketsMetricConfig{}, RdmaUnicastXmitPacketsMetricConfig{}, RdmaVl15DroppedMetricConfig{}, RdmaWorkloadCounterMetricConfig{}, RdmaWorkloadIoMetricConfig{}, RdmaWorkloadMemoryUsageMetricConfig{}, RdmaWorkloadObjectCountMetricConfig{}, RdmaWorkloadQueuePairCountMetricConfig{}, ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(NixlErrorsMetricConfig{}, NixlMemoryDeregisteredMetricConfig{}, NixlMemoryRegisteredMetricConfig{}, NixlTelemetryDroppedMetricConfig{}, NixlTelemetryOverflowsMetricConfig{}, NixlTransferDurationMetricConfig{}, NixlTransferIoMetricConfig{}, NixlTransferPostDurationMetricConfig{}, NixlTransferRecordsDroppedMetricConfig{}, NixlTransferRequestsMetricConfig{}, NixlTransferSizeMetricConfig{}, RdmaCounterSaturatedMetricConfig{}, RdmaDeviceInfoMetricConfig{}, RdmaDeviceMissingMetricConfig{}, RdmaDeviceObjectCountMetricConfig{}, RdmaDeviceReadErrorsMetricConfig{}, RdmaDeviceTrafficClassMetricConfig{}, RdmaDriverCounterMetricConfig{}, RdmaDriverGaugeMetricConfig{}, RdmaDuplicateRequestMetricConfig{}, RdmaEthtoolCounterMetricConfig{}, RdmaExcessiveBufferOverrunErrorsMetricConfig{}, RdmaGlobalPauseFramesMetricConfig{}, RdmaGlobalPauseTimeMetricConfig{}, RdmaImpliedNakSeqErrMetricConfig{}, RdmaLinkDownedMetricConfig{}, RdmaLinkErrorRecoveryMetricConfig{}, RdmaLocalAckTimeoutErrMetricConfig{}, RdmaLocalLinkIntegrityErrorsMetricConfig{}, RdmaMulticastRcvPacketsMetricConfig{}, RdmaMulticastXmitPacketsMetricConfig{}, RdmaNpCnpSentMetricConfig{}, RdmaNpEcnMarkedRocePacketsMetricConfig{}, RdmaOutOfBufferMetricConfig{}, RdmaOutOfSequenceMetricConfig{}, RdmaPacketSeqErrMetricConfig{}, RdmaPcieErrorsMetricConfig{}, RdmaPcieLanesMetricConfig{}, RdmaPcieLanesLimitMetricConfig{}, RdmaPcieSpeedMetricConfig{}, RdmaPcieSpeedLimitMetricConfig{}, RdmaPfcDiscardsMetricConfig{}, RdmaPfcPauseFramesMetricConfig{}, RdmaPfcPauseTimeMetricConfig{}, RdmaPhyCorrectedBitsMetricConfig{}, RdmaPhyErrorsMetricConfig{}, RdmaPhyLinkDownsMetricConfig{}, RdmaPortErrorsMetricConfig{}, RdmaPortFaultMetricConfig{}, RdmaPortGidInfoMetricConfig{}, RdmaPortInfoMetricConfig{}, RdmaPortIoMetricConfig{}, RdmaPortPacketsMetricConfig{}, RdmaPortPhysicalStateMetricConfig{}, RdmaPortRetransmitsMetricConfig{}, RdmaPortSpeedMetricConfig{}, RdmaPortStateMetricConfig{}, RdmaPortStatusMetricConfig{}, RdmaPortTimeoutsMetricConfig{}, RdmaPortUpMetricConfig{}, RdmaPortRcvConstraintErrorsMetricConfig{}, RdmaPortRcvDataMetricConfig{}, RdmaPortRcvErrorsMetricConfig{}, RdmaPortRcvPacketsMetricConfig{}, RdmaPortRcvRemotePhysicalErrorsMetricConfig{}, RdmaPortRcvSwitchRelayErrorsMetricConfig{}, RdmaPortXmitConstraintErrorsMetricConfig{}, RdmaPortXmitDataMetricConfig{}, RdmaPortXmitDiscardsMetricConfig{}, RdmaPortXmitPacketsMetricConfig{}, RdmaPortXmitWaitMetricConfig{}, RdmaReqCqeErrorMetricConfig{}, RdmaReqCqeFlushErrorMetricConfig{}, RdmaReqRemoteAccessErrorsMetricConfig{}, RdmaReqRemoteInvalidRequestMetricConfig{}, RdmaReqRnrRetriesExceededMetricConfig{}, RdmaReqTransportRetriesExceededMetricConfig{}, RdmaRespCqeErrorMetricConfig{}, RdmaRespCqeFlushErrorMetricConfig{}, RdmaRespLocalLengthErrorMetricConfig{}, RdmaRespRemoteAccessErrorsMetricConfig{}, RdmaRnrNakRetryErrMetricConfig{}, RdmaRoceAdpRetransMetricConfig{}, RdmaRoceAdpRetransToMetricConfig{}, RdmaRoceSlowRestartMetricConfig{}, RdmaRoceSlowRestartCnpsMetricConfig{}, RdmaRoceSlowRestartTransMetricConfig{}, RdmaRpCnpHandledMetricConfig{}, RdmaRpCnpIgnoredMetricConfig{}, RdmaRxAtomicRequestsMetricConfig{}, RdmaRxDctConnectMetricConfig{}, RdmaRxIcrcEncapsulatedMetricConfig{}, RdmaRxReadRequestsMetricConfig{}, RdmaRxVportRdmaMulticastBytesMetricConfig{}, RdmaRxVportRdmaMulticastPacketsMetricConfig{}, RdmaRxVportRdmaUnicastBytesMetricConfig{}, RdmaRxVportRdmaUnicastPacketsMetricConfig{}, RdmaRxWriteRequestsMetricConfig{}, RdmaSourceUpMetricConfig{}, RdmaSymbolErrorMetricConfig{}, RdmaTxVportRdmaMulticastBytesMetricConfig{}, RdmaTxVportRdmaMulticastPacketsMetricConfig{}, RdmaTxVportRdmaUnicastBytesMetricConfig{}, RdmaTxVportRdmaUnicastPacketsMetricConfig{}, RdmaUnicastRcvPacketsMetricConfig{}, RdmaUnicastXmitPacketsMetricConfig{}, RdmaVl15DroppedMetricConfig{}, RdmaWorkloadCounterMetricConfig{}, RdmaWorkloadIoMetricConfig{}, RdmaWorkloadMemoryUsageMetricConfig{}, RdmaWorkloadObjectCountMetricConfig{}, RdmaWorkloadQueuePairCountMetricConfig{}, ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

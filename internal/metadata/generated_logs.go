@@ -189,12 +189,89 @@ func newEventRdmaDeviceRemoved(cfg EventConfig) eventRdmaDeviceRemoved {
 	return e
 }
 
+type eventRdmaPortBounced struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaPortBounced) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.port.bounced")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaPortBounced) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaPortBounced(cfg EventConfig) eventRdmaPortBounced {
+	e := eventRdmaPortBounced{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventRdmaPortCongested struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.port.congested")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaPortCongested) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaPortCongested(cfg EventConfig) eventRdmaPortCongested {
+	e := eventRdmaPortCongested{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventRdmaPortDegraded struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -208,6 +285,7 @@ func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcomm
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 }
@@ -232,7 +310,7 @@ type eventRdmaPortDown struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -246,6 +324,7 @@ func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.T
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 }
@@ -265,12 +344,51 @@ func newEventRdmaPortDown(cfg EventConfig) eventRdmaPortDown {
 	return e
 }
 
+type eventRdmaPortFailing struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.port.failing")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaPortFailing) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaPortFailing(cfg EventConfig) eventRdmaPortFailing {
+	e := eventRdmaPortFailing{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventRdmaPortFlapping struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -284,6 +402,7 @@ func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcomm
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 }
@@ -303,12 +422,51 @@ func newEventRdmaPortFlapping(cfg EventConfig) eventRdmaPortFlapping {
 	return e
 }
 
+type eventRdmaPortMismatched struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.port.mismatched")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaPortMismatched) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaPortMismatched(cfg EventConfig) eventRdmaPortMismatched {
+	e := eventRdmaPortMismatched{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventRdmaPortRecovered struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -323,6 +481,7 @@ func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 }
@@ -342,12 +501,51 @@ func newEventRdmaPortRecovered(cfg EventConfig) eventRdmaPortRecovered {
 	return e
 }
 
+type eventRdmaPortUnresponsive struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.port.unresponsive")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaPortUnresponsive) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaPortUnresponsive(cfg EventConfig) eventRdmaPortUnresponsive {
+	e := eventRdmaPortUnresponsive{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventRdmaPortUp struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -361,6 +559,7 @@ func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Tim
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 }
@@ -393,10 +592,15 @@ type LogsBuilder struct {
 	eventRdmaCounterSaturated      eventRdmaCounterSaturated
 	eventRdmaDeviceAdded           eventRdmaDeviceAdded
 	eventRdmaDeviceRemoved         eventRdmaDeviceRemoved
+	eventRdmaPortBounced           eventRdmaPortBounced
+	eventRdmaPortCongested         eventRdmaPortCongested
 	eventRdmaPortDegraded          eventRdmaPortDegraded
 	eventRdmaPortDown              eventRdmaPortDown
+	eventRdmaPortFailing           eventRdmaPortFailing
 	eventRdmaPortFlapping          eventRdmaPortFlapping
+	eventRdmaPortMismatched        eventRdmaPortMismatched
 	eventRdmaPortRecovered         eventRdmaPortRecovered
+	eventRdmaPortUnresponsive      eventRdmaPortUnresponsive
 	eventRdmaPortUp                eventRdmaPortUp
 }
 
@@ -415,10 +619,15 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		eventRdmaCounterSaturated:      newEventRdmaCounterSaturated(lbc.Events.RdmaCounterSaturated),
 		eventRdmaDeviceAdded:           newEventRdmaDeviceAdded(lbc.Events.RdmaDeviceAdded),
 		eventRdmaDeviceRemoved:         newEventRdmaDeviceRemoved(lbc.Events.RdmaDeviceRemoved),
+		eventRdmaPortBounced:           newEventRdmaPortBounced(lbc.Events.RdmaPortBounced),
+		eventRdmaPortCongested:         newEventRdmaPortCongested(lbc.Events.RdmaPortCongested),
 		eventRdmaPortDegraded:          newEventRdmaPortDegraded(lbc.Events.RdmaPortDegraded),
 		eventRdmaPortDown:              newEventRdmaPortDown(lbc.Events.RdmaPortDown),
+		eventRdmaPortFailing:           newEventRdmaPortFailing(lbc.Events.RdmaPortFailing),
 		eventRdmaPortFlapping:          newEventRdmaPortFlapping(lbc.Events.RdmaPortFlapping),
+		eventRdmaPortMismatched:        newEventRdmaPortMismatched(lbc.Events.RdmaPortMismatched),
 		eventRdmaPortRecovered:         newEventRdmaPortRecovered(lbc.Events.RdmaPortRecovered),
+		eventRdmaPortUnresponsive:      newEventRdmaPortUnresponsive(lbc.Events.RdmaPortUnresponsive),
 		eventRdmaPortUp:                newEventRdmaPortUp(lbc.Events.RdmaPortUp),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter: make(map[string]filter.Filter),
@@ -584,10 +793,15 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	lb.eventRdmaCounterSaturated.emit(ils.LogRecords())
 	lb.eventRdmaDeviceAdded.emit(ils.LogRecords())
 	lb.eventRdmaDeviceRemoved.emit(ils.LogRecords())
+	lb.eventRdmaPortBounced.emit(ils.LogRecords())
+	lb.eventRdmaPortCongested.emit(ils.LogRecords())
 	lb.eventRdmaPortDegraded.emit(ils.LogRecords())
 	lb.eventRdmaPortDown.emit(ils.LogRecords())
+	lb.eventRdmaPortFailing.emit(ils.LogRecords())
 	lb.eventRdmaPortFlapping.emit(ils.LogRecords())
+	lb.eventRdmaPortMismatched.emit(ils.LogRecords())
 	lb.eventRdmaPortRecovered.emit(ils.LogRecords())
+	lb.eventRdmaPortUnresponsive.emit(ils.LogRecords())
 	lb.eventRdmaPortUp.emit(ils.LogRecords())
 
 	for _, op := range options {
@@ -645,27 +859,52 @@ func (lb *LogsBuilder) RecordRdmaDeviceRemovedEvent(ctx context.Context, timesta
 	lb.eventRdmaDeviceRemoved.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue)
 }
 
+// RecordRdmaPortBouncedEvent adds a log record of rdma.port.bounced event.
+func (lb *LogsBuilder) RecordRdmaPortBouncedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortBounced.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue)
+}
+
+// RecordRdmaPortCongestedEvent adds a log record of rdma.port.congested event.
+func (lb *LogsBuilder) RecordRdmaPortCongestedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortCongested.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+}
+
 // RecordRdmaPortDegradedEvent adds a log record of rdma.port.degraded event.
-func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
 }
 
 // RecordRdmaPortDownEvent adds a log record of rdma.port.down event.
-func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+}
+
+// RecordRdmaPortFailingEvent adds a log record of rdma.port.failing event.
+func (lb *LogsBuilder) RecordRdmaPortFailingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortFailing.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
 }
 
 // RecordRdmaPortFlappingEvent adds a log record of rdma.port.flapping event.
-func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+}
+
+// RecordRdmaPortMismatchedEvent adds a log record of rdma.port.mismatched event.
+func (lb *LogsBuilder) RecordRdmaPortMismatchedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortMismatched.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
 }
 
 // RecordRdmaPortRecoveredEvent adds a log record of rdma.port.recovered event.
-func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+}
+
+// RecordRdmaPortUnresponsiveEvent adds a log record of rdma.port.unresponsive event.
+func (lb *LogsBuilder) RecordRdmaPortUnresponsiveEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortUnresponsive.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
 }
 
 // RecordRdmaPortUpEvent adds a log record of rdma.port.up event.
-func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
 }

@@ -158,19 +158,34 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordRdmaDeviceRemovedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortBouncedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortCongestedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortFailingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordRdmaPortMismatchedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordRdmaPortUnresponsiveEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
 
 			rb := lb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
@@ -284,6 +299,41 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.port.bounced":
+					assert.False(t, validatedEvents["rdma.port.bounced"], "Found a duplicate in the events slice: rdma.port.bounced")
+					validatedEvents["rdma.port.bounced"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.port.congested":
+					assert.False(t, validatedEvents["rdma.port.congested"], "Found a duplicate in the events slice: rdma.port.congested")
+					validatedEvents["rdma.port.congested"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.degraded":
 					assert.False(t, validatedEvents["rdma.port.degraded"], "Found a duplicate in the events slice: rdma.port.degraded")
 					validatedEvents["rdma.port.degraded"] = true
@@ -297,6 +347,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -313,6 +366,28 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.port.failing":
+					assert.False(t, validatedEvents["rdma.port.failing"], "Found a duplicate in the events slice: rdma.port.failing")
+					validatedEvents["rdma.port.failing"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -329,6 +404,28 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.port.mismatched":
+					assert.False(t, validatedEvents["rdma.port.mismatched"], "Found a duplicate in the events slice: rdma.port.mismatched")
+					validatedEvents["rdma.port.mismatched"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -348,6 +445,28 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.port.condition")
 					assert.True(t, ok)
 					assert.Equal(t, "down", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.port.unresponsive":
+					assert.False(t, validatedEvents["rdma.port.unresponsive"], "Found a duplicate in the events slice: rdma.port.unresponsive")
+					validatedEvents["rdma.port.unresponsive"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -364,6 +483,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())

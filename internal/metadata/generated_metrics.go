@@ -78,6 +78,10 @@ const (
 	AttributeRdmaPortConditionDown
 	AttributeRdmaPortConditionFlapping
 	AttributeRdmaPortConditionDegraded
+	AttributeRdmaPortConditionUnresponsive
+	AttributeRdmaPortConditionFailing
+	AttributeRdmaPortConditionCongested
+	AttributeRdmaPortConditionMismatched
 )
 
 // String returns the string representation of the AttributeRdmaPortCondition.
@@ -89,15 +93,27 @@ func (av AttributeRdmaPortCondition) String() string {
 		return "flapping"
 	case AttributeRdmaPortConditionDegraded:
 		return "degraded"
+	case AttributeRdmaPortConditionUnresponsive:
+		return "unresponsive"
+	case AttributeRdmaPortConditionFailing:
+		return "failing"
+	case AttributeRdmaPortConditionCongested:
+		return "congested"
+	case AttributeRdmaPortConditionMismatched:
+		return "mismatched"
 	}
 	return ""
 }
 
 // MapAttributeRdmaPortCondition is a helper map of string to AttributeRdmaPortCondition attribute value.
 var MapAttributeRdmaPortCondition = map[string]AttributeRdmaPortCondition{
-	"down":     AttributeRdmaPortConditionDown,
-	"flapping": AttributeRdmaPortConditionFlapping,
-	"degraded": AttributeRdmaPortConditionDegraded,
+	"down":         AttributeRdmaPortConditionDown,
+	"flapping":     AttributeRdmaPortConditionFlapping,
+	"degraded":     AttributeRdmaPortConditionDegraded,
+	"unresponsive": AttributeRdmaPortConditionUnresponsive,
+	"failing":      AttributeRdmaPortConditionFailing,
+	"congested":    AttributeRdmaPortConditionCongested,
+	"mismatched":   AttributeRdmaPortConditionMismatched,
 }
 
 var MetricsInfo = metricsInfo{
@@ -187,6 +203,14 @@ var MetricsInfo = metricsInfo{
 	RdmaExcessiveBufferOverrunErrors: metricInfo{
 		Name:       "rdma.excessive_buffer_overrun_errors",
 		Attributes: []string{"rdma.device.name", "rdma.port.number"},
+	},
+	RdmaGlobalPauseFrames: metricInfo{
+		Name:       "rdma.global_pause.frames",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "network.io.direction"},
+	},
+	RdmaGlobalPauseTime: metricInfo{
+		Name:       "rdma.global_pause.time",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "network.io.direction"},
 	},
 	RdmaImpliedNakSeqErr: metricInfo{
 		Name:       "rdma.implied_nak_seq_err",
@@ -280,6 +304,14 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.phy.link_downs",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name"},
 	},
+	RdmaPortErrors: metricInfo{
+		Name:       "rdma.port.errors",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "error.type"},
+	},
+	RdmaPortFault: metricInfo{
+		Name:       "rdma.port.fault",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition", "rdma.fault.reason", "rdma.fault.advice", "rdma.fault.workloads"},
+	},
 	RdmaPortGidInfo: metricInfo{
 		Name:       "rdma.port.gid.info",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.gid"},
@@ -300,6 +332,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.port.physical_state",
 		Attributes: []string{"rdma.device.name", "rdma.port.number"},
 	},
+	RdmaPortRetransmits: metricInfo{
+		Name:       "rdma.port.retransmits",
+		Attributes: []string{"rdma.device.name", "rdma.port.number"},
+	},
 	RdmaPortSpeed: metricInfo{
 		Name:       "rdma.port.speed",
 		Attributes: []string{"rdma.device.name", "rdma.port.number"},
@@ -311,6 +347,10 @@ var MetricsInfo = metricsInfo{
 	RdmaPortStatus: metricInfo{
 		Name:       "rdma.port.status",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition"},
+	},
+	RdmaPortTimeouts: metricInfo{
+		Name:       "rdma.port.timeouts",
+		Attributes: []string{"rdma.device.name", "rdma.port.number"},
 	},
 	RdmaPortUp: metricInfo{
 		Name:       "rdma.port.up",
@@ -549,6 +589,8 @@ type metricsInfo struct {
 	RdmaDuplicateRequest             metricInfo
 	RdmaEthtoolCounter               metricInfo
 	RdmaExcessiveBufferOverrunErrors metricInfo
+	RdmaGlobalPauseFrames            metricInfo
+	RdmaGlobalPauseTime              metricInfo
 	RdmaImpliedNakSeqErr             metricInfo
 	RdmaLinkDowned                   metricInfo
 	RdmaLinkErrorRecovery            metricInfo
@@ -572,14 +614,18 @@ type metricsInfo struct {
 	RdmaPhyCorrectedBits             metricInfo
 	RdmaPhyErrors                    metricInfo
 	RdmaPhyLinkDowns                 metricInfo
+	RdmaPortErrors                   metricInfo
+	RdmaPortFault                    metricInfo
 	RdmaPortGidInfo                  metricInfo
 	RdmaPortInfo                     metricInfo
 	RdmaPortIo                       metricInfo
 	RdmaPortPackets                  metricInfo
 	RdmaPortPhysicalState            metricInfo
+	RdmaPortRetransmits              metricInfo
 	RdmaPortSpeed                    metricInfo
 	RdmaPortState                    metricInfo
 	RdmaPortStatus                   metricInfo
+	RdmaPortTimeouts                 metricInfo
 	RdmaPortUp                       metricInfo
 	RdmaPortRcvConstraintErrors      metricInfo
 	RdmaPortRcvData                  metricInfo
@@ -1457,7 +1503,7 @@ type metricRdmaDeviceMissing struct {
 // init fills rdma.device.missing metric with initial data.
 func (m *metricRdmaDeviceMissing) init() {
 	m.data.SetName("rdma.device.missing")
-	m.data.SetDescription("How many of the devices in `health.expect` are absent.")
+	m.data.SetDescription("Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.")
 	m.data.SetUnit("{device}")
 	m.data.SetEmptyGauge()
 }
@@ -1927,6 +1973,120 @@ func (m *metricRdmaExcessiveBufferOverrunErrors) emit(metrics pmetric.MetricSlic
 
 func newMetricRdmaExcessiveBufferOverrunErrors(cfg RdmaExcessiveBufferOverrunErrorsMetricConfig) metricRdmaExcessiveBufferOverrunErrors {
 	m := metricRdmaExcessiveBufferOverrunErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaGlobalPauseFrames struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   RdmaGlobalPauseFramesMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills rdma.global_pause.frames metric with initial data.
+func (m *metricRdmaGlobalPauseFrames) init() {
+	m.data.SetName("rdma.global_pause.frames")
+	m.data.SetDescription("Pause frames that stop all priorities, on a link without PFC. Those received stopped this host, and those sent stopped the switch.")
+	m.data.SetUnit("{frame}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaGlobalPauseFrames) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaGlobalPauseFrames) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaGlobalPauseFrames) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaGlobalPauseFrames(cfg RdmaGlobalPauseFramesMetricConfig) metricRdmaGlobalPauseFrames {
+	m := metricRdmaGlobalPauseFrames{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaGlobalPauseTime struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   RdmaGlobalPauseTimeMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills rdma.global_pause.time metric with initial data.
+func (m *metricRdmaGlobalPauseTime) init() {
+	m.data.SetName("rdma.global_pause.time")
+	m.data.SetDescription("Time for which global pause stopped the link.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaGlobalPauseTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaGlobalPauseTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaGlobalPauseTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaGlobalPauseTime(cfg RdmaGlobalPauseTimeMetricConfig) metricRdmaGlobalPauseTime {
+	m := metricRdmaGlobalPauseTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3201,6 +3361,119 @@ func newMetricRdmaPhyLinkDowns(cfg RdmaPhyLinkDownsMetricConfig) metricRdmaPhyLi
 	return m
 }
 
+type metricRdmaPortErrors struct {
+	data     pmetric.Metric             // data buffer for generated metric.
+	config   RdmaPortErrorsMetricConfig // metric config provided by user.
+	capacity int                        // max observed number of data points added to the metric.
+}
+
+// init fills rdma.port.errors metric with initial data.
+func (m *metricRdmaPortErrors) init() {
+	m.data.SetName("rdma.port.errors")
+	m.data.SetDescription("Errors on the wire since the receiver began to watch the port, by type. One damaged frame can count under several types.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPortErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, errorTypeAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("error.type", errorTypeAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPortErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPortErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPortErrors(cfg RdmaPortErrorsMetricConfig) metricRdmaPortErrors {
+	m := metricRdmaPortErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaPortFault struct {
+	data     pmetric.Metric            // data buffer for generated metric.
+	config   RdmaPortFaultMetricConfig // metric config provided by user.
+	capacity int                       // max observed number of data points added to the metric.
+}
+
+// init fills rdma.port.fault metric with initial data.
+func (m *metricRdmaPortFault) init() {
+	m.data.SetName("rdma.port.fault")
+	m.data.SetDescription("1 while a condition holds, with its reason, advice and victims. One fault has one point, on the port that raised its event.")
+	m.data.SetUnit("{fault}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.advice", rdmaFaultAdviceAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.workloads", rdmaFaultWorkloadsAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPortFault) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPortFault) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPortFault(cfg RdmaPortFaultMetricConfig) metricRdmaPortFault {
+	m := metricRdmaPortFault{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricRdmaPortGidInfo struct {
 	data     pmetric.Metric              // data buffer for generated metric.
 	config   RdmaPortGidInfoMetricConfig // metric config provided by user.
@@ -3478,6 +3751,61 @@ func newMetricRdmaPortPhysicalState(cfg RdmaPortPhysicalStateMetricConfig) metri
 	return m
 }
 
+type metricRdmaPortRetransmits struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   RdmaPortRetransmitsMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills rdma.port.retransmits metric with initial data.
+func (m *metricRdmaPortRetransmits) init() {
+	m.data.SetName("rdma.port.retransmits")
+	m.data.SetDescription("Times that a sender had to send again since the receiver began to watch the port, after a timeout, a lost packet or a lost READ response.")
+	m.data.SetUnit("{retransmit}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPortRetransmits) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPortRetransmits) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPortRetransmits) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPortRetransmits(cfg RdmaPortRetransmitsMetricConfig) metricRdmaPortRetransmits {
+	m := metricRdmaPortRetransmits{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricRdmaPortSpeed struct {
 	data     pmetric.Metric            // data buffer for generated metric.
 	config   RdmaPortSpeedMetricConfig // metric config provided by user.
@@ -3593,7 +3921,7 @@ type metricRdmaPortStatus struct {
 // init fills rdma.port.status metric with initial data.
 func (m *metricRdmaPortStatus) init() {
 	m.data.SetName("rdma.port.status")
-	m.data.SetDescription("1 while the port is in the condition, else 0. Any 1 deserves a look.")
+	m.data.SetDescription("1 while the port is in the condition, and 0 while it is not. There is no point while the condition cannot be judged.")
 	m.data.SetUnit("{state}")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
@@ -3630,6 +3958,61 @@ func (m *metricRdmaPortStatus) emit(metrics pmetric.MetricSlice) {
 
 func newMetricRdmaPortStatus(cfg RdmaPortStatusMetricConfig) metricRdmaPortStatus {
 	m := metricRdmaPortStatus{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaPortTimeouts struct {
+	data     pmetric.Metric               // data buffer for generated metric.
+	config   RdmaPortTimeoutsMetricConfig // metric config provided by user.
+	capacity int                          // max observed number of data points added to the metric.
+}
+
+// init fills rdma.port.timeouts metric with initial data.
+func (m *metricRdmaPortTimeouts) init() {
+	m.data.SetName("rdma.port.timeouts")
+	m.data.SetDescription("Times that a sender waited in vain for an acknowledgement, since the receiver began to watch the port.")
+	m.data.SetUnit("{timeout}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPortTimeouts) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPortTimeouts) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPortTimeouts) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPortTimeouts(cfg RdmaPortTimeoutsMetricConfig) metricRdmaPortTimeouts {
+	m := metricRdmaPortTimeouts{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -6584,6 +6967,8 @@ type MetricsBuilder struct {
 	metricRdmaDuplicateRequest             metricRdmaDuplicateRequest
 	metricRdmaEthtoolCounter               metricRdmaEthtoolCounter
 	metricRdmaExcessiveBufferOverrunErrors metricRdmaExcessiveBufferOverrunErrors
+	metricRdmaGlobalPauseFrames            metricRdmaGlobalPauseFrames
+	metricRdmaGlobalPauseTime              metricRdmaGlobalPauseTime
 	metricRdmaImpliedNakSeqErr             metricRdmaImpliedNakSeqErr
 	metricRdmaLinkDowned                   metricRdmaLinkDowned
 	metricRdmaLinkErrorRecovery            metricRdmaLinkErrorRecovery
@@ -6607,14 +6992,18 @@ type MetricsBuilder struct {
 	metricRdmaPhyCorrectedBits             metricRdmaPhyCorrectedBits
 	metricRdmaPhyErrors                    metricRdmaPhyErrors
 	metricRdmaPhyLinkDowns                 metricRdmaPhyLinkDowns
+	metricRdmaPortErrors                   metricRdmaPortErrors
+	metricRdmaPortFault                    metricRdmaPortFault
 	metricRdmaPortGidInfo                  metricRdmaPortGidInfo
 	metricRdmaPortInfo                     metricRdmaPortInfo
 	metricRdmaPortIo                       metricRdmaPortIo
 	metricRdmaPortPackets                  metricRdmaPortPackets
 	metricRdmaPortPhysicalState            metricRdmaPortPhysicalState
+	metricRdmaPortRetransmits              metricRdmaPortRetransmits
 	metricRdmaPortSpeed                    metricRdmaPortSpeed
 	metricRdmaPortState                    metricRdmaPortState
 	metricRdmaPortStatus                   metricRdmaPortStatus
+	metricRdmaPortTimeouts                 metricRdmaPortTimeouts
 	metricRdmaPortUp                       metricRdmaPortUp
 	metricRdmaPortRcvConstraintErrors      metricRdmaPortRcvConstraintErrors
 	metricRdmaPortRcvData                  metricRdmaPortRcvData
@@ -6715,6 +7104,8 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaDuplicateRequest:             newMetricRdmaDuplicateRequest(mbc.Metrics.RdmaDuplicateRequest),
 		metricRdmaEthtoolCounter:               newMetricRdmaEthtoolCounter(mbc.Metrics.RdmaEthtoolCounter),
 		metricRdmaExcessiveBufferOverrunErrors: newMetricRdmaExcessiveBufferOverrunErrors(mbc.Metrics.RdmaExcessiveBufferOverrunErrors),
+		metricRdmaGlobalPauseFrames:            newMetricRdmaGlobalPauseFrames(mbc.Metrics.RdmaGlobalPauseFrames),
+		metricRdmaGlobalPauseTime:              newMetricRdmaGlobalPauseTime(mbc.Metrics.RdmaGlobalPauseTime),
 		metricRdmaImpliedNakSeqErr:             newMetricRdmaImpliedNakSeqErr(mbc.Metrics.RdmaImpliedNakSeqErr),
 		metricRdmaLinkDowned:                   newMetricRdmaLinkDowned(mbc.Metrics.RdmaLinkDowned),
 		metricRdmaLinkErrorRecovery:            newMetricRdmaLinkErrorRecovery(mbc.Metrics.RdmaLinkErrorRecovery),
@@ -6738,14 +7129,18 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaPhyCorrectedBits:             newMetricRdmaPhyCorrectedBits(mbc.Metrics.RdmaPhyCorrectedBits),
 		metricRdmaPhyErrors:                    newMetricRdmaPhyErrors(mbc.Metrics.RdmaPhyErrors),
 		metricRdmaPhyLinkDowns:                 newMetricRdmaPhyLinkDowns(mbc.Metrics.RdmaPhyLinkDowns),
+		metricRdmaPortErrors:                   newMetricRdmaPortErrors(mbc.Metrics.RdmaPortErrors),
+		metricRdmaPortFault:                    newMetricRdmaPortFault(mbc.Metrics.RdmaPortFault),
 		metricRdmaPortGidInfo:                  newMetricRdmaPortGidInfo(mbc.Metrics.RdmaPortGidInfo),
 		metricRdmaPortInfo:                     newMetricRdmaPortInfo(mbc.Metrics.RdmaPortInfo),
 		metricRdmaPortIo:                       newMetricRdmaPortIo(mbc.Metrics.RdmaPortIo),
 		metricRdmaPortPackets:                  newMetricRdmaPortPackets(mbc.Metrics.RdmaPortPackets),
 		metricRdmaPortPhysicalState:            newMetricRdmaPortPhysicalState(mbc.Metrics.RdmaPortPhysicalState),
+		metricRdmaPortRetransmits:              newMetricRdmaPortRetransmits(mbc.Metrics.RdmaPortRetransmits),
 		metricRdmaPortSpeed:                    newMetricRdmaPortSpeed(mbc.Metrics.RdmaPortSpeed),
 		metricRdmaPortState:                    newMetricRdmaPortState(mbc.Metrics.RdmaPortState),
 		metricRdmaPortStatus:                   newMetricRdmaPortStatus(mbc.Metrics.RdmaPortStatus),
+		metricRdmaPortTimeouts:                 newMetricRdmaPortTimeouts(mbc.Metrics.RdmaPortTimeouts),
 		metricRdmaPortUp:                       newMetricRdmaPortUp(mbc.Metrics.RdmaPortUp),
 		metricRdmaPortRcvConstraintErrors:      newMetricRdmaPortRcvConstraintErrors(mbc.Metrics.RdmaPortRcvConstraintErrors),
 		metricRdmaPortRcvData:                  newMetricRdmaPortRcvData(mbc.Metrics.RdmaPortRcvData),
@@ -7007,6 +7402,8 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaDuplicateRequest.emit(ils.Metrics())
 	mb.metricRdmaEthtoolCounter.emit(ils.Metrics())
 	mb.metricRdmaExcessiveBufferOverrunErrors.emit(ils.Metrics())
+	mb.metricRdmaGlobalPauseFrames.emit(ils.Metrics())
+	mb.metricRdmaGlobalPauseTime.emit(ils.Metrics())
 	mb.metricRdmaImpliedNakSeqErr.emit(ils.Metrics())
 	mb.metricRdmaLinkDowned.emit(ils.Metrics())
 	mb.metricRdmaLinkErrorRecovery.emit(ils.Metrics())
@@ -7030,14 +7427,18 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaPhyCorrectedBits.emit(ils.Metrics())
 	mb.metricRdmaPhyErrors.emit(ils.Metrics())
 	mb.metricRdmaPhyLinkDowns.emit(ils.Metrics())
+	mb.metricRdmaPortErrors.emit(ils.Metrics())
+	mb.metricRdmaPortFault.emit(ils.Metrics())
 	mb.metricRdmaPortGidInfo.emit(ils.Metrics())
 	mb.metricRdmaPortInfo.emit(ils.Metrics())
 	mb.metricRdmaPortIo.emit(ils.Metrics())
 	mb.metricRdmaPortPackets.emit(ils.Metrics())
 	mb.metricRdmaPortPhysicalState.emit(ils.Metrics())
+	mb.metricRdmaPortRetransmits.emit(ils.Metrics())
 	mb.metricRdmaPortSpeed.emit(ils.Metrics())
 	mb.metricRdmaPortState.emit(ils.Metrics())
 	mb.metricRdmaPortStatus.emit(ils.Metrics())
+	mb.metricRdmaPortTimeouts.emit(ils.Metrics())
 	mb.metricRdmaPortUp.emit(ils.Metrics())
 	mb.metricRdmaPortRcvConstraintErrors.emit(ils.Metrics())
 	mb.metricRdmaPortRcvData.emit(ils.Metrics())
@@ -7232,6 +7633,16 @@ func (mb *MetricsBuilder) RecordRdmaExcessiveBufferOverrunErrorsDataPoint(ts pco
 	mb.metricRdmaExcessiveBufferOverrunErrors.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
 }
 
+// RecordRdmaGlobalPauseFramesDataPoint adds a data point to rdma.global_pause.frames metric.
+func (mb *MetricsBuilder) RecordRdmaGlobalPauseFramesDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricRdmaGlobalPauseFrames.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordRdmaGlobalPauseTimeDataPoint adds a data point to rdma.global_pause.time metric.
+func (mb *MetricsBuilder) RecordRdmaGlobalPauseTimeDataPoint(ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricRdmaGlobalPauseTime.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
 // RecordRdmaImpliedNakSeqErrDataPoint adds a data point to rdma.implied_nak_seq_err metric.
 func (mb *MetricsBuilder) RecordRdmaImpliedNakSeqErrDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
 	mb.metricRdmaImpliedNakSeqErr.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
@@ -7347,6 +7758,16 @@ func (mb *MetricsBuilder) RecordRdmaPhyLinkDownsDataPoint(ts pcommon.Timestamp, 
 	mb.metricRdmaPhyLinkDowns.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue)
 }
 
+// RecordRdmaPortErrorsDataPoint adds a data point to rdma.port.errors metric.
+func (mb *MetricsBuilder) RecordRdmaPortErrorsDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, errorTypeAttributeValue string) {
+	mb.metricRdmaPortErrors.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, errorTypeAttributeValue)
+}
+
+// RecordRdmaPortFaultDataPoint adds a data point to rdma.port.fault metric.
+func (mb *MetricsBuilder) RecordRdmaPortFaultDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
+	mb.metricRdmaPortFault.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultAdviceAttributeValue, rdmaFaultWorkloadsAttributeValue)
+}
+
 // RecordRdmaPortGidInfoDataPoint adds a data point to rdma.port.gid.info metric.
 func (mb *MetricsBuilder) RecordRdmaPortGidInfoDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, options ...MetricAttributeOption) {
 	mb.metricRdmaPortGidInfo.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, options...)
@@ -7372,6 +7793,11 @@ func (mb *MetricsBuilder) RecordRdmaPortPhysicalStateDataPoint(ts pcommon.Timest
 	mb.metricRdmaPortPhysicalState.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
 }
 
+// RecordRdmaPortRetransmitsDataPoint adds a data point to rdma.port.retransmits metric.
+func (mb *MetricsBuilder) RecordRdmaPortRetransmitsDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
+	mb.metricRdmaPortRetransmits.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
+}
+
 // RecordRdmaPortSpeedDataPoint adds a data point to rdma.port.speed metric.
 func (mb *MetricsBuilder) RecordRdmaPortSpeedDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
 	mb.metricRdmaPortSpeed.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
@@ -7385,6 +7811,11 @@ func (mb *MetricsBuilder) RecordRdmaPortStateDataPoint(ts pcommon.Timestamp, val
 // RecordRdmaPortStatusDataPoint adds a data point to rdma.port.status metric.
 func (mb *MetricsBuilder) RecordRdmaPortStatusDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition) {
 	mb.metricRdmaPortStatus.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String())
+}
+
+// RecordRdmaPortTimeoutsDataPoint adds a data point to rdma.port.timeouts metric.
+func (mb *MetricsBuilder) RecordRdmaPortTimeoutsDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
+	mb.metricRdmaPortTimeouts.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
 }
 
 // RecordRdmaPortUpDataPoint adds a data point to rdma.port.up metric.

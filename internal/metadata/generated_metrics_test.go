@@ -134,6 +134,12 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaExcessiveBufferOverrunErrorsDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaGlobalPauseFramesDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaGlobalPauseTimeDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaImpliedNakSeqErrDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -203,6 +209,12 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaPhyLinkDownsDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaPortErrorsDataPoint(ts, 1, "rdma.device.name-val", 16, "error.type-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaPortFaultDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", "rdma.fault.advice-val", "rdma.fault.workloads-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaPortGidInfoDataPoint(ts, 1, "rdma.device.name-val", 16, WithRdmaPortGidMetricAttribute("rdma.port.gid-val"))
 			defaultMetricsCount++
 			allMetricsCount++
@@ -218,6 +230,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaPortPhysicalStateDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaPortRetransmitsDataPoint(ts, 1, "rdma.device.name-val", 16)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaPortSpeedDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -225,6 +240,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaPortStatusDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaPortTimeoutsDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaPortUpDataPoint(ts, 1, "rdma.device.name-val", 16)
@@ -703,7 +721,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["rdma.device.missing"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "How many of the devices in `health.expect` are absent.", mi.Description())
+					assert.Equal(t, "Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.", mi.Description())
 					assert.Equal(t, "{device}", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
@@ -873,6 +891,58 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+				case "rdma.global_pause.frames":
+					assert.False(t, validatedMetrics["rdma.global_pause.frames"], "Found a duplicate in the metrics slice: rdma.global_pause.frames")
+					validatedMetrics["rdma.global_pause.frames"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Pause frames that stop all priorities, on a link without PFC. Those received stopped this host, and those sent stopped the switch.", mi.Description())
+					assert.Equal(t, "{frame}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
+				case "rdma.global_pause.time":
+					assert.False(t, validatedMetrics["rdma.global_pause.time"], "Found a duplicate in the metrics slice: rdma.global_pause.time")
+					validatedMetrics["rdma.global_pause.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time for which global pause stopped the link.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
 				case "rdma.implied_nak_seq_err":
 					assert.False(t, validatedMetrics["rdma.implied_nak_seq_err"], "Found a duplicate in the metrics slice: rdma.implied_nak_seq_err")
 					validatedMetrics["rdma.implied_nak_seq_err"] = true
@@ -1352,6 +1422,59 @@ func TestMetricsBuilder(t *testing.T) {
 					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
 					assert.True(t, ok)
 					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+				case "rdma.port.errors":
+					assert.False(t, validatedMetrics["rdma.port.errors"], "Found a duplicate in the metrics slice: rdma.port.errors")
+					validatedMetrics["rdma.port.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Errors on the wire since the receiver began to watch the port, by type. One damaged frame can count under several types.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					errorTypeAttrVal, ok := dp.Attributes().Get("error.type")
+					assert.True(t, ok)
+					assert.Equal(t, "error.type-val", errorTypeAttrVal.Str())
+				case "rdma.port.fault":
+					assert.False(t, validatedMetrics["rdma.port.fault"], "Found a duplicate in the metrics slice: rdma.port.fault")
+					validatedMetrics["rdma.port.fault"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "1 while a condition holds, with its reason, advice and victims. One fault has one point, on the port that raised its event.", mi.Description())
+					assert.Equal(t, "{fault}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					rdmaPortConditionAttrVal, ok := dp.Attributes().Get("rdma.port.condition")
+					assert.True(t, ok)
+					assert.Equal(t, "down", rdmaPortConditionAttrVal.Str())
+					rdmaFaultReasonAttrVal, ok := dp.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", rdmaFaultReasonAttrVal.Str())
+					rdmaFaultAdviceAttrVal, ok := dp.Attributes().Get("rdma.fault.advice")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.advice-val", rdmaFaultAdviceAttrVal.Str())
+					rdmaFaultWorkloadsAttrVal, ok := dp.Attributes().Get("rdma.fault.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.workloads-val", rdmaFaultWorkloadsAttrVal.Str())
 				case "rdma.port.gid.info":
 					assert.False(t, validatedMetrics["rdma.port.gid.info"], "Found a duplicate in the metrics slice: rdma.port.gid.info")
 					validatedMetrics["rdma.port.gid.info"] = true
@@ -1470,6 +1593,26 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+				case "rdma.port.retransmits":
+					assert.False(t, validatedMetrics["rdma.port.retransmits"], "Found a duplicate in the metrics slice: rdma.port.retransmits")
+					validatedMetrics["rdma.port.retransmits"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Times that a sender had to send again since the receiver began to watch the port, after a timeout, a lost packet or a lost READ response.", mi.Description())
+					assert.Equal(t, "{retransmit}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
 				case "rdma.port.speed":
 					assert.False(t, validatedMetrics["rdma.port.speed"], "Found a duplicate in the metrics slice: rdma.port.speed")
 					validatedMetrics["rdma.port.speed"] = true
@@ -1511,7 +1654,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["rdma.port.status"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "1 while the port is in the condition, else 0. Any 1 deserves a look.", mi.Description())
+					assert.Equal(t, "1 while the port is in the condition, and 0 while it is not. There is no point while the condition cannot be judged.", mi.Description())
 					assert.Equal(t, "{state}", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
@@ -1527,6 +1670,26 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaPortConditionAttrVal, ok := dp.Attributes().Get("rdma.port.condition")
 					assert.True(t, ok)
 					assert.Equal(t, "down", rdmaPortConditionAttrVal.Str())
+				case "rdma.port.timeouts":
+					assert.False(t, validatedMetrics["rdma.port.timeouts"], "Found a duplicate in the metrics slice: rdma.port.timeouts")
+					validatedMetrics["rdma.port.timeouts"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Times that a sender waited in vain for an acknowledgement, since the receiver began to watch the port.", mi.Description())
+					assert.Equal(t, "{timeout}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
 				case "rdma.port.up":
 					assert.False(t, validatedMetrics["rdma.port.up"], "Found a duplicate in the metrics slice: rdma.port.up")
 					validatedMetrics["rdma.port.up"] = true

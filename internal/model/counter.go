@@ -28,12 +28,18 @@ type CounterSpec struct {
 	Name string
 	Dir  CounterDir
 	Form CounterForm
-	// Index is the place of Name in Names, if Form is Named.
+	// Index is the position of Name in drivers.NamedCounters, if Form is Named.
 	Index int
 	// Max is the value at which the counter sticks, or 0 if it does not.
 	Max int64
 	// Share is the counter's part in its port's traffic, if it has one.
 	Share TrafficShare
+	// Terms are the sums that the counter's rises are added to.
+	Terms []Term
+	// Modulus is set for a counter that wraps before 32 bits are full, and Swapped
+	// for one of 16 bits whose bytes the driver has put in the wrong order.
+	Modulus int64
+	Swapped bool
 }
 
 // TrafficShare is one term of the sum that gives a Flow.
@@ -57,6 +63,41 @@ const (
 	PacketsSent
 	Flows
 )
+
+// Sum is a total that has one meaning on every driver.
+type Sum int
+
+// The sums, and their number. Those from FirstError on count errors on the wire.
+const (
+	Retransmits Sum = iota
+	Timeouts
+	SymbolErrors
+	ReceiveErrors
+	LinkRecoveries
+	IntegrityErrors
+	CRCErrors
+	PCSSymbolErrors
+	UncorrectableBlocks
+	Sums
+
+	FirstError = SymbolErrors
+)
+
+// ErrorTypes has the value of error.type for each sum of errors.
+var ErrorTypes = [Sums]string{
+	SymbolErrors: "symbol", ReceiveErrors: "receive", LinkRecoveries: "link_recovery", IntegrityErrors: "link_integrity",
+	CRCErrors: "crc", PCSSymbolErrors: "pcs_symbol", UncorrectableBlocks: "fec_uncorrectable",
+}
+
+// Term is a counter's part in a Sum. A driver may count the same thing in two
+// ways, and then the way that has risen more counts.
+type Term struct {
+	Sum Sum
+	Way int
+}
+
+// Ways is the number of ways in which a Sum can be counted.
+const Ways = 2
 
 // LinkDowned is the name of the counter of times that a link went down.
 const LinkDowned = "link_downed"

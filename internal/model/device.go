@@ -1,7 +1,6 @@
 package model
 
 import (
-	"net/netip"
 	"time"
 )
 
@@ -28,18 +27,38 @@ type Device struct {
 	AtStartUp bool
 	// Driver and PCIAddress are empty for a software device.
 	Driver, PCIAddress string
-	// Virtual is true for a virtual function or subfunction. Parent then names
-	// the RDMA device of its physical function, if that is visible.
-	Virtual bool
-	Parent  string
+	Kind               DeviceKind
+	// Parent names the device that reports this one's link, if that is another
+	// device and is visible.
+	Parent string
 
 	Readings
 	Use
 
 	// ReadErrors adds up FailedReads and FailedLists.
 	ReadErrors Total
-	// Verdicts has an entry for each port that has ever been read.
-	Verdicts []PortVerdicts
+	// Verdicts has an entry for each condition that could be judged on each port.
+	Verdicts []Verdict
+}
+
+// DeviceKind says how a device stands to its hardware.
+type DeviceKind int
+
+// The kinds of device.
+const (
+	// PhysicalFunction is a PCI function of an adapter, or a software device.
+	PhysicalFunction DeviceKind = iota
+	// VirtualFunction is a virtual function or subfunction of an adapter in this host.
+	VirtualFunction
+	// GuestFunction is a virtual function in a virtual machine, which sees no parent.
+	GuestFunction
+	// SubDevice is a second view of its parent, such as smi0 with a port for each plane.
+	SubDevice
+)
+
+// Virtual reports whether the device is only a part of an adapter.
+func (k DeviceKind) Virtual() bool {
+	return k != PhysicalFunction
 }
 
 // Readings are the values that a device itself gives.
@@ -66,45 +85,6 @@ type Identity struct {
 	ParentInterface string
 }
 
-// PortState is the kernel's number for a port's logical state.
-type PortState int
-
-// PortActive is the only state in which a port carries traffic.
-const PortActive PortState = 4
-
-// The values of Port.LinkLayer that decide what else a port has.
-const (
-	LinkEthernet   = "Ethernet"
-	LinkInfiniBand = "InfiniBand"
-)
-
-// Port is one port of a device.
-type Port struct {
-	Number int
-	// Uplink marks a port to the wire on a device in switchdev mode, where its
-	// number is not that of the same port on a virtual function.
-	Uplink        bool
-	State         Optional[PortState]
-	PhysicalState Optional[int]
-	// BitsPerSecond is the nominal speed.
-	BitsPerSecond Optional[int64]
-	// Described says that the port's interface and GIDs have been looked for.
-	Described bool
-	Lanes     Optional[int]
-	LID       Optional[int]
-	LinkLayer string
-	Interface string
-	// GIDs are distinct, with the one that peers most likely use first.
-	GIDs         []netip.Addr
-	TrafficClass Optional[int]
-	Counters     []Counter
-	// HasCounterSets says that the hardware counters may include counter sets.
-	HasCounterSets bool
-	// Traffic is derived from Counters, and indexed by Flow.
-	Traffic  [Flows]Optional[Total]
-	Ethernet []EthernetCounter
-}
-
 // Total is a cumulative value and the time from which it counts.
 type Total struct {
 	Value int64
@@ -120,26 +100,4 @@ type Counter struct {
 // Saturated reports whether the counter is stuck at its maximum.
 func (c Counter) Saturated() bool {
 	return c.Max != 0 && c.Value == c.Max
-}
-
-// PCIe describes the link between a physical function and its slot.
-type PCIe struct {
-	// Speed is in transfers per second.
-	Speed, Lanes Optional[int64]
-	PCIeLimits
-	Errors []PCIeErrors
-}
-
-// PCIeLimits are the lower of what an adapter and its slot allow.
-type PCIeLimits struct {
-	SpeedLimit, LanesLimit Optional[int64]
-	// SlotUnknown says that the limits are the adapter's alone, as in a virtual
-	// machine, so that a link below them may be all that the slot can do.
-	SlotUnknown bool
-}
-
-// PCIeErrors is the total of one severity of PCIe errors.
-type PCIeErrors struct {
-	Severity string
-	Total
 }

@@ -23,13 +23,15 @@ type EthernetKind int
 
 // The kinds of ethtool statistic.
 const (
-	VportUnicastBytes     EthernetKind = iota // by Direction
-	VportUnicastPackets                       // by Direction
-	VportMulticastBytes                       // by Direction
-	VportMulticastPackets                     // by Direction
-	PauseFrames                               // by Direction and Priority
-	PauseMicroseconds                         // by Direction and Priority
-	PriorityDiscards                          // by Direction and Priority
+	VportUnicastBytes       EthernetKind = iota // by Direction
+	VportUnicastPackets                         // by Direction
+	VportMulticastBytes                         // by Direction
+	VportMulticastPackets                       // by Direction
+	PauseFrames                                 // by Direction and Priority
+	PauseMicroseconds                           // by Direction and Priority
+	PriorityDiscards                            // by Direction and Priority
+	GlobalPauseFrames                           // by Direction
+	GlobalPauseMicroseconds                     // by Direction
 	CorrectedBits
 	PHYErrors // by Name
 	LinkDowns

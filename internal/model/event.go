@@ -8,7 +8,7 @@ type Event struct {
 	Time time.Time
 	// Owner is the workload on whose resource the event is reported.
 	Owner Workload
-	// Pods describes the pods among Owner and Workloads, as far as they are known.
+	// Pods describes Owner, if that is a pod that is known.
 	Pods Pods
 
 	// Transfer is set for NIXLTransfer, and the fields after it for all other events.
@@ -17,15 +17,16 @@ type Event struct {
 	Device string
 	// Port is 0 for the device as a whole.
 	Port int
-	// Counter is set for CounterSaturated, and Condition for PortRecovered.
+	// Counter is set for CounterSaturated. Condition and Reason are set for the
+	// beginning and the end of a condition.
 	Counter   string
 	Condition Condition
+	Reason    Reason
 	// Detail is one sentence that names the port and says what to do. It has no
 	// final stop.
 	Detail string
-	// Workloads are those on the port or on its virtual functions, in this
-	// snapshot or the one before. They are distinct and sorted.
-	Workloads []Workload
+	// Workloads has the labels of those that were on the link. They are distinct and sorted.
+	Workloads []string
 }
 
 // EventName is an event's public name.
@@ -37,25 +38,14 @@ const (
 	PortUp           EventName = "rdma.port.up"
 	PortFlapping     EventName = "rdma.port.flapping"
 	PortDegraded     EventName = "rdma.port.degraded"
+	PortUnresponsive EventName = "rdma.port.unresponsive"
+	PortFailing      EventName = "rdma.port.failing"
+	PortCongested    EventName = "rdma.port.congested"
+	PortMismatched   EventName = "rdma.port.mismatched"
+	PortBounced      EventName = "rdma.port.bounced"
 	PortRecovered    EventName = "rdma.port.recovered"
 	CounterSaturated EventName = "rdma.counter.saturated"
 	DeviceAdded      EventName = "rdma.device.added"
 	DeviceRemoved    EventName = "rdma.device.removed"
 	NIXLTransfer     EventName = "nixl.transfer"
 )
-
-// Condition is a value of the attribute rdma.port.condition.
-type Condition string
-
-// The conditions that end with PortRecovered.
-const (
-	Flapping Condition = "flapping"
-	Degraded Condition = "degraded"
-)
-
-// PortVerdicts says which conditions a port is in. A condition is valid once it
-// could be judged, and a failed read does not change it.
-type PortVerdicts struct {
-	Port                     int
-	Down, Flapping, Degraded Optional[bool]
-}

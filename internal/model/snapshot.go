@@ -31,11 +31,13 @@ type Snapshot struct {
 	Exclusive bool
 	// Changes are those to the list of devices since the last snapshot.
 	Changes []Change
+	// Searched says that every other network namespace was searched for devices.
+	Searched bool
 	// InTransit names the devices that a complete snapshot lacks, but that may
 	// be on their way from a deleted pod back to the host.
 	InTransit []string
-	// Missing is how many expected devices are absent. It is valid if any are
-	// expected and the number is known.
+	// Missing is how many expected or remembered devices are absent. It is valid
+	// if there are any such devices and the number is known.
 	Missing Optional[int]
 
 	// Agents are the NIXL agents. No two have the same workload and name.

@@ -45,3 +45,24 @@ func (w Workload) String() string {
 	}
 	return s
 }
+
+// Name returns what a person calls the workload.
+func (w Workload) Name(pods Pods) string {
+	const shortID = 12
+	switch pod := pods[w.PodUID]; {
+	case w.Kind == KindPod && pod.Name != "":
+		return pod.Name
+	case w.Kind == KindContainer:
+		return w.Key[:min(len(w.Key), shortID)]
+	default:
+		return w.Key
+	}
+}
+
+// Label returns "kind/name", or "pod/namespace/name" for a pod that is known.
+func (w Workload) Label(pods Pods) string {
+	if pod, known := pods[w.PodUID]; known && w.Kind == KindPod {
+		return string(w.Kind) + "/" + pod.Namespace + "/" + pod.Name
+	}
+	return string(w.Kind) + "/" + w.Name(pods)
+}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/links"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/totals"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
@@ -28,7 +29,7 @@ type Options struct {
 	Enabled source.Enabled
 	// Events receives the events. If it is nil, they are dropped.
 	Events        *Queue
-	Health        health.Config
+	Health        *health.Monitor
 	WorkloadLimit int
 	// Boot is when the host booted, and so when its counters began.
 	Boot time.Time
@@ -51,7 +52,7 @@ type Scraper struct {
 func Start(options Options) (*Scraper, error) {
 	s := &Scraper{
 		events: options.Events, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
-		totals: totals.NewTracker(options.Boot, time.Now()), health: health.NewMonitor(options.Health),
+		totals: totals.NewTracker(options.Boot, time.Now()), health: options.Health,
 		stages: make([][]source.Source, len(options.Stages)),
 	}
 	settings := source.Settings{Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish}
@@ -90,6 +91,7 @@ func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool)
 		return &model.Snapshot{Time: snap.Time, Agents: snap.Agents, Pods: snap.Pods}, false
 	}
 
+	links.Apply(snap.Devices)
 	s.totals.Apply(snap)
 	s.publish(s.health.Observe(snap))
 	if over := s.limiter.Sweep(); over > 0 {
@@ -141,7 +143,7 @@ func (s *Scraper) publish(events []model.Event) int {
 	if s.pods != nil {
 		var workloads []model.Workload
 		for i := range events {
-			workloads = append(append(workloads, events[i].Owner), events[i].Workloads...)
+			workloads = append(workloads, events[i].Owner)
 		}
 		pods := s.pods.Pods(slices.Compact(workloads))
 		for i := range events {

@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
@@ -50,6 +51,14 @@ type Enabled struct {
 	Events  metadata.EventsConfig
 	// NamedCounters repeats the switches of the metrics of drivers.NamedCounters.
 	NamedCounters [len(drivers.NamedCounters)]bool
+}
+
+// Verdicts reports whether any metric or event needs the ports to be judged.
+func (e *Enabled) Verdicts() bool {
+	m, v := &e.Metrics, &e.Events
+	return cmp.Or(m.RdmaPortStatus.Enabled, m.RdmaPortFault.Enabled, v.RdmaPortDown.Enabled, v.RdmaPortUp.Enabled,
+		v.RdmaPortFlapping.Enabled, v.RdmaPortDegraded.Enabled, v.RdmaPortUnresponsive.Enabled, v.RdmaPortFailing.Enabled,
+		v.RdmaPortCongested.Enabled, v.RdmaPortMismatched.Enabled, v.RdmaPortBounced.Enabled, v.RdmaPortRecovered.Enabled)
 }
 
 // Settings is what the scraper gives every source.

@@ -25,7 +25,13 @@ type Config struct {
 	// and until it has not gone down for a whole FlapWindow.
 	FlapWindow time.Duration `mapstructure:"flap_window"`
 	FlapCount  int           `mapstructure:"flap_count"`
+	// A port is failing once its errors have risen by more than ErrorLimit within FlapWindow.
+	ErrorLimit int `mapstructure:"error_limit"`
+	// A port is congested while it is paused for more than this share of a minute.
+	PauseLimit float64       `mapstructure:"pause_limit"`
 	Expect     []Expectation `mapstructure:"expect"`
+	// Ignore names devices that get counters but no verdicts.
+	Ignore glob.List `mapstructure:"ignore"`
 }
 
 // Expectation says that every port of the matching devices should be up.
@@ -39,12 +45,12 @@ type Expectation struct {
 
 // DefaultConfig returns the defaults.
 func DefaultConfig() Config {
-	return Config{FlapWindow: 10 * time.Minute, FlapCount: 3}
+	return Config{FlapWindow: 10 * time.Minute, FlapCount: 3, ErrorLimit: 20, PauseLimit: 0.1}
 }
 
-// Unmarshal refuses a fractional flap_count.
+// Unmarshal refuses fractional counts.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	return errors.Join(confcheck.WholeNumber(conf, "flap_count"), conf.Unmarshal(c))
+	return errors.Join(confcheck.WholeNumber(conf, "flap_count"), confcheck.WholeNumber(conf, "error_limit"), conf.Unmarshal(c))
 }
 
 // Unmarshal refuses a fractional count.
@@ -60,6 +66,12 @@ func (c Config) Validate() error {
 	}
 	if c.FlapCount < 1 || c.FlapCount > maxFlapCount {
 		errs = append(errs, fmt.Errorf("flap_count is %d: it must be from 1 to %d", c.FlapCount, maxFlapCount))
+	}
+	if c.ErrorLimit < 0 {
+		errs = append(errs, fmt.Errorf("error_limit is %d: it must not be negative", c.ErrorLimit))
+	}
+	if !(c.PauseLimit > 0 && c.PauseLimit <= 1) {
+		errs = append(errs, fmt.Errorf("pause_limit is %v: it is a share of the time, above 0 and at most 1, as in 0.1 for 10%%", c.PauseLimit))
 	}
 	return errors.Join(errs...)
 }
@@ -81,19 +93,14 @@ func (e Expectation) Validate() error {
 
 // expected is what the Expectations ask of one device.
 type expected struct {
-	// matches are indexes in Config.Expect.
-	matches       []int
+	up            bool
 	bitsPerSecond int64
 }
 
-func (e expected) up() bool { return len(e.matches) > 0 }
-
-func (c Config) expectedOf(device string) expected {
-	var want expected
-	for i, e := range c.Expect {
+func (c Config) expectedOf(device string) (want expected) {
+	for _, e := range c.Expect {
 		if e.Devices.Match(device) {
-			want.matches = append(want.matches, i)
-			want.bitsPerSecond = max(want.bitsPerSecond, int64(math.Round(e.SpeedGbps*giga)))
+			want = expected{true, max(want.bitsPerSecond, int64(math.Round(e.SpeedGbps*giga)))}
 		}
 	}
 	return want

@@ -2,7 +2,6 @@ package health
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,149 +11,228 @@ import (
 
 // device is what is remembered of one device.
 type device struct {
-	name    string
-	owner   model.Workload
-	moved   bool // to another owner, since it was last seen
-	virtual bool
-	parent  string
-	want    expected
-	// listed is when a snapshot last had it.
-	listed    time.Time
-	atStartUp bool
+	Name    string `json:"name"`
+	Address string `json:"address,omitempty"`
+	// GUID is set for an adapter only. That of a virtual function changes with its owner.
+	GUID string `json:"guid,omitempty"`
+	// Adapter says that the device is a whole function of real hardware.
+	Adapter bool `json:"adapter,omitempty"`
+	// Gone says that its removal has been announced.
+	Gone bool `json:"gone,omitempty"`
+	// Registration tells whether the device's counters have begun anew.
+	Registration uint64 `json:"registration,omitempty"`
+	Owner        string `json:"owner,omitempty"`
+	// ExpectedSpeed is what health.expect asked for when the best speeds were learned.
+	ExpectedSpeed int64      `json:"expected_speed,omitempty"`
+	PCIeErrors    pcieErrors `json:"pcie_errors,omitzero"`
+	Saturated     []string   `json:"saturated,omitempty"`
+	Ports         []*port    `json:"ports,omitempty"`
 
-	// A job often dies with its link, so the scrape before counts too.
-	users, earlierUsers []user
-	ports               []*port
-	saturated           saturated
+	// seen is the device in the snapshot in hand. It is nil if that lacks it.
+	seen   *model.Device
+	listed time.Time
+	kind   model.DeviceKind
+	owner  model.Workload
+	users  users
+	want   expected
+	// ignored says that health.ignore names it.
+	ignored bool
 }
 
-// user is a workload on one port, or on all if port is 0.
-type user struct {
-	id   model.Workload
-	port int
-}
-
-func (d *device) update(cfg Config, now time.Time, seen *model.Device) {
-	if d.name != seen.Name {
-		d.name, d.want = seen.Name, cfg.expectedOf(seen.Name)
+// updateDevices follows the snapshot's list of devices, and announces its changes.
+func (m *Monitor) updateDevices(snap *model.Snapshot) {
+	for _, d := range m.devices {
+		d.seen = nil
 	}
-	d.moved, d.owner = !d.listed.IsZero() && d.owner != seen.Owner, seen.Owner
-	d.listed, d.atStartUp, d.virtual, d.parent = now, seen.AtStartUp, seen.Virtual, seen.Parent
+	// A removal comes first, so that its event names those who used the device before.
+	for _, c := range snap.Changes {
+		if d := m.devices[c.Key]; d != nil && c.Kind == model.Removed {
+			m.announceRemoval(d, c.Name, c.Owner)
+		}
+	}
+	m.checkAdapters(snap)
+	m.added = nil
+	for i := range snap.Devices {
+		seen := &snap.Devices[i]
+		d := m.devices[seen.Key]
+		if d == nil {
+			d = m.recall(seen)
+			m.devices[seen.Key] = d
+			if d.Gone && seen.AtStartUp {
+				m.added = append(m.added, d)
+			}
+		}
+		m.update(d, seen, snap.Pods)
+	}
+	for _, d := range m.devices {
+		if d.seen == nil {
+			d.users.leave(m.now, func(user) bool { return true })
+		}
+	}
 
-	d.users, d.earlierUsers = d.earlierUsers[:0], d.users
-	d.addUser(seen.Owner, 0)
-	if !seen.UsersListed && !d.moved {
-		for _, u := range d.earlierUsers {
-			if u.id != seen.Owner {
-				d.users = append(d.users, u)
+	for _, c := range snap.Changes {
+		switch d := m.devices[c.Key]; {
+		case d == nil:
+		case c.Kind == model.Added:
+			m.added = append(m.added, d)
+		case c.Kind == model.Reloaded:
+			d.restart(m.now.Add(startTime))
+		case c.Kind == model.Forgotten:
+			delete(m.devices, c.Key)
+			if d.Adapter {
+				m.remembered = append(m.remembered, d)
 			}
 		}
 	}
-	for i := range seen.Users {
-		u := &seen.Users[i]
-		placed := false
-		for _, qps := range u.QueuePairs {
-			if qps.Port != 0 {
-				d.addUser(u.Workload, qps.Port)
-				placed = true
-			}
+}
+
+func (m *Monitor) announceRemoval(d *device, name string, owner model.Workload) {
+	d.Gone = true
+	if d.kind != model.SubDevice {
+		e := model.Event{Name: model.DeviceRemoved, Workloads: m.workloadsOfDevice(d, d.listed.Add(time.Nanosecond))}
+		m.raise(&device{Name: name, owner: owner}, e, "was removed: unless that was planned, look for a driver, firmware or PCIe fault in the kernel log")
+	}
+}
+
+func (m *Monitor) announceAddition(d *device) {
+	if d.kind != model.SubDevice {
+		m.raise(d, model.Event{Name: model.DeviceAdded, Workloads: m.workloadsOfDevice(d, m.now)}, "was added")
+	}
+}
+
+func (m *Monitor) update(d *device, seen *model.Device, pods model.Pods) {
+	if d.Name != seen.Name || d.listed.IsZero() {
+		d.Name, d.want, d.ignored = seen.Name, m.cfg.expectedOf(seen.Name), m.cfg.Ignore.Match(seen.Name)
+	}
+	moved := d.owner != seen.Owner
+	if d.listed.IsZero() {
+		moved = d.Owner != ownerText(seen.Owner) && d.Ports != nil
+	}
+	if moved || d.listed.IsZero() {
+		d.owner, d.Owner = seen.Owner, ownerText(seen.Owner)
+	}
+	d.seen, d.listed, d.kind, d.Gone = seen, m.now, seen.Kind, false
+	d.Address, d.Registration = seen.PCIAddress, seen.ID.Inode
+	d.Adapter = d.Adapter || isAdapter(seen)
+	d.users.update(seen, pods, moved, m.now, m.now.Add(-m.cfg.FlapWindow))
+
+	guid := guidOf(seen)
+	replaced := guid != "" && d.GUID != "" && guid != d.GUID
+	d.GUID = cmp.Or(guid, d.GUID)
+	if replaced {
+		d.PCIeErrors, d.Saturated = pcieErrors{}, nil
+	}
+	for _, p := range d.Ports {
+		if replaced { // Its conditions stay until they are judged, so that their ends are announced.
+			*p = port{Number: p.Number, Verdicts: p.Verdicts, UpBy: p.UpBy}
 		}
-		if !placed {
-			d.addUser(u.Workload, 0)
+		if moved { // That takes an interface down, which says nothing of the link.
+			p.UpForOwner, p.UpBy = false, m.now.Add(startTime)
+		}
+		if d.ExpectedSpeed != d.want.bitsPerSecond {
+			p.forgetSpeeds()
+		}
+		p.device = d
+	}
+	d.ExpectedSpeed = d.want.bitsPerSecond
+	if d.ignored {
+		d.Ports, d.PCIeErrors, d.Saturated = nil, pcieErrors{}, nil
+	}
+	d.PCIeErrors.update(seen.PCIe.Uncorrected, m.now)
+}
+
+// restart is for a device whose counters have begun anew. That repairs no cable,
+// so its verdicts stay. It is no fall either.
+func (d *device) restart(upBy time.Time) {
+	for _, p := range d.Ports {
+		p.State, p.UpBy = 0, upBy
+		p.forgetCounters()
+	}
+}
+
+func ownerText(owner model.Workload) string {
+	if owner == model.Host {
+		return ""
+	}
+	return owner.String()
+}
+
+func isAdapter(seen *model.Device) bool {
+	return seen.Kind == model.PhysicalFunction && (seen.PCIAddress != "" || seen.Identity.Value.BoardID != "")
+}
+
+func guidOf(seen *model.Device) string {
+	if guid := seen.Identity.Value.NodeGUID; isAdapter(seen) && strings.Trim(guid, "0:") != "" {
+		return guid
+	}
+	return ""
+}
+
+// listPorts puts the snapshot's ports in m.ports.
+func (m *Monitor) listPorts(snap *model.Snapshot) {
+	m.ports = m.ports[:0]
+	for i := range snap.Devices {
+		if d := m.devices[snap.Devices[i].Key]; !d.ignored {
+			m.updatePorts(d)
+			m.ports = append(m.ports, d.Ports...)
 		}
 	}
-}
-
-func (d *device) addUser(id model.Workload, port int) {
-	if id != model.Host {
-		d.users = append(d.users, user{id, port})
-	}
-}
-
-func (d *device) port(number int) *port {
-	for _, p := range d.ports {
-		if p.number == number {
-			return p
+	for _, p := range m.ports {
+		// A port that cannot be listed just now keeps its leader.
+		if ref := p.read.Leader; ref.Valid {
+			p.leader = m.devices[ref.Value.Device].port(ref.Value.Port)
+		} else if p.leader != nil && (p.leader.device.seen == nil || len(p.device.seen.Ports) > 0 && len(p.leader.device.seen.Ports) > 0) {
+			p.leader = nil
+		}
+		if p.leader != nil {
+			p.leader.followers = append(p.leader.followers, p)
 		}
 	}
-	return nil
+	slices.SortStableFunc(m.ports, func(a, b *port) int { return cmp.Compare(a.rank(), b.rank()) })
+	for _, d := range m.added {
+		m.announceAddition(d)
+	}
 }
 
-// parentPort returns the physical port that a virtual function's port mirrors,
-// or nil if there is none in view.
-func (m *Monitor) parentPort(d *device, number int) *port {
-	if !d.virtual {
-		return nil
+// updatePorts gives each port its reading, which is empty if the device's ports
+// could not be listed.
+func (m *Monitor) updatePorts(d *device) {
+	seen := d.seen
+	for _, p := range d.Ports {
+		p.read, p.followers = nil, p.followers[:0]
 	}
-	if parent := m.byName[d.parent]; parent != nil && !parent.virtual {
-		return cmp.Or(parent.uplink(), parent.port(number))
-	}
-	return nil
-}
-
-// uplink returns the first uplink of a device in switchdev mode, or else nil.
-// Only an uplink carries the virtual functions then, whatever its number.
-func (d *device) uplink() *port {
-	for _, p := range d.ports {
-		if p.uplink {
-			return p
-		}
-	}
-	return nil
-}
-
-func (m *Monitor) judge(d *device, seen *model.Device) {
-	m.judgeCounters(d, 0, &d.saturated, seen.Counters)
 	for i := range seen.Ports {
 		read := &seen.Ports[i]
 		p := d.port(read.Number)
 		if p == nil {
-			p = &port{device: d, number: read.Number}
-			d.ports = append(d.ports, p)
+			p = &port{device: d, Number: read.Number}
+			if !seen.AtStartUp {
+				p.UpBy = m.now.Add(startTime)
+			}
+			d.Ports = append(d.Ports, p)
 		}
-		p.uplink = read.Uplink
-		m.judgePort(p, read, &seen.PCIe)
+		p.read = read
 	}
+	d.Ports = slices.DeleteFunc(d.Ports, func(p *port) bool {
+		if p.read != nil {
+			return false
+		}
+		p.read = &model.Port{Number: p.Number}
+		if len(seen.Ports) == 0 {
+			return false
+		}
+		for _, c := range conditions { // In another mode, the device has other ports.
+			m.end(p, c)
+		}
+		return true
+	})
 }
 
-// raise completes e, and records it. The predicate continues a sentence that
-// begins with the device and port.
-func (m *Monitor) raise(d *device, e model.Event, predicate string) {
-	e.Time, e.Device, e.Owner, e.Workloads = m.now, d.name, d.owner, m.workloads(d, e.Port)
-	e.Detail = d.name + " " + predicate
-	if e.Port != 0 {
-		e.Detail = fmt.Sprintf("%s port %d %s", d.name, e.Port, predicate)
-	}
-	m.events = append(m.events, e)
-}
-
-// workloads lists those on a port of d, or on all if port is 0, and on the
-// ports of its virtual functions that it carries.
-func (m *Monitor) workloads(d *device, port int) []model.Workload {
-	var ids []model.Workload
-	add := func(from *device, port int) {
-		users := from.users
-		if from.listed.Equal(m.now) {
-			users = slices.Concat(users, from.earlierUsers)
-		}
-		for _, u := range users {
-			if port == 0 || u.port == 0 || u.port == port {
-				ids = append(ids, u.id)
-			}
+func (d *device) port(number int) *port {
+	for _, p := range d.Ports {
+		if p.Number == number {
+			return p
 		}
 	}
-	add(d, port)
-	carries := !d.virtual
-	if port != 0 && d.uplink() != nil {
-		carries, port = carries && d.port(port).uplink, 0
-	}
-	if carries {
-		for _, f := range m.devices {
-			if f.virtual && f.parent == d.name && (!f.listed.Before(m.previous) || !f.listed.Before(d.listed)) {
-				add(f, port)
-			}
-		}
-	}
-	slices.SortFunc(ids, func(a, b model.Workload) int { return strings.Compare(a.String(), b.String()) })
-	return slices.Compact(ids)
+	return nil
 }

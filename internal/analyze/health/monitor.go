@@ -1,142 +1,134 @@
 // Package health turns a series of snapshots into verdicts on links, and into
 // one event for each change. It reads nothing and has no clock of its own.
 //
-// Each port has three conditions, which begin and end independently:
+// In every snapshot, each of a port's conditions gets a finding from the evidence:
+// healthy, faulty with a reason, or unknown. The finding moves that condition
+// through these states, and one that is unknown moves nothing:
 //
-//	down       not active, though it was or is expected to be   ends when it is active
-//	flapping   flap_count falls within flap_window              ends after a window without one
-//	degraded   slower than it was or should be                  ends at full speed
+//	         faulty                  still faulty after its wait
+//	clear ────────────> suspected ───────────────────────────────> raised
+//	  ^                   │   ^            (begin event)             │
+//	  │                   v   │                                      │
+//	  │                   shared    another port has raised it       │
+//	  └──────────────────────────────────────────────────────────────┘
+//	         healthy, from any state (end event, if it was raised)
 //
-// Suppose that a cable is pulled from an adapter with two virtual functions. The
-// next snapshot shows three ports that are not active, and all three get the
-// verdict down. Only the physical port raises an event, which names the
-// workloads on all three.
+// Suppose that a cable is pulled from an adapter with two virtual functions in
+// use. All three ports are found to be down. The physical port has no wait, so its
+// condition is raised, with one event that names the workloads on all three. The
+// conditions of the functions are shared: they hold, but raise nothing.
+//
+// The exported fields of this package's types are what a Monitor saves.
 package health
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// startTime is how long a port may take to come up after a reload: it must train
-// its link, and on InfiniBand wait for the subnet manager.
-const startTime = time.Minute
+const (
+	// startTime is how long a port may take to come up after a boot, a reload or a
+	// move. It must train its link, and on InfiniBand wait for the subnet manager.
+	startTime = time.Minute
+	// bootTime is for how long after a boot a receiver that starts allows for that.
+	bootTime = 5 * time.Minute
+)
+
+// Host describes the machine that a Monitor watches.
+type Host struct {
+	Name string
+	Boot time.Time
+	// Devices selects the devices that snapshots can have.
+	Devices glob.Filter
+}
 
 // Monitor remembers what it needs of earlier snapshots. It is for one
 // goroutine at a time.
 type Monitor struct {
 	cfg     Config
+	host    Host
 	devices map[model.DeviceKey]*device
+	// remembered has the devices of an earlier run that have not been seen in this one.
+	remembered []*device
+	// checkedAdapters says that remembered is known to be of this host's adapters,
+	// and foreign that it was not.
+	checkedAdapters, foreign bool
 	// unmatched says for each entry of expect that it is known to match no device.
 	unmatched []bool
+	// started is the time of the first snapshot, and stamp the one that is saved.
+	started, stamp time.Time
 
 	// These describe the snapshot in hand.
-	now, previous time.Time
-	byName        map[string]*device
-	events        []model.Event
+	now time.Time
+	// ports has its ports, those that lead a link first.
+	ports []*port
+	// causes has the port that has raised each fault that several can share.
+	causes map[string]*port
+	// added has the devices whose return is yet to be announced.
+	added   []*device
+	changes []change
+	events  []model.Event
 }
 
 // NewMonitor returns a Monitor that has seen nothing. cfg must be valid.
-func NewMonitor(cfg Config) *Monitor {
-	return &Monitor{
-		cfg: cfg, unmatched: make([]bool, len(cfg.Expect)),
-		devices: map[model.DeviceKey]*device{}, byName: map[string]*device{},
-	}
+func NewMonitor(cfg Config, host Host) *Monitor {
+	return &Monitor{cfg: cfg, host: host, unmatched: make([]bool, len(cfg.Expect)), devices: map[model.DeviceKey]*device{}}
 }
 
 // Observe adds verdicts to a snapshot, and returns the changes since the last one.
 func (m *Monitor) Observe(snap *model.Snapshot) []model.Event {
-	m.previous, m.now, m.events = m.now, snap.Time, nil
-
-	// A removal comes first, so that its event names those who used the device before.
-	for _, change := range snap.Changes {
-		if d := m.devices[change.Key]; d != nil && change.Kind == model.Removed {
-			gone := *d
-			gone.name, gone.owner = change.Name, change.Owner
-			m.raise(&gone, model.Event{Name: model.DeviceRemoved}, "was removed: unless that was planned, look for a driver, firmware or PCIe fault in the kernel log")
-		}
+	m.now, m.events, m.changes = snap.Time, nil, nil
+	if m.started.IsZero() {
+		m.started = m.now
 	}
-	clear(m.byName)
-	for i := range snap.Devices {
-		seen := &snap.Devices[i]
-		if m.devices[seen.Key] == nil {
-			m.devices[seen.Key] = &device{}
-		}
-		m.byName[seen.Name] = m.devices[seen.Key]
-		m.devices[seen.Key].update(m.cfg, m.now, seen)
-	}
-	for _, change := range snap.Changes {
-		m.apply(change)
+	if m.now.Sub(m.stamp) >= m.stampPeriod() {
+		m.stamp = m.now
 	}
 
-	// A virtual function is judged in the light of its parent, so after it.
-	for _, virtual := range []bool{false, true} {
-		for i := range snap.Devices {
-			if seen := &snap.Devices[i]; seen.Virtual == virtual {
-				m.judge(m.devices[seen.Key], seen)
-			}
-		}
+	m.updateDevices(snap)
+	m.listPorts(snap)
+	for _, p := range m.ports {
+		m.gatherEvidence(p)
+	}
+	m.judge()
+	m.announce()
+	for _, p := range m.ports {
+		p.addVerdicts()
 	}
 	for i := range snap.Devices {
-		seen := &snap.Devices[i]
-		d := m.devices[seen.Key]
-		for _, p := range d.ports {
-			seen.Verdicts = append(seen.Verdicts, p.verdicts(m.parentPort(d, p.number)))
-		}
+		m.checkSaturation(m.devices[snap.Devices[i].Key])
 	}
-	m.countExpected(snap)
+	m.countMissing(snap)
 	return m.events
 }
 
-func (m *Monitor) apply(change model.Change) {
-	switch d := m.devices[change.Key]; change.Kind {
-	case model.Added:
-		m.raise(d, model.Event{Name: model.DeviceAdded}, "was added")
-	case model.Moved:
-		for _, p := range d.ports {
-			p.handOver()
+// judge takes every condition of every port one step through its states.
+func (m *Monitor) judge() {
+	m.causes = map[string]*port{}
+	for _, p := range m.ports {
+		for _, v := range p.Verdicts {
+			if v.State == raised && v.Cause != "" {
+				m.causes[v.Cause] = p
+			}
 		}
-	case model.Reloaded: // That repairs no cable, so the verdicts stay. It is no fall either.
-		for _, p := range d.ports {
-			p.active, p.upBy = false, m.now.Add(startTime)
-			p.flaps.skip()
-		}
-	case model.Forgotten:
-		delete(m.devices, change.Key)
-	case model.Removed:
+	}
+	peers := groupPeers(m.ports)
+	for _, p := range m.ports {
+		// Later conditions take earlier ones into account.
+		m.advance(p, model.Unresponsive, m.unresponsive(p))
+		m.advance(p, model.Down, m.down(p))
+		m.advance(p, model.Flapping, m.flapping(p))
+		m.advance(p, model.Degraded, m.degraded(p))
+		m.advance(p, model.Failing, m.failing(p))
+		m.advance(p, model.Congested, m.congested(p))
+		m.advance(p, model.Mismatched, m.mismatched(p, peers))
 	}
 }
 
-// countExpected sets how many devices are missing, and reports the entries of
-// expect that match none.
-func (m *Monitor) countExpected(snap *model.Snapshot) {
-	if len(m.cfg.Expect) == 0 {
-		return
-	}
-	found := make([]int, len(m.cfg.Expect))
-	count := func(want expected) {
-		for _, i := range want.matches {
-			found[i]++
-		}
-	}
-	for _, d := range m.byName {
-		count(d.want)
-	}
-	for _, name := range snap.InTransit {
-		count(m.cfg.expectedOf(name))
-	}
-	missing := 0
-	for i, e := range m.cfg.Expect {
-		missing += max(0, e.Count-found[i])
-		if m.unmatched[i] = found[i] == 0 && (snap.Complete || m.unmatched[i]); m.unmatched[i] {
-			snap.Problems = append(snap.Problems, model.Problem{
-				Message: "An entry of health.expect matches no device",
-				Remedy:  "compare its patterns with the names in /sys/class/infiniband, and with devices.include and devices.exclude",
-				Subject: []model.Field{{Key: "devices", Value: fmt.Sprint(e.Devices)}},
-			})
-		}
-	}
-	snap.Missing = model.Optional[int]{Value: missing, Valid: missing == 0 || snap.Complete}
+// justBooted reports whether the receiver started so soon after a boot that
+// ports may still be coming up.
+func (m *Monitor) justBooted() bool {
+	return m.started.Sub(m.host.Boot) < bootTime
 }

@@ -1,132 +1,147 @@
 package health
 
 import (
-	"fmt"
+	"slices"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/totals"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 // port is what is remembered of one port.
 type port struct {
+	Number   int                          `json:"number"`
+	Verdicts map[model.Condition]*verdict `json:"verdicts,omitempty"`
+
+	// State is the last one that was read, or 0.
+	State model.PortState `json:"state,omitempty"`
+	// WasUp says that the port has ever been active, and UpForOwner that it has
+	// been since the device came to its present owner.
+	WasUp      bool `json:"was_up,omitempty"`
+	UpForOwner bool `json:"up_for_owner,omitempty"`
+	// HadInterface says that its network interface has been in view.
+	HadInterface bool `json:"had_interface,omitempty"`
+	// SetDown says that the interface has been set down, or taken into a pod.
+	SetDown bool `json:"set_down,omitempty"`
+	// UpBy is when a port that is starting should be active. It is zero once it is.
+	UpBy time.Time `json:"up_by,omitzero"`
+
+	Links []*link `json:"links,omitempty"`
+	// FallsOften says that its latest fall was one of too many in the longer window.
+	FallsOften bool         `json:"falls_often,omitempty"`
+	Errors     errorHistory `json:"errors,omitzero"`
+	// ErrorCounters has the last values that Errors was worked out from.
+	ErrorCounters totals.Terms `json:"error_counters,omitempty"`
+	Saturated     []string     `json:"saturated,omitempty"`
+
 	device *device
-	number int
-	uplink bool
+	pauses pauseHistory
+	// looked says that this run has read the port's state.
+	looked bool
 
-	// known says that the state was ever read, active that it was last ACTIVE,
-	// and wasUp that it has been ACTIVE for its present owner.
-	known, active, wasUp bool
-	downSince            time.Time
-	// justFell says that down began in the last scrape that read the state.
-	justFell bool
-	// unread says that its latest scrape lacked the state, or the speed of a live link.
-	unread bool
-	// upBy is when it should be up after a reload, and zero once it is.
-	upBy time.Time
-
-	down, flapping, degraded verdict
-	flaps                    flaps
-	speed                    speed
-	saturated                saturated
+	// These describe the snapshot in hand.
+	read *model.Port
+	// leader is the port that reports this one's link, or nil.
+	leader    *port
+	followers []*port
+	outcomes  [len(conditions)]outcome
+	// fell says that a link has fallen since the last look.
+	fell bool
 }
 
-// inUse reports whether anyone can be taken to care about the port.
-func (p *port) inUse() bool {
-	return p.wasUp || p.down.holds || p.device.want.up()
+// rank puts a leader before its followers.
+func (p *port) rank() int {
+	if p.leader != nil {
+		return 1
+	}
+	return 0
 }
 
-// handOver starts afresh for a new owner. Moving a network interface to
-// another namespace takes it down, which says nothing of the link.
-func (p *port) handOver() {
-	p.wasUp = false
-	p.flaps.skip()
+func (p *port) active() bool {
+	return p.read.State == model.Some(model.PortActive)
 }
 
-func (m *Monitor) judgePort(p *port, read *model.Port, pcie *model.PCIe) {
-	parent := m.parentPort(p.device, p.number)
-	wasActive := p.active
+// isMirror reports whether the port has no state of its own that anyone depends on.
+func (p *port) isMirror() bool {
+	return p.device.kind == model.SubDevice || p.read.Role == model.Representor
+}
+
+func (p *port) isExpected() bool {
+	return p.device.want.up || slices.ContainsFunc(p.followers, (*port).isExpected)
+}
+
+// hasProcess reports whether a process is on the port or on one that follows it.
+func (p *port) hasProcess() bool {
+	return p.device.users.hasProcessOn(p.Number) || slices.ContainsFunc(p.followers, (*port).hasProcess)
+}
+
+// isNeeded reports whether the port is expected or in use. A pod that has been
+// given a port needs it from when it has come up.
+func (p *port) isNeeded() bool {
+	return p.device.want.up || p.device.owner != model.Host && p.UpForOwner ||
+		p.device.users.hasProcessOn(p.Number) || slices.ContainsFunc(p.followers, (*port).isNeeded)
+}
+
+// isOptional reports whether it is normal for the port to go down when nobody needs it.
+func (p *port) isOptional() bool {
+	return p.SetDown || p.device.kind == model.VirtualFunction
+}
+
+// shouldWork reports whether there is evidence that the port is meant to carry traffic.
+func (p *port) shouldWork() bool {
+	return p.isExpected() || p.WasUp && (!p.isOptional() || p.isNeeded())
+}
+
+// gatherEvidence takes the latest reading into the port's memory.
+func (m *Monitor) gatherEvidence(p *port) {
+	read := p.read
+	before, wasSetDown, wasStarting := p.State, p.SetDown, m.now.Before(p.UpBy)
+	// The kernel's counters prove what this receiver has not seen.
+	p.WasUp = p.WasUp || p.active() || read.HasCarried
 	if read.State.Valid {
-		m.judgeState(p, parent, read)
+		m.updateState(p)
 	}
-	p.unread = !read.State.Valid || p.active && !read.BitsPerSecond.Valid
-	m.judgeFlaps(p, parent, read, wasActive)
-	m.judgeSpeed(p, parent, read, pcie)
-	if p.inUse() || !p.known {
-		m.judgeCounters(p.device, p.number, &p.saturated, read.Counters)
-	}
+
+	// Falls and errors count only on a link that has been meant to work since the last look.
+	watched := p.leader == nil && !p.isMirror() && p.shouldWork() && !p.SetDown && !wasSetDown && !wasStarting
+	p.updateLinks()
+	m.countFalls(p, before, watched)
+	p.updateSpeeds()
+	m.countErrors(p, watched && before == model.PortActive && p.State == model.PortActive && !p.fell)
+	p.pauses.update(read.Ethernet, m.now)
 }
 
-func (m *Monitor) judgeState(p, parent *port, read *model.Port) {
-	d := p.device
-	atStartUp := !p.known && d.atStartUp
-	fell, released := p.active && p.wasUp, p.justFell && d.moved
-	p.known, p.active, p.justFell = true, read.State.Value == model.PortActive, false
-	parentDown := parent != nil && parent.down.holds
-
-	switch {
-	case p.active:
-		p.wasUp, p.down.holds, p.upBy = true, false, time.Time{}
-	case parent != nil && !parentDown && (len(d.users) == 0 || d.moved) && !d.want.up():
-		// A virtual function is taken down whenever its workload ends.
-		p.wasUp, p.down = false, verdict{}
-	case released && read.LinkLayer == model.LinkEthernet && !d.want.up():
-		// The last scrape came between the interface going down and the device moving.
-		p.down = verdict{}
-	case p.starting(m.now) || parent.starting(m.now):
-	case p.inUse() && !p.down.holds && !d.moved:
-		p.down.holds, p.downSince, p.justFell = true, m.now, fell
-		p.down.told = atStartUp && !parentDown // No event now, but one when it ends.
-		if fell {
-			p.flaps.state.add(m.cfg, m.now, 1)
+func (m *Monitor) updateState(p *port) {
+	read := p.read
+	if !p.looked && p.device.seen.AtStartUp {
+		p.UpForOwner = p.UpForOwner || p.State == 0 && p.UpBy.IsZero() && read.HasCarried
+		if m.justBooted() && p.State == 0 && !p.device.want.up && !read.HasCarried {
+			p.UpBy = m.now.Add(startTime)
 		}
 	}
+	p.looked, p.State = true, read.State.Value
 
+	wasSetDown := p.SetDown
+	switch read.InterfaceState {
+	case model.InterfaceUp, model.InterfaceSetDown:
+		p.HadInterface, p.SetDown = true, read.InterfaceState == model.InterfaceSetDown
+	case model.InterfaceHidden:
+		p.SetDown = p.HadInterface
+	case model.InterfaceUnknown:
+		p.SetDown = p.SetDown && !p.active()
+	}
 	switch {
-	case !p.down.tell(m.now, parent, parentDown):
-	case p.down.holds:
-		m.raise(d, model.Event{Name: model.PortDown, Port: p.number}, "is down: "+downAdvice(read))
-	default:
-		m.raise(d, model.Event{Name: model.PortUp, Port: p.number},
-			fmt.Sprintf("is up, %v after it was first seen down", m.now.Sub(p.downSince).Round(time.Second)))
+	case p.active():
+		p.UpForOwner, p.UpBy = true, time.Time{}
+	case wasSetDown && !p.SetDown:
+		p.UpBy = m.now.Add(startTime)
 	}
 }
 
-func downAdvice(read *model.Port) string {
-	const stateInit, stateArmed, physicalDisabled = 2, 3, 3
-	waiting := read.State.Value == stateInit || read.State.Value == stateArmed
-	switch {
-	case waiting && read.LinkLayer == model.LinkInfiniBand:
-		return "it has a link that no subnet manager has activated; check the subnet manager"
-	case waiting:
-		return "it has a link but is not active; check that its network interface has an address"
-	case read.LinkLayer == model.LinkEthernet:
-		// These report Disabled for a lost carrier too.
-		return "check that its network interface is up, then the cable and the switch port"
-	case read.PhysicalState == model.Some(physicalDisabled):
-		return "it is disabled; check who disabled it, and that its cable is plugged in"
-	default:
-		return "check the cable and the switch port"
+// forgetCounters disregards whatever the port's counters count until the next look.
+func (p *port) forgetCounters() {
+	p.ErrorCounters, p.pauses = nil, pauseHistory{}
+	for _, l := range p.Links {
+		l.Counters = nil
 	}
-}
-
-// verdicts returns the port's own verdicts. A virtual function in use also has its
-// parent's, since flaps and PCIe are measured there alone.
-func (p *port) verdicts(parent *port) model.PortVerdicts {
-	s := model.PortVerdicts{Port: p.number}
-	inherits := parent != nil && p.inUse()
-	if p.known {
-		s.Down = model.Some(p.down.holds)
-	}
-	if p.known || p.flapping.holds {
-		s.Flapping = model.Some(p.flapping.holds || inherits && parent.flapping.holds)
-	}
-	if p.known && p.speed.known {
-		s.Degraded = model.Some(p.active && (p.degraded.holds || inherits && parent.degraded.holds))
-	}
-	return s
-}
-
-// starting reports whether p, which may be nil, is still coming up after a reload.
-func (p *port) starting(now time.Time) bool {
-	return p != nil && now.Before(p.upBy)
 }

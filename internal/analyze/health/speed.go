@@ -1,7 +1,9 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -9,82 +11,149 @@ import (
 
 const giga = 1e9
 
-// speed is the evidence that a port is degraded.
-type speed struct {
-	known bool
-	// best is the highest speed seen before latest. A port that is down shows a
-	// made-up speed, and may go down between the reads of its state and its
-	// speed, so latest joins best only as far as the next reading bears it out.
-	best, latest int64
-
-	link, pcieSpeed, pcieLanes shortfall
-}
-
-// shortfall is the last reading of a value, and what it should have been.
-type shortfall struct{ have, want int64 }
-
-func (s shortfall) short() bool { return s.have < s.want }
-
-func (s *shortfall) update(have, want model.Optional[int64]) {
-	if have.Valid && want.Valid {
-		*s = shortfall{have.Value, want.Value}
-	}
-}
-
-// judgeSpeed judges only a port that is up: an idle adapter may slow its PCIe
-// link to save power.
-func (m *Monitor) judgeSpeed(p, parent *port, read *model.Port, pcie *model.PCIe) {
-	s, d := &p.speed, p.device
-	s.known = s.known || read.BitsPerSecond.Valid || pcie.Speed.Valid || pcie.Lanes.Valid
-	if !read.State.Valid {
+// updateSpeeds learns each link's best speed. A port may go down between the reads
+// of its state and its speed, and then shows a wrong one. So a speed counts only
+// as far as the next look bears it out.
+func (p *port) updateSpeeds() {
+	if !p.read.State.Valid {
 		return
 	}
-	if s.best == 0 {
-		s.best = s.latest
-	} else if p.active && read.BitsPerSecond.Valid {
-		s.best = max(s.best, min(s.latest, read.BitsPerSecond.Value))
-	}
-	s.latest = 0
-	if !p.active {
-		return
-	}
-	if read.BitsPerSecond.Valid {
-		s.latest = read.BitsPerSecond.Value
-	}
-	s.link.update(read.BitsPerSecond, model.Some(max(s.best, d.want.bitsPerSecond)))
-	if !pcie.SlotUnknown {
-		s.pcieSpeed.update(pcie.Speed, pcie.SpeedLimit)
-		s.pcieLanes.update(pcie.Lanes, pcie.LanesLimit)
-	}
-
-	p.degraded.holds = s.link.short() || s.pcieSpeed.short() || s.pcieLanes.short()
-	switch {
-	case !p.degraded.tell(m.now, parent, parent != nil && parent.degraded.holds):
-	case p.degraded.holds:
-		m.raise(d, model.Event{Name: model.PortDegraded, Port: p.number}, "is degraded: "+s.explain(d.want))
-	default:
-		m.raise(d, model.Event{Name: model.PortRecovered, Port: p.number, Condition: model.Degraded}, "is back at full speed")
-	}
-}
-
-func (s *speed) explain(want expected) string {
-	var parts []string
-	if s.link.short() {
-		basis := "it had before"
-		if s.link.want == want.bitsPerSecond {
-			basis = "expected"
+	for _, l := range p.Links {
+		speed := l.read.BitsPerSecond
+		switch {
+		case !p.active() || l.Lost:
+			l.Best, l.Latest = cmp.Or(l.Best, l.Latest), 0
+		case speed.Valid:
+			l.Best, l.Latest = max(cmp.Or(l.Best, l.Latest), min(l.Latest, speed.Value)), speed.Value
 		}
-		parts = append(parts, fmt.Sprintf("it runs at %g Gb/s, not the %g Gb/s %s", float64(s.link.have)/giga, float64(s.link.want)/giga, basis))
 	}
-	if s.pcieSpeed.short() {
-		parts = append(parts, fmt.Sprintf("PCIe runs at %g of %g GT/s", float64(s.pcieSpeed.have)/giga, float64(s.pcieSpeed.want)/giga))
+}
+
+func (p *port) forgetSpeeds() {
+	for _, l := range p.Links {
+		l.Best, l.Latest = 0, 0
 	}
-	if s.pcieLanes.short() {
-		parts = append(parts, fmt.Sprintf("PCIe uses %d of %d lanes", s.pcieLanes.have, s.pcieLanes.want))
+}
+
+// degraded judges only a port that is active: an idle adapter may slow its PCIe
+// link to save power.
+func (m *Monitor) degraded(p *port) finding {
+	switch {
+	case !p.read.State.Valid || p.isMirror():
+		return finding{}
+	case !p.active():
+		return finding{outcome: dormant}
 	}
-	advice := "; reseat the adapter and check the slot's settings"
-	if s.link.short() {
-		advice = "; check the cable and the switch port's settings"
+	return p.worstOf(model.Degraded, []aspect{
+		{model.ReasonBondMember, p.lostMember()},
+		{model.ReasonSpeed, p.slowLink()},
+		{model.ReasonPCIe, slowHop(p.device.seen.PCIe.Hops)},
+	})
+}
+
+// aspect is the finding on one of the reasons for which a condition can hold.
+type aspect struct {
+	reason model.Reason
+	finding
+}
+
+// worstOf combines the aspects of a condition. One that holds keeps its reason
+// while it can, and ends only when the evidence for that reason says so.
+func (p *port) worstOf(c model.Condition, aspects []aspect) finding {
+	var held aspect
+	v := p.Verdicts[c]
+	if i := slices.IndexFunc(aspects, func(a aspect) bool { return v != nil && a.reason == v.Reason }); i >= 0 {
+		held = aspects[i]
 	}
-	return strings.Join(parts, ", and ") + advice
+	has := func(o outcome) int { return slices.IndexFunc(aspects, func(a aspect) bool { return a.outcome == o }) }
+	switch {
+	case held.outcome == faulty:
+		return held.finding
+	case has(faulty) >= 0:
+		return aspects[has(faulty)].finding
+	case held.reason != "" && held.outcome == unknown:
+		return finding{}
+	case has(healthy) >= 0:
+		return finding{outcome: healthy}
+	default:
+		return finding{outcome: lapsed}
+	}
+}
+
+func (p *port) lostMember() finding {
+	if !p.read.Described {
+		return finding{}
+	}
+	f := finding{outcome: lapsed}
+	for _, l := range p.Links {
+		switch {
+		case l.Lost:
+			return fault(model.ReasonBondMember, fmt.Sprintf("the bond's member %s is down", l.read.Interface))
+		case l.read.Carrier.Valid:
+			f.outcome = healthy
+		}
+	}
+	return f
+}
+
+// slowLink compares a port that follows another only with what is expected of it.
+func (p *port) slowLink() finding {
+	f := finding{outcome: healthy}
+	if len(p.Links) == 0 {
+		f.outcome = unknown
+	}
+	for _, l := range p.Links {
+		want, basis := p.device.want.bitsPerSecond, "expected"
+		if l.Best > want && p.leader == nil {
+			want, basis = l.Best, "it had before"
+		}
+		switch speed := l.read.BitsPerSecond; {
+		case l.Lost:
+		case !speed.Valid || p.fell: // The speed may be that of the fallen link.
+			f.outcome = unknown
+		case speed.Value < want:
+			subject := "it"
+			if l.Member != "" {
+				subject = l.read.Interface
+			}
+			return fault(model.ReasonSpeed, fmt.Sprintf("%s runs at %s, not the %s %s", subject, gbps(speed.Value), gbps(want), basis))
+		}
+	}
+	return f
+}
+
+func gbps(bitsPerSecond int64) string {
+	return fmt.Sprintf("%g Gb/s", float64(bitsPerSecond)/giga)
+}
+
+// slowHop compares each PCIe hop with the lesser of its two ends.
+func slowHop(hops []model.PCIeHop) finding {
+	f := finding{outcome: lapsed}
+	for i, hop := range hops {
+		if hop.PortUnknown {
+			continue
+		}
+		var short []string
+		if hop.Speed.Valid && hop.SpeedLimit.Valid && hop.Speed.Value < hop.SpeedLimit.Value {
+			short = append(short, fmt.Sprintf("runs at %g of %g GT/s", float64(hop.Speed.Value)/giga, float64(hop.SpeedLimit.Value)/giga))
+		}
+		if hop.Lanes.Valid && hop.LanesLimit.Valid && hop.Lanes.Value < hop.LanesLimit.Value {
+			short = append(short, fmt.Sprintf("uses %d of %d lanes", hop.Lanes.Value, hop.LanesLimit.Value))
+		}
+		switch {
+		case short != nil:
+			subject := "PCIe"
+			if i > 0 {
+				subject = "the PCIe switch's uplink to " + hop.Port
+			}
+			f = fault(model.ReasonPCIe, subject+" "+strings.Join(short, " and "))
+			f.cause = "hop " + hop.Port
+			return f
+		case !hop.Speed.Valid || !hop.SpeedLimit.Valid || !hop.Lanes.Valid || !hop.LanesLimit.Valid:
+			f.outcome = unknown
+		case f.outcome == lapsed:
+			f.outcome = healthy
+		}
+	}
+	return f
 }

@@ -1,49 +1,214 @@
 package health
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
 
-const (
-	// parentTime is how long a virtual function's event waits for its parent to
-	// show the same condition. The two are not read at the same instant.
-	parentTime = 5 * time.Second
-	// unreadParentTime is how long it waits for a parent that cannot be read.
-	unreadParentTime = time.Minute
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// verdict is whether a port is in one condition.
+const (
+	// leaderTime is how long a port waits for the one that leads its link to show
+	// the same fault. The two are not read at the same instant.
+	leaderTime = 5 * time.Second
+	// unreadLeaderTime is how long it waits for a leader that cannot be read.
+	unreadLeaderTime = time.Minute
+	// reasonTime is how long a new reason must last to replace that of a raised
+	// condition. A link passes through several on its way up.
+	reasonTime = time.Minute
+)
+
+// conditions are all that a port is judged for.
+var conditions = [...]model.Condition{
+	model.Down, model.Flapping, model.Degraded, model.Unresponsive, model.Failing, model.Congested, model.Mismatched,
+}
+
+// state is where a condition stands. See the package's comment. A condition that
+// is clear has no verdict.
+type state string
+
+const (
+	suspected state = "suspected"
+	shared    state = "shared"
+	raised    state = "raised"
+)
+
+// verdict is a condition that is not clear.
 type verdict struct {
-	// holds is the verdict itself, and told what the port's own events last said.
-	holds, told bool
-	// waitingSince is when an event began to wait for the parent.
-	waitingSince time.Time
+	State state `json:"state"`
+	// Since is when the fault was first seen.
+	Since  time.Time    `json:"since"`
+	Reason model.Reason `json:"reason"`
+	Detail string       `json:"detail"`
+	// Cause is set if other ports can have the same fault, such as a slow PCIe hop.
+	Cause string `json:"cause,omitempty"`
+	// Workloads were on the link when the condition was raised.
+	Workloads []string `json:"workloads,omitempty"`
+	// Doubted is since when findings have given another reason.
+	Doubted time.Time `json:"doubted,omitzero"`
 }
 
-// tell reports whether an event is due, which it then takes as raised.
-//
-// A parent's events name the workloads of its virtual functions, so these raise
-// none for as long as it shares the condition: one pulled cable is one event.
-func (v *verdict) tell(now time.Time, parent *port, parentHolds bool) bool {
-	if v.holds == v.told || v.holds && parentHolds {
-		v.waitingSince = time.Time{}
-		return false
-	}
-	if v.waitingSince.IsZero() {
-		v.waitingSince = now
-	}
-	if v.holds && now.Sub(v.waitingSince) < waitFor(parent) {
-		return false
-	}
-	v.told, v.waitingSince = v.holds, time.Time{}
-	return true
+// outcome is what the evidence says of one condition.
+type outcome int
+
+const (
+	unknown outcome = iota // The evidence could not be read.
+	healthy
+	faulty
+	// dormant is for a condition that only an active port can show. It stays as it
+	// is until the port is active again, but does not hold meanwhile.
+	dormant
+	// lapsed ends a condition like healthy, but without evidence of health.
+	lapsed
+)
+
+// finding is an outcome and, for a fault, what there is to say of it.
+type finding struct {
+	outcome outcome
+	reason  model.Reason
+	// detail continues "mlx5_0 port 1 is down: ".
+	detail string
+	cause  string
+	// wait is how long the fault must last before it is raised.
+	wait time.Duration
+	// began is when the first evidence came, if that was before the fault was found.
+	began time.Time
 }
 
-func waitFor(parent *port) time.Duration {
+func fault(reason model.Reason, detail string) finding {
+	return finding{outcome: faulty, reason: reason, detail: detail}
+}
+
+// change is a condition that has just been raised, or has ended.
+type change struct {
+	port      *port
+	condition model.Condition
+	*verdict
+	ended bool
+	began time.Time
+}
+
+// advance moves one condition by its latest finding.
+func (m *Monitor) advance(p *port, c model.Condition, f finding) {
+	// Of an adapter that does not answer, nothing else can be believed.
+	if c != model.Unresponsive && p.holds(model.Unresponsive) {
+		f = finding{}
+	}
+	p.outcomes[slices.Index(conditions[:], c)] = f.outcome
+	v := p.Verdicts[c]
+	switch f.outcome {
+	case unknown, dormant:
+		if v != nil && v.State == shared && !m.isCovered(p, c, v) {
+			v.State = suspected
+		}
+	case healthy, lapsed:
+		m.end(p, c)
+	case faulty:
+		if v == nil {
+			v = &verdict{State: suspected, Since: m.now}
+			if p.Verdicts == nil {
+				p.Verdicts = map[model.Condition]*verdict{}
+			}
+			p.Verdicts[c] = v
+		}
+		m.advanceFault(p, c, v, f)
+	}
+}
+
+func (m *Monitor) advanceFault(p *port, c model.Condition, v *verdict, f finding) {
+	if v.State == raised {
+		m.updateReason(v, f)
+		return
+	}
+	v.Reason, v.Detail, v.Cause = f.reason, f.detail, f.cause
+	if m.isCovered(p, c, v) {
+		v.State = shared
+		return
+	}
+	if v.State == shared { // It has outlasted the fault that it shared.
+		v.State, v.Since = suspected, m.now
+	}
+	if m.now.Sub(v.Since) < f.wait+p.waitForLeader(c) {
+		return
+	}
+	v.State = raised
+	if v.Cause != "" {
+		m.causes[v.Cause] = p
+	}
+	m.changes = append(m.changes, change{port: p, condition: c, verdict: v, began: cmp.Or(f.began, v.Since)})
+}
+
+func (m *Monitor) updateReason(v *verdict, f finding) {
+	switch v.Doubted = cmp.Or(v.Doubted, m.now); {
+	case f.reason == v.Reason:
+		v.Doubted = time.Time{}
+	case m.now.Sub(v.Doubted) >= reasonTime:
+		v.Reason, v.Detail, v.Cause, v.Doubted = f.reason, f.detail, f.cause, time.Time{}
+	}
+}
+
+// isCovered reports whether another port has raised the same fault.
+func (m *Monitor) isCovered(p *port, c model.Condition, v *verdict) bool {
+	return m.causes[v.Cause] != nil || p.leader != nil && (p.leader.holds(c) || p.leader.holds(model.Unresponsive))
+}
+
+func (p *port) waitForLeader(c model.Condition) time.Duration {
 	switch {
-	case parent == nil:
+	case p.leader == nil:
 		return 0
-	case parent.unread:
-		return unreadParentTime
+	case p.leader.Verdicts[c] != nil || c == model.Down && !p.leader.read.State.Valid:
+		return unreadLeaderTime + leaderTime // The leader has a wait of its own.
 	default:
-		return parentTime
+		return leaderTime
+	}
+}
+
+// end clears a condition.
+func (m *Monitor) end(p *port, c model.Condition) {
+	v := p.Verdicts[c]
+	if v == nil {
+		return
+	}
+	delete(p.Verdicts, c)
+	if v.State == raised {
+		if m.causes[v.Cause] == p {
+			delete(m.causes, v.Cause)
+		}
+		m.changes = append(m.changes, change{port: p, condition: c, verdict: v, ended: true, began: m.now})
+	}
+}
+
+// holds reports whether the port's own condition is raised or shared.
+func (p *port) holds(c model.Condition) bool {
+	v := p.Verdicts[c]
+	return v != nil && v.State != suspected && p.outcomeOf(c) != dormant
+}
+
+func (p *port) outcomeOf(c model.Condition) outcome {
+	return p.outcomes[slices.Index(conditions[:], c)]
+}
+
+func (p *port) isJudged(c model.Condition) bool {
+	return p.outcomeOf(c) != unknown && p.outcomeOf(c) != lapsed
+}
+
+// addVerdicts puts the port's conditions in the snapshot, with those of its link.
+func (p *port) addVerdicts() {
+	seen := p.device.seen
+	for _, c := range conditions {
+		verdict, judged := model.Verdict{Port: p.Number, Condition: c, Holds: p.holds(c)}, p.isJudged(c)
+		if v := p.Verdicts[c]; verdict.Holds && v.State == raised {
+			verdict.Fault = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads}
+		}
+		if p.leader != nil {
+			// A virtual function that nobody needs is not down, and has no other fault while it is not active.
+			affected := seen.Kind != model.VirtualFunction || p.isNeeded() || c != model.Down && p.active()
+			verdict.Holds = verdict.Holds || affected && p.leader.holds(c)
+			judged = judged || p.leader.isJudged(c) && (p.read.State.Valid || p.isMirror())
+		}
+		if verdict.Holds || judged {
+			seen.Verdicts = append(seen.Verdicts, verdict)
+		}
 	}
 }

@@ -1,6 +1,6 @@
 // Package totals makes the kernel's counters into sums that a backend can take
-// rates of. It derives each port's bytes and packets, and gives every sum the
-// time from which it counts.
+// rates of. It derives each port's bytes, packets, retransmits and errors, and
+// gives every sum the time from which it counts.
 package totals
 
 import (
@@ -45,7 +45,10 @@ type port struct {
 	counters history[counterKey]
 	traffic  history[model.Flow]
 	ethernet history[model.EthernetKey]
-	owned    [model.Flows]ownedTraffic
+	// These begin anew with each owner.
+	owned [model.Flows]ownedTraffic
+	terms Terms
+	sums  [model.Sums]model.Total
 }
 
 type counterKey struct {
@@ -104,6 +107,8 @@ func (d *device) apply(read *model.Device, now, previous time.Time) {
 	if read.Owner != d.owner || read.Owner == model.Host && !d.seen.Equal(previous) {
 		for _, p := range d.ports {
 			clear(p.owned[:])
+			clear(p.sums[:])
+			p.terms = nil
 		}
 	}
 	d.owner, d.seen = read.Owner, now
@@ -114,6 +119,7 @@ func (d *device) apply(read *model.Device, now, previous time.Time) {
 		e := &read.PCIe.Errors[i]
 		d.pcie.of(e.Severity, times).follow(&e.Total, times)
 	}
+	ofDevice := read.Counters
 	for i := range read.Ports {
 		values := &read.Ports[i]
 		p := d.port(values.Number)
@@ -123,12 +129,21 @@ func (d *device) apply(read *model.Device, now, previous time.Time) {
 			p.ethernet.of(e.EthernetKey, times).follow(&e.Total, times)
 		}
 
+		// What is counted for the device as a whole goes to its first port to the wire.
+		if values.Role <= model.FirstUplink {
+			p.addUp(values, ofDevice, now)
+			ofDevice = nil
+		} else {
+			p.addUp(values, nil, now)
+		}
+
 		var traffic drivers.Traffic
 		for _, c := range values.Counters {
 			traffic.Add(c.CounterSpec, c.Value)
 		}
 		for flow := range model.Flows {
 			value, ok := traffic.Total(flow)
+			values.HasCarried = values.HasCarried || ok && value > 0
 			switch {
 			case ok && d.perOwner:
 				values.Traffic[flow] = model.Some(p.owned[flow].add(value, now))
@@ -136,6 +151,17 @@ func (d *device) apply(read *model.Device, now, previous time.Time) {
 				values.Traffic[flow] = model.Some(model.Total{Value: value})
 				p.traffic.of(flow, times).follow(&values.Traffic[flow].Value, times)
 			}
+		}
+	}
+}
+
+// addUp derives the sums that begin at 0.
+func (p *port) addUp(values *model.Port, ofDevice []model.Counter, now time.Time) {
+	for sum, rise := range p.terms.Rises(0, values, ofDevice) {
+		if total := &p.sums[sum]; rise.Valid {
+			model.AddUp(&total.Value, rise.Value)
+			total.Start = cmp.Or(total.Start, now)
+			values.Sums[sum] = model.Some(*total)
 		}
 	}
 }

@@ -7,18 +7,53 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
 )
 
-// NearestGPU returns the address of the GPU that shares the longest PCI path
-// with a function, the lowest if several do. They share at least a root complex.
-func (t *Tree) NearestGPU(function string) (string, error) {
+// NearestGPUs returns the addresses of the GPUs that share the longest PCI path
+// with a function. If none shares even its root complex, it returns those on the
+// function's NUMA node.
+func (t *Tree) NearestGPUs(function string) ([]string, error) {
 	if function == "" {
-		return "", nil
+		return nil, nil
 	}
 	root := function
 	for isFunction(root) {
 		root = path.Dir(root)
 	}
+	gpus, err := t.gpusOf(root)
+	for dir := function; err == nil && len(gpus) > 0; {
+		dir = path.Dir(dir)
+		if near := addresses(gpus, func(gpu string) bool { return strings.HasPrefix(gpu, dir+"/") }); near != nil {
+			return near, nil
+		}
+	}
+	node := t.text(function + "/numa_node")
+	if err != nil || node == "" || node == "-1" {
+		return nil, err
+	}
+	for _, name := range t.names(path.Dir(root)) {
+		if strings.HasPrefix(name, "pci") {
+			more, moreErr := t.gpusOf(path.Dir(root) + "/" + name)
+			gpus, err = append(gpus, more...), cmp.Or(err, moreErr)
+		}
+	}
+	return addresses(gpus, func(gpu string) bool { return t.text(gpu+"/numa_node") == node }), err
+}
+
+func addresses(functions []string, keep func(string) bool) (kept []string) {
+	for _, function := range functions {
+		if keep(function) {
+			kept = append(kept, path.Base(function))
+		}
+	}
+	slices.Sort(kept)
+	return kept
+}
+
+// gpusOf searches below a root complex once in a scrape.
+func (t *Tree) gpusOf(root string) ([]string, error) {
 	t.mu.Lock()
 	find := t.gpus[root]
 	if find == nil {
@@ -26,22 +61,8 @@ func (t *Tree) NearestGPU(function string) (string, error) {
 		t.gpus[root] = find
 	}
 	t.mu.Unlock()
-	gpus, err := find()
-	if err != nil {
-		return "", err
-	}
-	for dir := function; dir != root; {
-		dir = path.Dir(dir)
-		if i := slices.IndexFunc(gpus, func(gpu string) bool { return strings.HasPrefix(gpu, dir+"/") }); i >= 0 {
-			return path.Base(gpus[i]), nil
-		}
-	}
-	return "", nil
+	return find()
 }
-
-// gpuVendors are NVIDIA, AMD, Intel and Habana. A display controller from any
-// other vendor is the server's console.
-var gpuVendors = []string{"0x10de", "0x1002", "0x8086", "0x1da3"}
 
 func (t *Tree) gpusBelow(dir string) (gpus []string, err error) {
 	entries, err := os.ReadDir(t.Abs(dir))
@@ -73,5 +94,5 @@ func (t *Tree) isGPU(function string) (bool, error) {
 		return false, err
 	}
 	vendor, err := t.Text(function + "/vendor")
-	return slices.Contains(gpuVendors, vendor), err
+	return drivers.IsGPUVendor(vendor), err
 }

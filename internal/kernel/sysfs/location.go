@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -21,11 +23,7 @@ type Location struct {
 	// Physical is the directory of the physical function, for a virtual
 	// function or subfunction.
 	Physical string
-}
-
-// Virtual reports whether the device is a part of another.
-func (l Location) Virtual() bool {
-	return l.Physical != ""
+	Kind     model.DeviceKind
 }
 
 // PCIAddress returns an address such as "0000:1a:00.0", or nothing.
@@ -42,7 +40,7 @@ func isFunction(dir string) bool {
 	return pciAddress.MatchString(path.Base(dir))
 }
 
-// Locate follows a device's links. It opens none of its files.
+// Locate follows a device's links. Nothing that it reads reaches a driver.
 func (t *Tree) Locate(device string) Location {
 	dir, _ := t.follow(ClassDir + "/" + device)
 	base, isLink := t.follow(dir + "/device")
@@ -61,25 +59,66 @@ func (t *Tree) Locate(device string) Location {
 	default:
 		return l
 	}
-	if physical, ok := t.follow(l.Function + "/physfn"); ok {
-		l.Physical = physical
-	} else if strings.Contains(path.Base(base), ".sf.") {
-		l.Physical = l.Function
+	switch physical, ok := t.follow(l.Function + "/physfn"); {
+	case ok:
+		l.Kind, l.Physical = model.VirtualFunction, physical
+	case strings.Contains(path.Base(base), ".sf."):
+		l.Kind, l.Physical = model.VirtualFunction, l.Function
+	case drivers.Of(l.Driver, device).SubDevices && t.isSubDevice(base, device) && t.mainDevice(base) != device:
+		l.Kind, l.Physical = model.SubDevice, l.Function
+	case drivers.IsVirtualFunction(t.text(l.Function+"/vendor"), t.text(l.Function+"/device")):
+		l.Kind = model.GuestFunction
 	}
 	return l
 }
 
-// Parent returns the name of the RDMA device of a physical function. Under link
-// aggregation, one device on the adapter's first function serves them all.
-func (t *Tree) Parent(physical string) string {
-	if names := functionDevices(t.Abs(physical)); len(names) > 0 {
-		return Printable(names[0])
+// isSubDevice reports whether a device of a function has neither a verbs device
+// nor hardware counters.
+func (t *Tree) isSubDevice(function, device string) bool {
+	dir := function + "/infiniband/" + device
+	return !t.Exists(dir+"/ports/1/hw_counters") && !slices.ContainsFunc(t.names(function+"/infiniband_verbs"), func(name string) bool {
+		return t.text(function+"/infiniband_verbs/"+name+"/ibdev") == device
+	})
+}
+
+// mainDevice returns the RDMA device of a PCI function, or nothing.
+func (t *Tree) mainDevice(function string) string {
+	names := functionDevices(t.Abs(function))
+	if len(names) == 0 {
+		return ""
 	}
-	first := strings.TrimSuffix(physical, path.Ext(physical)) + ".0"
-	if names := functionDevices(t.Abs(first)); len(names) > 0 && strings.Contains(names[0], "bond") {
-		return Printable(names[0])
+	return names[max(0, slices.IndexFunc(names, func(name string) bool { return !t.isSubDevice(function, name) }))]
+}
+
+// Parent returns the RDMA device that serves a physical function. For a bond or a
+// multi-plane port, that is the one device on another function of the adapter.
+func (t *Tree) Parent(physical string) string {
+	if name := t.mainDevice(physical); name != "" {
+		return Printable(name)
+	}
+	for number := range 8 {
+		function := strings.TrimSuffix(physical, path.Ext(physical)) + "." + strconv.Itoa(number)
+		if name := t.mainDevice(function); name != "" && !t.Exists(function+"/physfn") && t.serves(function, name, physical) {
+			return Printable(name)
+		}
 	}
 	return ""
+}
+
+// serves reports whether the device of one function has a port on the network
+// interface of another, or on a bond that both are in.
+func (t *Tree) serves(function, device, other string) bool {
+	interfaces := t.names(other + "/net")
+	if len(interfaces) == 0 {
+		return strings.Contains(device, "bond") // The interfaces are in another namespace.
+	}
+	if bond := t.bondOf(other); bond != "" && bond == t.bondOf(function) {
+		return true
+	}
+	ports := function + "/infiniband/" + device + "/ports"
+	return slices.ContainsFunc(t.names(ports), func(port string) bool {
+		return slices.Contains(interfaces, t.FirstInterface(ports+"/"+port))
+	})
 }
 
 // NUMANode returns the node that a device is attached to, if the kernel names one.
@@ -121,28 +160,4 @@ func (t *Tree) listUverbs() map[string]string {
 		byDevice[t.text(class+"/"+name+"/ibdev")] = Printable(name)
 	}
 	return byDevice
-}
-
-// LinkLimits returns the highest PCIe speed and width that a function and its
-// slot both allow. With an error it also returns what it could read.
-func (t *Tree) LinkLimits(function string) (link model.PCIeLimits, err error) {
-	slot := path.Dir(function)
-	read := func(name string, parse func([]byte) (int64, error)) (value int64) {
-		text, failure := t.Text(name)
-		if text != "" {
-			value, failure = parse([]byte(text))
-		}
-		err = cmp.Or(err, failure)
-		return value
-	}
-	limit := func(file string, parse func([]byte) (int64, error)) model.Optional[int64] {
-		own, other := read(function+"/"+file, parse), read(slot+"/"+file, parse)
-		if other == 0 {
-			link.SlotUnknown, other = true, own
-		}
-		return model.Optional[int64]{Value: min(own, other), Valid: own != 0}
-	}
-	speed, lanes := limit("max_link_speed", ParseLinkSpeed), limit("max_link_width", ParseLinkWidth)
-	link.SpeedLimit, link.LanesLimit = speed, lanes
-	return link, err
 }

@@ -2,10 +2,14 @@ package sysfs
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 // Interface returns the network interface that the device in a directory has for
@@ -82,4 +86,101 @@ func (t *Tree) Carrier(iface string) string {
 		return iface
 	}
 	return bond
+}
+
+// bondOf returns the bond that an interface of a PCI function is in, or nothing.
+func (t *Tree) bondOf(function string) string {
+	for _, name := range t.names(function + "/net") {
+		dir := function + "/net/" + name
+		if master, ok := t.follow(dir + "/master"); ok && t.Exists(dir+"/bonding_slave") {
+			return path.Base(master)
+		}
+	}
+	return ""
+}
+
+// Netdev is a network interface.
+type Netdev struct {
+	Name, Dir string
+	// PCIAddress is that of its function, and PhysicalName the adapter's name for
+	// its port to the wire. Either may be empty.
+	PCIAddress, PhysicalName string
+}
+
+// FindNetdev finds an interface of the device in a directory, or else any interface
+// with that name. Its Dir is empty if there is none.
+func (t *Tree) FindNetdev(base, name string) Netdev {
+	n := Netdev{Name: name, Dir: base + "/net/" + name}
+	if !t.Exists(n.Dir) {
+		if n.Dir, _ = t.follow("class/net/" + name); !t.Exists(n.Dir) {
+			return Netdev{Name: name}
+		}
+	}
+	if function := path.Dir(path.Dir(n.Dir)); isFunction(function) {
+		n.PCIAddress = path.Base(function)
+	}
+	if port := t.text(n.Dir + "/phys_port_name"); uplinkName.MatchString(port) {
+		n.PhysicalName = port
+	}
+	return n
+}
+
+// HasInterfaces reports whether the tree shows any interface of the device in a directory.
+func (t *Tree) HasInterfaces(base string) bool {
+	return base != "" && len(t.names(base+"/net")) > 0
+}
+
+// InterfaceState reads whether an interface is set up. That takes no lock in the kernel.
+func (t *Tree) InterfaceState(n Netdev) (model.InterfaceState, error) {
+	if n.Dir == "" {
+		return model.InterfaceHidden, nil
+	}
+	text, err := t.Text(n.Dir + "/flags")
+	switch flags, parseErr := strconv.ParseUint(text, 0, 32); {
+	case !t.Exists(n.Dir):
+		return model.InterfaceHidden, nil
+	case text == "":
+		return model.InterfaceUnknown, err
+	case parseErr != nil:
+		return model.InterfaceUnknown, errContent([]byte(text), `flags such as "0x1003"`)
+	case flags&1 == 0:
+		return model.InterfaceSetDown, nil
+	default:
+		return model.InterfaceUp, nil
+	}
+}
+
+// HasCarrier reads whether a bond's member is up, in its own view and in the bond's.
+func (t *Tree) HasCarrier(n Netdev) (model.Optional[bool], error) {
+	carrier, err := t.Text(n.Dir + "/carrier")
+	if errors.Is(err, syscall.EINVAL) { // It is set down.
+		return model.Some(false), nil
+	}
+	status := t.text(n.Dir + "/bonding_slave/mii_status")
+	return model.Optional[bool]{Value: carrier != "0" && status != "down", Valid: carrier != "" || status != ""}, err
+}
+
+// CarrierFalls reads how often an interface has lost its carrier.
+func (t *Tree) CarrierFalls(n Netdev) (model.Optional[int64], error) {
+	text, err := t.Text(n.Dir + "/carrier_down_count")
+	if text == "" {
+		return model.Optional[int64]{}, err
+	}
+	falls, err := ParseCounter([]byte(text))
+	return model.Optional[int64]{Value: falls, Valid: err == nil}, err
+}
+
+// Speed reads an interface's bits per second, or 0 if its driver does not know
+// them. Like ethtool, that asks the firmware under the lock for all network configuration.
+func (t *Tree) Speed(n Netdev) (int64, error) {
+	text, err := t.Text(n.Dir + "/speed")
+	if errors.Is(err, syscall.EINVAL) {
+		return 0, nil
+	}
+	// An unknown speed is -1, which old kernels print without its sign.
+	megabits, parseErr := strconv.ParseInt(text, 10, 32)
+	if parseErr != nil {
+		return 0, err
+	}
+	return max(0, megabits) * 1e6, nil
 }

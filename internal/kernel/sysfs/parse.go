@@ -13,7 +13,10 @@ const blanks = " \t\r\n\x00"
 
 // errRange is for a counter of 2^63 or more. Drivers use all ones for a value
 // that they do not have, and no real total comes near.
-var errRange = errors.New("the value is 2^63 or more")
+var errRange = fmt.Errorf("the value is 2^63 or more: %w", errors.ErrUnsupported)
+
+// errNoAgent is for the counters of a port without a performance management agent.
+var errNoAgent = fmt.Errorf("the port has no such counters: %w", errors.ErrUnsupported)
 
 func errContent(data []byte, want string) error {
 	return fmt.Errorf("the file holds %.40q, not %s", bytes.Trim(data, blanks), want)
@@ -30,6 +33,9 @@ func ParseCounter(data []byte) (int64, error) {
 	for _, c := range digits {
 		digit := int64(c) - '0'
 		if digit < 0 || digit > 9 {
+			if string(digits) == "N/A (no PMA)" {
+				return 0, errNoAgent
+			}
 			return 0, errContent(data, "a number")
 		}
 		if n >= math.MaxInt64/10 && n > (math.MaxInt64-digit)/10 {
@@ -102,12 +108,15 @@ func ParseLinkSpeed(data []byte) (int64, error) {
 	return speed, nil
 }
 
-// ParseLinkWidth reads a number of PCIe lanes. It returns 0 for what a function
-// without a link, or one that does not answer, gives.
+// AllOnes is the width that a PCI function has if it does not answer.
+const AllOnes = 63
+
+// ParseLinkWidth reads a number of PCIe lanes, or AllOnes. It returns 0 for any
+// other width that no link has.
 func ParseLinkWidth(data []byte) (int64, error) {
 	const widest = 32
 	lanes, err := ParseCounter(data)
-	if err != nil || lanes > widest {
+	if err != nil || lanes > widest && lanes != AllOnes {
 		return 0, err
 	}
 	return lanes, nil

@@ -45,6 +45,10 @@ all_set:
       enabled: true
     rdma.excessive_buffer_overrun_errors:
       enabled: true
+    rdma.global_pause.frames:
+      enabled: true
+    rdma.global_pause.time:
+      enabled: true
     rdma.implied_nak_seq_err:
       enabled: true
     rdma.link_downed:
@@ -91,6 +95,10 @@ all_set:
       enabled: true
     rdma.phy.link_downs:
       enabled: true
+    rdma.port.errors:
+      enabled: true
+    rdma.port.fault:
+      enabled: true
     rdma.port.gid.info:
       enabled: true
     rdma.port.info:
@@ -101,11 +109,15 @@ all_set:
       enabled: true
     rdma.port.physical_state:
       enabled: true
+    rdma.port.retransmits:
+      enabled: true
     rdma.port.speed:
       enabled: true
     rdma.port.state:
       enabled: true
     rdma.port.status:
+      enabled: true
+    rdma.port.timeouts:
       enabled: true
     rdma.port.up:
       enabled: true
@@ -222,13 +234,23 @@ all_set:
       enabled: true
     rdma.device.removed:
       enabled: true
+    rdma.port.bounced:
+      enabled: true
+    rdma.port.congested:
+      enabled: true
     rdma.port.degraded:
       enabled: true
     rdma.port.down:
       enabled: true
+    rdma.port.failing:
+      enabled: true
     rdma.port.flapping:
       enabled: true
+    rdma.port.mismatched:
+      enabled: true
     rdma.port.recovered:
+      enabled: true
+    rdma.port.unresponsive:
       enabled: true
     rdma.port.up:
       enabled: true
@@ -317,6 +339,10 @@ none_set:
       enabled: false
     rdma.excessive_buffer_overrun_errors:
       enabled: false
+    rdma.global_pause.frames:
+      enabled: false
+    rdma.global_pause.time:
+      enabled: false
     rdma.implied_nak_seq_err:
       enabled: false
     rdma.link_downed:
@@ -363,6 +389,10 @@ none_set:
       enabled: false
     rdma.phy.link_downs:
       enabled: false
+    rdma.port.errors:
+      enabled: false
+    rdma.port.fault:
+      enabled: false
     rdma.port.gid.info:
       enabled: false
     rdma.port.info:
@@ -373,11 +403,15 @@ none_set:
       enabled: false
     rdma.port.physical_state:
       enabled: false
+    rdma.port.retransmits:
+      enabled: false
     rdma.port.speed:
       enabled: false
     rdma.port.state:
       enabled: false
     rdma.port.status:
+      enabled: false
+    rdma.port.timeouts:
       enabled: false
     rdma.port.up:
       enabled: false
@@ -494,13 +528,23 @@ none_set:
       enabled: false
     rdma.device.removed:
       enabled: false
+    rdma.port.bounced:
+      enabled: false
+    rdma.port.congested:
+      enabled: false
     rdma.port.degraded:
       enabled: false
     rdma.port.down:
       enabled: false
+    rdma.port.failing:
+      enabled: false
     rdma.port.flapping:
       enabled: false
+    rdma.port.mismatched:
+      enabled: false
     rdma.port.recovered:
+      enabled: false
+    rdma.port.unresponsive:
       enabled: false
     rdma.port.up:
       enabled: false

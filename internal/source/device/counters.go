@@ -61,7 +61,11 @@ func (p *port) chooseCounters() {
 	found[model.PortHardware] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.files[model.PortHardware], p.names))))
 
 	p.trafficFiles, p.errorFiles, p.hardwareFiles, p.specs = nil, nil, nil, make([]*model.CounterSpec, len(p.names))
-	for _, spec := range p.layout.driver.PlanPort(found, &p.wants.counters, p.handle.ParentIsRead) {
+	selection := p.wants.counters
+	if p.layout.roleOf(p.number) > model.FirstUplink { // Its counters may repeat those of another port.
+		selection.Bytes, selection.Packets, selection.Retransmits, selection.Timeouts = false, false, false, false
+	}
+	for _, spec := range p.layout.driver.PlanPort(found, &selection, p.handle.ParentIsRead) {
 		if i := slices.Index(p.names, spec.Name); i >= 0 && spec.Dir == model.PortHardware {
 			p.specs[i] = spec
 		}
@@ -90,7 +94,7 @@ func (r *reader) counterStep(dir string, spec *model.CounterSpec, list func() *[
 	return fileStep(r, name, sysfs.ParseCounter, func(value int64) {
 		counters := list()
 		*counters = append(*counters, model.Counter{CounterSpec: spec, Total: model.Total{Value: value}})
-	})
+	}).Optional()
 }
 
 func (r *reader) planDeviceCounters() {
@@ -200,6 +204,6 @@ func (p *port) keepReply(r reply) {
 // countersAreHidden reports whether sysfs lacks counters that the port has, as it
 // does in a container with a network namespace of its own.
 func (p *port) countersAreHidden() bool {
-	return p.layout != nil && p.files[model.Standard] == nil && p.files[model.PortHardware] == nil &&
+	return p.layout != nil && p.handle.Kind != model.SubDevice && p.files[model.Standard] == nil && p.files[model.PortHardware] == nil &&
 		(len(p.names) > 0 || p.handle.Tree.Live() && p.layout.driver.HasStandardCounters())
 }

@@ -25,16 +25,24 @@ func DefaultEthtoolConfig() EthtoolConfig {
 	return EthtoolConfig{Enabled: true}
 }
 
-func (p *port) wantsEthtool() bool {
+// mayUseEthtool reports whether the configuration lets us ask the port's Ethernet side.
+func (p *port) mayUseEthtool() bool {
 	cfg := &p.wants.Ethtool
-	return cfg.Enabled && p.handle.Ethtool != nil && p.layer == model.LinkEthernet && (cfg.VirtualFunctions || !p.handle.Virtual())
+	return cfg.Enabled && (cfg.VirtualFunctions || !p.handle.Kind.Virtual())
 }
 
-// interfaceIsElsewhere reports whether the port's interface may be in another
-// namespace, as those of virtual functions often are. An interface of that name
-// in our namespace would then be another device's.
+func (p *port) wantsEthtool() bool {
+	return p.wants.statistics && p.mayUseEthtool() && p.handle.Ethtool != nil && p.layer == model.LinkEthernet
+}
+
+// asksFirmwareUnderLock reports whether the port may have reads that must first
+// know that the adapter answers.
+func (p *port) asksFirmwareUnderLock() bool {
+	return (p.wants.statistics || p.wants.speed) && p.mayUseEthtool() && p.handle.Ethtool != nil
+}
+
 func (p *port) interfaceIsElsewhere() bool {
-	return p.carrier.Value.name != "" && p.netlinkInterface.Value == "" && (p.netlinkInterface.Valid || p.handle.Virtual())
+	return p.interfaces.Value.carrier.Name != "" && p.mayBeElsewhere()
 }
 
 func (p *port) planEthtool() {
@@ -42,7 +50,8 @@ func (p *port) planEthtool() {
 	if !p.wantsEthtool() || p.interfaceIsElsewhere() {
 		return
 	}
-	for _, name := range p.carrier.Value.members {
+	for _, member := range p.interfaces.Value.members {
+		name := member.Name
 		statistics := ethtool.NewReader(name, p.wants.Ethtool.ExtraStatistics)
 		if p.handle.ParentIsRead {
 			statistics.SkipPhysical()
@@ -69,9 +78,15 @@ func (r *reader) ethtoolSteps(run *run) []*step {
 	return r.eachPort((*port).ethtoolIfAnswering)(run)
 }
 
-func (p *port) ethtoolIfAnswering(*run) []*step {
-	if !p.values.State.Valid || p.interfaceIsElsewhere() {
+func (p *port) ethtoolIfAnswering(*run) (all []*step) {
+	if !p.values.State.Valid && p.handle.Ethtool != nil {
 		return nil
 	}
-	return p.ethtoolReads
+	if p.readsSpeed() {
+		all = append(all, p.speedStep)
+	}
+	if !p.interfaceIsElsewhere() {
+		all = append(all, p.ethtoolReads...)
+	}
+	return all
 }

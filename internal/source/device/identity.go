@@ -1,6 +1,8 @@
 package device
 
 import (
+	"strings"
+
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
 )
@@ -16,27 +18,30 @@ type identity struct {
 
 func (r *reader) planIdentity() {
 	id := &r.identity
+	id.steps = nil
+	if r.wants.links {
+		id.steps = []*step{textStep("sys_image_guid", &id.SysImageGUID).Every(layoutPeriod)}
+	}
 	if !r.wants.deviceInfo {
 		return
 	}
-	id.steps = []*step{
+	id.steps = append(id.steps,
 		textStep("fw_ver", &id.Firmware).Every(addressPeriod), // Firmware can be patched while it runs.
 		textStep("board_id", &id.BoardID).Every(layoutPeriod),
 		textStep("node_guid", &id.NodeGUID).Every(layoutPeriod),
-		textStep("sys_image_guid", &id.SysImageGUID).Every(layoutPeriod),
 		steps.New("device/numa_node",
 			func(h *handle) (model.Optional[int], error) { return h.Host.NUMANode(h.Location) },
 			func(node model.Optional[int]) { id.NUMANode = node }).Every(layoutPeriod),
 		steps.New("the nearest GPU",
-			func(h *handle) (string, error) { return h.Host.NearestGPU(h.Function) },
-			func(gpu string) { id.NearestGPU = gpu }).Every(layoutPeriod),
+			func(h *handle) ([]string, error) { return h.Host.NearestGPUs(h.Function) },
+			func(gpus []string) { id.NearestGPU = strings.Join(gpus, ",") }).Every(layoutPeriod),
 		steps.New("the verbs device", // It comes with a module that may be loaded later.
 			func(h *handle) (string, error) { return h.Host.Uverbs(h.Location, h.Name), nil },
 			func(name string) { id.Uverbs = name }).Every(addressPeriod),
 		steps.New("the parent's interface",
 			func(h *handle) (string, error) { return h.Host.Interface(h.Physical, 1), nil },
 			func(name string) { id.ParentInterface = name }).Every(addressPeriod),
-	}
+	)
 }
 
 func (r *reader) identitySteps(*run) []*step {
@@ -50,7 +55,7 @@ func (r *reader) identitySteps(*run) []*step {
 // describe adds the identity to the readings.
 func (r *reader) describe() {
 	r.out.Identity = model.Optional[model.Identity]{Value: r.identity.Identity, Valid: r.identity.begun}
-	if !r.handle.Virtual() && len(r.ports) > 0 {
-		r.out.Identity.Value.ParentInterface = r.ports[0].carrier.Value.name
+	if !r.handle.Kind.Virtual() && len(r.ports) > 0 {
+		r.out.Identity.Value.ParentInterface = r.ports[0].interfaces.Value.carrier.Name
 	}
 }

@@ -24,6 +24,8 @@ type layout struct {
 	ports, uplinks []int
 	// names has the files of each directory, by its path below the device's.
 	names map[string][]string
+	// hops has the lower end of each PCIe link up to the root, for a physical function.
+	hops  []string
 	files *sysfs.FileSet
 }
 
@@ -37,6 +39,19 @@ var counterDirs = map[model.CounterDir]string{
 
 func portDir(number int) string {
 	return "ports/" + strconv.Itoa(number)
+}
+
+func (l *layout) roleOf(port int) model.PortRole {
+	switch i := slices.Index(l.uplinks, port); {
+	case l.uplinks == nil:
+		return model.OrdinaryPort
+	case i == 0:
+		return model.FirstUplink
+	case i > 0:
+		return model.OtherUplink
+	default:
+		return model.Representor
+	}
 }
 
 func (l *layout) has(file string) bool {
@@ -102,8 +117,8 @@ func readLayout(h *handle, w *wants, uplinks []int) (l *layout, err error) {
 	}
 	hasCounters := false
 	for _, number := range numbers {
-		representor := l.uplinks != nil && !slices.Contains(l.uplinks, number)
-		if representor && !w.Representors {
+		role := l.roleOf(number)
+		if role == model.Representor && !w.Representors {
 			continue
 		}
 		l.ports = append(l.ports, number)
@@ -111,7 +126,8 @@ func readLayout(h *handle, w *wants, uplinks []int) (l *layout, err error) {
 		list(dir)
 		watch(dir + "/gids")
 		list(dir + "/hw_counters")
-		if !representor { // A representor's counters repeat the uplink's.
+		// Other ports' counters repeat the first uplink's, and a sub-device's its parent's.
+		if role <= model.FirstUplink && h.Kind != model.SubDevice {
 			list(dir + "/counters")
 			list(dir + "/counters_ext")
 		}
@@ -125,8 +141,12 @@ func readLayout(h *handle, w *wants, uplinks []int) (l *layout, err error) {
 	if hasCounters {
 		list("hw_counters")
 	}
-	if h.Function != "" {
-		list(functionDir(h))
+	if h.Function != "" && !h.Kind.Virtual() {
+		l.hops = sysfs.Hops(h.Function)
+		for _, end := range l.hops {
+			list(wayTo(h, end))
+			list(wayTo(h, path.Dir(end)))
+		}
 	}
 	return l, err
 }

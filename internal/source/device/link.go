@@ -1,8 +1,12 @@
 package device
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
@@ -31,11 +35,14 @@ func (p *port) planLink() {
 	number := p.number
 	p.queryStep = steps.New(p.dir+" state by netlink", func(h *handle) (nldev.Port, error) { return queryPort(h, number) }, p.keepQuery)
 	p.stateFiles = []*step{
-		optionalFile(p.reader, w.state || w.Ethtool.Enabled && p.handle.Ethtool != nil, p.dir+"/state", sysfs.ParseState, p.keepState),
+		optionalFile(p.reader, w.state || p.asksFirmwareUnderLock(), p.dir+"/state", sysfs.ParseState, p.keepState),
 		optionalFile(p.reader, w.physicalState, p.dir+"/phys_state", sysfs.ParseState, func(n int) { p.values.PhysicalState = model.Some(n) }),
 	}
 	p.lidStep = optionalFile(p.reader, w.portInfo, p.dir+"/lid", sysfs.ParseLID, func(n int) { p.values.LID = model.Some(n) })
 	p.rateStep = optionalFile(p.reader, w.speed || w.portInfo, p.dir+"/rate", sysfs.ParseRate, p.keepRate)
+	if p.rateStep != nil {
+		p.rateStep.Occasional() // Some ports refuse it while they have no cable.
+	}
 	p.trafficClassStep = optionalFile(p.reader, w.trafficClass, "tc/"+strconv.Itoa(p.number)+"/traffic_class", sysfs.ParseTrafficClass,
 		func(class int) { p.values.TrafficClass = model.Optional[int]{Value: class, Valid: class >= 0} })
 }
@@ -58,7 +65,7 @@ func (p *port) linkLayerSteps(*run) []*step {
 
 func (p *port) usesQuery() bool {
 	w := p.wants
-	return p.handle.Index.Valid && (w.state || w.physicalState || w.portInfo || p.wantsEthtool())
+	return p.handle.Index.Valid && (w.state || w.physicalState || w.portInfo || p.asksFirmwareUnderLock())
 }
 
 func (p *port) stateByNetlink(*run) []*step {
@@ -110,5 +117,23 @@ func (p *port) keepRate(rate sysfs.Rate) {
 	if rate.BitsPerSecond != 0 {
 		p.values.BitsPerSecond = model.Some(rate.BitsPerSecond)
 		p.values.Lanes = model.Optional[int]{Value: rate.Lanes, Valid: rate.Lanes != 0}
+	}
+}
+
+// describeState says whether the state is missing through the adapter's fault.
+func (p *port) describeState(outcome steps.Outcome) {
+	if p.values.State.Valid {
+		return
+	}
+	p.lastState = p.values.State
+	ownFaults := []error{fs.ErrPermission, fs.ErrNotExist, os.ErrClosed, syscall.ENODEV, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM}
+	for _, s := range []*step{p.queryStep, p.stateFiles[0]} {
+		if s == nil {
+			continue
+		}
+		// If the file was tried after the query, its error decides.
+		if err := outcome.Failures[s.Name()]; err != nil {
+			p.values.StateFailed = !slices.ContainsFunc(ownFaults, func(own error) bool { return errors.Is(err, own) })
+		}
 	}
 }

@@ -1,51 +1,84 @@
 package device
 
 import (
+	"path"
+	"strings"
+
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
 )
 
-// severities are the kinds of PCIe error, as the kernel's aer_dev_* files name them.
-var severities = []string{"correctable", "nonfatal", "fatal"}
-
-// pcie is what is kept for reading a device's PCIe link.
+// pcie is what is kept for reading a physical function's way to the processor.
 type pcie struct {
-	steps  []*step
-	limits model.PCIeLimits
+	steps []*step
+	// hops has what is known of each hop before a scrape reads it.
+	hops []model.PCIeHop
 }
 
-// functionDir returns the way from a device's directory to its PCI function's.
-func functionDir(h *handle) string {
-	if h.Function != h.Base {
-		return "device/.."
-	}
-	return "device"
+// wayTo returns the path from a device's directory to that of its PCI function,
+// or of one above it.
+func wayTo(h *handle, function string) string {
+	return "device" + strings.Repeat("/..", strings.Count(strings.TrimPrefix(h.Base, function), "/"))
 }
 
-// planPCIe leaves the link of a virtual function to its physical function.
+// planPCIe makes steps for the function's own link. Verdicts need those above it too.
 func (r *reader) planPCIe() {
 	r.pcie = pcie{}
-	if r.handle.Function == "" || r.handle.Virtual() {
-		return
+	for i, end := range r.layout.hops {
+		if i > 0 && !r.wants.verdicts {
+			break
+		}
+		r.pcie.hops = append(r.pcie.hops, model.PCIeHop{Port: path.Base(path.Dir(end))})
+		if r.wants.pcieLink {
+			r.planHop(i, end)
+		}
+		r.planErrors(end, r.wants.pcieErrors, i == 0)
+		r.planErrors(path.Dir(end), r.wants.verdicts, false)
 	}
-	w, dir := r.wants, functionDir(r.handle)
-	known := func(to *model.Optional[int64]) func(int64) {
-		return func(value int64) { *to = model.Optional[int64]{Value: value, Valid: value != 0} }
+	r.addHops()
+}
+
+func (r *reader) addHops() {
+	r.out.PCIe.Hops = append([]model.PCIeHop(nil), r.pcie.hops...)
+}
+
+func (r *reader) planHop(i int, end string) {
+	// Both ends show the same link. A copy may have only one of them.
+	dir := wayTo(r.handle, end)
+	if i > 0 && !r.layout.has(dir+"/current_link_speed") {
+		dir += "/.."
 	}
-	r.pcie.steps = []*step{
-		optionalFile(r, w.pcieLink, dir+"/current_link_speed", sysfs.ParseLinkSpeed, known(&r.out.PCIe.Speed)),
-		optionalFile(r, w.pcieLink, dir+"/current_link_width", sysfs.ParseLinkWidth, known(&r.out.PCIe.Lanes)),
-	}
-	if w.pcieLink {
-		r.pcie.steps = append(r.pcie.steps, steps.New(dir+"/max_link_*",
-			func(h *handle) (model.PCIeLimits, error) { return h.Tree.LinkLimits(h.Function) },
-			func(limits model.PCIeLimits) { r.pcie.limits = limits }).Every(layoutPeriod).Partial())
-	}
-	for _, severity := range severities {
-		r.pcie.steps = append(r.pcie.steps, optionalFile(r, w.pcieErrors, dir+"/aer_dev_"+severity, sysfs.ParseAER, func(total int64) {
-			r.out.PCIe.Errors = append(r.out.PCIe.Errors, model.PCIeErrors{Severity: severity, Total: model.Total{Value: total}})
-		}))
+	r.pcie.steps = append(r.pcie.steps,
+		optionalFile(r, true, dir+"/current_link_speed", sysfs.ParseLinkSpeed, func(speed int64) {
+			r.out.PCIe.Hops[i].Speed = model.Optional[int64]{Value: speed, Valid: speed != 0}
+		}),
+		optionalFile(r, true, dir+"/current_link_width", sysfs.ParseLinkWidth, func(lanes int64) {
+			r.out.PCIe.Gone = r.out.PCIe.Gone || i == 0 && lanes == sysfs.AllOnes
+			r.out.PCIe.Hops[i].Lanes = model.Optional[int64]{Value: lanes, Valid: lanes != 0 && lanes != sysfs.AllOnes}
+		}),
+		steps.New(wayTo(r.handle, end)+"/max_link_*",
+			func(h *handle) (model.PCIeLimits, error) { return h.Tree.LinkLimits(end) },
+			func(limits model.PCIeLimits) {
+				r.pcie.hops[i].PCIeLimits, r.out.PCIe.Hops[i].PCIeLimits = limits, limits
+			}).Every(layoutPeriod).Partial())
+}
+
+// planErrors reads the errors of one function. Correctable ones are read only
+// for the device's own.
+func (r *reader) planErrors(function string, wanted, own bool) {
+	for _, severity := range []string{"correctable", "nonfatal", "fatal"} {
+		uncorrected := severity != "correctable"
+		keep := func(total int64) {
+			errs, out := model.PCIeErrors{Address: path.Base(function), Severity: severity, Total: model.Total{Value: total}}, &r.out.PCIe
+			if own {
+				out.Errors = append(out.Errors, errs)
+			}
+			if uncorrected {
+				out.Uncorrected = append(out.Uncorrected, errs)
+			}
+		}
+		r.pcie.steps = append(r.pcie.steps, optionalFile(r, wanted && (own || uncorrected), wayTo(r.handle, function)+"/aer_dev_"+severity, sysfs.ParseAER, keep))
 	}
 }
 

@@ -26,6 +26,7 @@ const (
 	stateGroup       steps.Group = "state"
 	trafficGroup     steps.Group = "traffic"
 	errorsGroup      steps.Group = "errors"
+	carrierGroup     steps.Group = "carrier"
 	ethtoolGroup     steps.Group = "ethtool"
 	hardwareGroup    steps.Group = "hardware"
 	descriptionGroup steps.Group = "description"
@@ -58,8 +59,10 @@ func (r *reader) table() []row {
 		{Group: descriptionGroup, Steps: r.pcieSteps},
 		{Group: descriptionGroup, Steps: r.eachPort((*port).addressSteps)},
 		{Group: descriptionGroup, Steps: r.eachPort((*port).interfaceSteps)},
+		{Group: descriptionGroup, Steps: r.eachPort((*port).flagSteps)},
 		{Group: descriptionGroup, Steps: r.identitySteps},
 		{Group: descriptionGroup, Steps: r.eachPort((*port).counterModeSteps)},
+		{Group: carrierGroup, Steps: r.eachPort((*port).carrierSteps)},
 		{Group: ethtoolGroup, Steps: r.ethtoolSteps, Serial: true, After: after(stateGroup, trafficGroup, errorsGroup, descriptionGroup)},
 		{Group: hardwareGroup, Steps: r.eachPort((*port).hardwareByNetlink)},
 		{Group: hardwareGroup, Steps: r.hardwareByFiles, After: after(hardwareGroup)},
@@ -103,6 +106,7 @@ type port struct {
 
 	portLink
 	portAddresses
+	portInterfaces
 	portCounters
 }
 
@@ -119,6 +123,7 @@ func (r *reader) start(ctx context.Context, now time.Time, h *handle) {
 	r.handle, r.netlink, r.ethtool = h, requests{}, requests{}
 	r.out = model.Readings{Counters: r.out.Counters[:0], Ports: r.out.Ports[:0]}
 	r.addPorts()
+	r.addHops()
 	r.run = r.runner.Start(ctx, now, h, r.rows)
 }
 
@@ -130,7 +135,8 @@ func (r *reader) addPorts() {
 	r.out.Ports = r.out.Ports[:len(r.ports)]
 	for i, p := range r.ports {
 		p.values = &r.out.Ports[i]
-		*p.values = model.Port{Number: p.number, Counters: p.values.Counters[:0], Ethernet: p.values.Ethernet[:0]}
+		*p.values = model.Port{Number: p.number, Counters: p.values.Counters[:0], Ethernet: p.values.Ethernet[:0], Links: p.values.Links[:0]}
+		p.readings = interfaceReadings{}
 	}
 }
 
@@ -148,6 +154,8 @@ func (r *reader) wait() steps.Outcome {
 	r.refusesHardware = r.run.Refused(hardwareGroup)
 	for _, p := range r.ports {
 		p.describe()
+		p.describeState(outcome)
+		p.describeLinks()
 		r.ethtool.asked = r.ethtool.asked || len(p.ethtoolReads) > 0
 		// The firmware may have failed during the ethtool call, which then gives
 		// its previous values and no error.
@@ -155,7 +163,6 @@ func (r *reader) wait() steps.Outcome {
 			p.values.Ethernet, r.ethtool.answered = p.values.Ethernet[:0], false
 		}
 	}
-	r.out.PCIe.PCIeLimits = r.pcie.limits
 	r.describe()
 	return outcome
 }

@@ -124,7 +124,7 @@ func (o *observations) add(r *reader) {
 	}
 	for _, p := range r.ports {
 		o.hiddenCounters = o.hiddenCounters || p.countersAreHidden()
-		o.hiddenEthernet = o.hiddenEthernet || p.wantsEthtool() && p.interfaceIsElsewhere() && !r.handle.Virtual()
+		o.hiddenEthernet = o.hiddenEthernet || p.wantsEthtool() && p.interfaceIsElsewhere() && !r.handle.Kind.Virtual()
 	}
 }
 

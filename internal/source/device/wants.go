@@ -20,43 +20,52 @@ type wants struct {
 	state, physicalState, speed bool
 	trafficClass                bool
 	pcieLink, pcieErrors        bool
+	// verdicts asks for all the evidence that links are judged by, and links for
+	// what tells which devices share one.
+	verdicts, links bool
+	// statistics says that ethtool's statistics are both allowed and needed.
+	statistics bool
 }
 
 func wantsOf(enabled *source.Enabled, options Options) wants {
-	m, e := &enabled.Metrics, &enabled.Events
-	verdicts := m.RdmaPortStatus.Enabled || e.RdmaPortRecovered.Enabled
-	flapping := verdicts || e.RdmaPortFlapping.Enabled
-	degraded := verdicts || e.RdmaPortDegraded.Enabled
-
-	options.Ethtool.Enabled = options.Ethtool.Enabled && (flapping || wantsEthernet(m, options))
-	return wants{
+	m := &enabled.Metrics
+	verdicts := enabled.Verdicts()
+	w := wants{
 		Options:       options,
-		counters:      wantedCounters(enabled, options, flapping),
-		deviceInfo:    m.RdmaDeviceInfo.Enabled,
+		counters:      wantedCounters(enabled, options, verdicts),
+		verdicts:      verdicts,
+		statistics:    options.Ethtool.Enabled && (verdicts || wantsEthernet(m, options)),
+		deviceInfo:    cmp.Or(verdicts, m.RdmaDeviceInfo.Enabled, m.RdmaDeviceMissing.Enabled),
 		portInfo:      m.RdmaPortInfo.Enabled,
 		gids:          m.RdmaPortGidInfo.Enabled,
-		state:         cmp.Or(flapping, degraded, e.RdmaPortDown.Enabled, e.RdmaPortUp.Enabled, m.RdmaPortUp.Enabled, m.RdmaPortState.Enabled),
-		physicalState: m.RdmaPortPhysicalState.Enabled,
-		speed:         degraded || m.RdmaPortSpeed.Enabled,
+		state:         cmp.Or(verdicts, m.RdmaPortUp.Enabled, m.RdmaPortState.Enabled),
+		physicalState: verdicts || m.RdmaPortPhysicalState.Enabled,
+		speed:         verdicts || m.RdmaPortSpeed.Enabled,
 		trafficClass:  m.RdmaDeviceTrafficClass.Enabled,
-		pcieLink: cmp.Or(degraded, m.RdmaPcieSpeed.Enabled, m.RdmaPcieSpeedLimit.Enabled,
+		pcieLink: cmp.Or(verdicts, m.RdmaPcieSpeed.Enabled, m.RdmaPcieSpeedLimit.Enabled,
 			m.RdmaPcieLanes.Enabled, m.RdmaPcieLanesLimit.Enabled),
-		pcieErrors: m.RdmaPcieErrors.Enabled,
+		pcieErrors: verdicts || m.RdmaPcieErrors.Enabled,
 	}
+	// A link's errors are reported once, whichever metric they are in.
+	w.links = cmp.Or(w.deviceInfo, w.statistics, w.speed, w.counters.Errors, w.counters.Saturation, slices.Contains(w.counters.Named[:], true))
+	return w
 }
 
-func wantedCounters(enabled *source.Enabled, options Options, flapping bool) drivers.Selection {
+func wantedCounters(enabled *source.Enabled, options Options, verdicts bool) drivers.Selection {
 	m := &enabled.Metrics
 	sel := drivers.Selection{
-		Filter:     options.Counters,
-		Named:      enabled.NamedCounters,
-		Sums:       m.RdmaDriverCounter.Enabled,
-		Gauges:     m.RdmaDriverGauge.Enabled,
-		Bytes:      m.RdmaPortIo.Enabled,
-		Packets:    m.RdmaPortPackets.Enabled,
-		Saturation: m.RdmaCounterSaturated.Enabled || enabled.Events.RdmaCounterSaturated.Enabled,
+		Filter:      options.Counters,
+		Named:       enabled.NamedCounters,
+		Sums:        m.RdmaDriverCounter.Enabled,
+		Gauges:      m.RdmaDriverGauge.Enabled,
+		Bytes:       m.RdmaPortIo.Enabled,
+		Packets:     verdicts || m.RdmaPortPackets.Enabled,
+		Retransmits: m.RdmaPortRetransmits.Enabled,
+		Timeouts:    m.RdmaPortTimeouts.Enabled,
+		Errors:      verdicts || m.RdmaPortErrors.Enabled,
+		Saturation:  m.RdmaCounterSaturated.Enabled || enabled.Events.RdmaCounterSaturated.Enabled,
 	}
-	if flapping {
+	if verdicts {
 		sel.Named[slices.Index(drivers.NamedCounters[:], model.LinkDowned)] = true
 	}
 	return sel
@@ -69,6 +78,7 @@ func wantsEthernet(m *metadata.MetricsConfig, options Options) bool {
 		m.RdmaTxVportRdmaUnicastBytes.Enabled, m.RdmaTxVportRdmaUnicastPackets.Enabled,
 		m.RdmaTxVportRdmaMulticastBytes.Enabled, m.RdmaTxVportRdmaMulticastPackets.Enabled,
 		m.RdmaPfcPauseFrames.Enabled, m.RdmaPfcPauseTime.Enabled, m.RdmaPfcDiscards.Enabled,
+		m.RdmaGlobalPauseFrames.Enabled, m.RdmaGlobalPauseTime.Enabled, m.RdmaPortErrors.Enabled,
 		m.RdmaPhyCorrectedBits.Enabled, m.RdmaPhyErrors.Enabled, m.RdmaPhyLinkDowns.Enabled,
 		m.RdmaEthtoolCounter.Enabled && len(options.Ethtool.ExtraStatistics) > 0,
 	)

@@ -30,8 +30,9 @@ type Handle struct {
 // Placement is where a device sits among the others.
 type Placement struct {
 	sysfs.Location
-	// Parent is the device of a virtual function's physical function, if that is
-	// on the host. ParentIsRead says that the device filter lets it through.
+	// Parent is the device that serves the physical function of a virtual function
+	// or sub-device, if that is on the host.
+	// ParentIsRead says that the device filter lets it through.
 	Parent       string
 	ParentIsRead bool
 }

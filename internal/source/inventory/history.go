@@ -100,7 +100,7 @@ func (h *History) see(snap *model.Snapshot, d *model.Device, absent []*record, s
 	}
 	if r == nil {
 		h.lastKey++
-		r = &record{key: h.lastKey, registration: now, virtual: d.Virtual}
+		r = &record{key: h.lastKey, registration: now, virtual: d.Kind.Virtual()}
 		if r.atStartUp = h.firstComplete.IsZero() || h.lastComplete.Sub(h.firstComplete) < r.transitTime(searched); r.atStartUp {
 			r.announced = &now
 		}
@@ -115,7 +115,7 @@ func (h *History) see(snap *model.Snapshot, d *model.Device, absent []*record, s
 	if r.announced != nil && r.announced.id == d.ID {
 		*r.announced = now
 	}
-	r.registration, r.address, r.parent, r.virtual = now, d.PCIAddress, d.Parent, d.Virtual
+	r.registration, r.address, r.parent, r.virtual = now, d.PCIAddress, d.Parent, d.Kind.Virtual()
 	r.listed, r.missing = snap.Time, time.Time{}
 	h.byID[d.ID] = r
 	d.Key, d.AtStartUp = r.key, r.atStartUp

@@ -104,6 +104,7 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 	}
 	if searched {
 		snap.Complete = search.finish(&report, outcome) && snap.Complete
+		snap.Searched = snap.Complete && search.denied == nil
 	} else {
 		s.replaceTenants(nil)
 	}
@@ -172,7 +173,7 @@ func (s *Source) list(snap *model.Snapshot, handles []Handle) {
 		s.handles = append(s.handles, h)
 		s.devices = append(s.devices, model.Device{
 			ID: h.ID, Name: sysfs.Printable(h.Name), Owner: s.limiter.Admit(h.owner),
-			Driver: h.Driver, PCIAddress: h.PCIAddress(), Virtual: h.Virtual(), Parent: h.Parent,
+			Driver: h.Driver, PCIAddress: h.PCIAddress(), Kind: h.Kind, Parent: h.Parent,
 		})
 	}
 	snap.Devices = s.devices
@@ -180,7 +181,7 @@ func (s *Source) list(snap *model.Snapshot, handles []Handle) {
 
 func (s *Source) locate(h *Handle) Placement {
 	p := Placement{Location: h.Tree.Locate(h.Name)}
-	if p.Virtual() {
+	if p.Physical != "" {
 		p.Parent = s.tree.Parent(p.Physical)
 		p.ParentIsRead = p.Parent != "" && s.filter.Allows(p.Parent)
 	}

@@ -16,6 +16,8 @@ import (
 // failure is what is known of a step whose last read failed or timed out.
 type failure struct {
 	err error
+	// lacking says that the device just does not have the value.
+	lacking bool
 	// since is when the step began to fail, retry when its pause ends, and listed
 	// when a table last had it.
 	since, retry, listed time.Time
@@ -27,17 +29,28 @@ func isRefusal(err error) bool {
 	return ok
 }
 
+// isUnsupported recognises the ways in which drivers say that they lack a value.
+func isUnsupported(err error) bool {
+	return errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+}
+
 // Outcome is how a run went.
 type Outcome struct {
 	// Errors counts the reads that failed, timed out or still hung in this scrape.
 	Errors int64
 	// Failures has the error of each step that has not worked since, by its name.
 	Failures map[string]error
+	// Lacking names the steps whose values the device does not have. They have not failed.
+	Lacking []string
 }
 
 func (run *Run[In]) outcome() Outcome {
 	outcome := Outcome{Errors: run.errors}
 	for name, f := range run.runner.failures {
+		if f.lacking {
+			outcome.Lacking = append(outcome.Lacking, name)
+			continue
+		}
 		if outcome.Failures == nil {
 			outcome.Failures = map[string]error{}
 		}
@@ -62,6 +75,14 @@ func (o Outcome) Problems(device string) []model.Problem {
 			Remedy:  remedy(o.Failures[names[0]]),
 			Subject: []model.Field{{Key: "device", Value: device}, {Key: "cause", Value: cause}},
 			Details: []model.Field{{Key: "reads", Value: strings.Join(names, ", ")}},
+		})
+	}
+	if o.Lacking != nil {
+		problems = append(problems, model.Problem{
+			Message: "A device does not have some values, which is so on some healthy devices; they are left out",
+			Remedy:  "none", Normal: true,
+			Subject: []model.Field{{Key: "device", Value: device}},
+			Details: []model.Field{{Key: "reads", Value: strings.Join(slices.Sorted(slices.Values(o.Lacking)), ", ")}},
 		})
 	}
 	return problems

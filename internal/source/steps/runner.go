@@ -31,6 +31,8 @@ type Runner[In any] struct {
 	// running has the reads that have not returned, those of earlier scrapes too.
 	running  []attempt[In]
 	failures map[string]*failure
+	// worked names the optional steps that have ever succeeded.
+	worked map[string]bool
 }
 
 // attempt is a step whose read is running.
@@ -42,7 +44,7 @@ type attempt[In any] struct {
 
 // NewRunner returns a Runner whose runs take turns within a budget of descriptors.
 func NewRunner[In any](budget *descriptors.Budget) *Runner[In] {
-	return &Runner[In]{budget: budget, failures: map[string]*failure{}}
+	return &Runner[In]{budget: budget, failures: map[string]*failure{}, worked: map[string]bool{}}
 }
 
 // Run is one scrape's way through a table.
@@ -196,7 +198,7 @@ func (run *Run[In]) isDue(step *Step[In], row *rowState[In]) bool {
 	if f := run.runner.failures[step.name]; f != nil {
 		f.listed = run.Now
 		if run.Now.Before(f.retry) || run.runner.isRunning(step.name) {
-			row.refused = row.refused || isRefusal(f.err)
+			row.refused = row.refused || !f.lacking && isRefusal(f.err)
 			return false
 		}
 	}
@@ -208,10 +210,17 @@ func (r *Runner[In]) isRunning(name string) bool {
 }
 
 func (run *Run[In]) record(step *Step[In], row *rowState[In], err error) {
-	if err == nil {
-		delete(run.runner.failures, step.name)
+	r := run.runner
+	switch {
+	case err == nil:
+		delete(r.failures, step.name)
 		row.answered, step.due = true, run.Now.Add(step.period)
-	} else {
+		if step.lacks != nil && !step.worked {
+			step.worked, r.worked[step.name] = true, true
+		}
+	case step.lacks != nil && isUnsupported(err) && step.lacks(r.worked[step.name]):
+		run.pause(step.name, err, row.MaxPause).lacking = true
+	default:
 		run.fail(step.name, err, row.MaxPause)
 		row.refused = row.refused || isRefusal(err)
 	}
@@ -220,9 +229,14 @@ func (run *Run[In]) record(step *Step[In], row *rowState[In], err error) {
 	}
 }
 
-// fail has a step left out for half as long as it has been failing, since each
-// try can write to the kernel's log. So a passing fault costs one scrape.
 func (run *Run[In]) fail(name string, err error, maxPause time.Duration) {
+	run.pause(name, err, maxPause).lacking = false
+	run.errors++
+}
+
+// pause has a step left out for half as long as it has been failing, since each
+// try can write to the kernel's log. So a passing fault costs one scrape.
+func (run *Run[In]) pause(name string, err error, maxPause time.Duration) *failure {
 	f := run.runner.failures[name]
 	if f == nil {
 		f = &failure{since: run.Now}
@@ -230,7 +244,7 @@ func (run *Run[In]) fail(name string, err error, maxPause time.Duration) {
 	}
 	f.err, f.listed = err, run.Now
 	f.retry = run.Now.Add(min(run.Now.Sub(f.since)/2, cmp.Or(maxPause, defaultMaxPause)))
-	run.errors++
+	return f
 }
 
 // Wait returns when the table is done or the context has ended. No Keep or

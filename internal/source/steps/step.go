@@ -38,8 +38,12 @@ type Step[In any] struct {
 	read    func(In) error
 	keep    func()
 	partial bool
-	period  time.Duration
-	due     time.Time
+	// lacks is nil unless a healthy device may lack the value. It is told whether
+	// the step has ever worked.
+	lacks  func(worked bool) bool
+	worked bool
+	period time.Duration
+	due    time.Time
 }
 
 // New returns a step that runs in every scrape. Its name is unique within the
@@ -56,6 +60,11 @@ func New[In, T any](name string, read func(In) (T, error), keep func(T)) *Step[I
 	}
 }
 
+// Name returns the step's name, which is its key in Outcome.Failures.
+func (s *Step[In]) Name() string {
+	return s.name
+}
+
 // Every makes the step wait for a period after each success.
 func (s *Step[In]) Every(period time.Duration) *Step[In] {
 	s.period = period
@@ -65,6 +74,20 @@ func (s *Step[In]) Every(period time.Duration) *Step[In] {
 // Partial has the step's value kept even if it comes with an error.
 func (s *Step[In]) Partial() *Step[In] {
 	s.partial = true
+	return s
+}
+
+// Optional says that some healthy devices never have the value. If the driver
+// refuses the step before it has ever worked, that is no error.
+func (s *Step[In]) Optional() *Step[In] {
+	s.lacks = func(worked bool) bool { return !worked }
+	return s
+}
+
+// Occasional says that a healthy device has the value only at times. A refusal
+// by the driver is then never an error.
+func (s *Step[In]) Occasional() *Step[In] {
+	s.lacks = func(bool) bool { return true }
 	return s
 }
 

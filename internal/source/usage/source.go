@@ -64,11 +64,10 @@ func (s *Source) wantsOf(enabled *source.Enabled) wants {
 		return wants{}
 	}
 	m, e := &enabled.Metrics, &enabled.Events
-	// These events name the workloads on a port.
-	events := cmp.Or(e.RdmaPortDown.Enabled, e.RdmaPortUp.Enabled, e.RdmaPortFlapping.Enabled, e.RdmaPortDegraded.Enabled,
-		e.RdmaPortRecovered.Enabled, e.RdmaCounterSaturated.Enabled, e.RdmaDeviceAdded.Enabled, e.RdmaDeviceRemoved.Enabled)
+	// Verdicts and these events need the workloads on each port.
+	ports := cmp.Or(enabled.Verdicts(), e.RdmaCounterSaturated.Enabled, e.RdmaDeviceAdded.Enabled, e.RdmaDeviceRemoved.Enabled)
 	all := m.RdmaWorkloadObjectCount.Enabled
-	queuePairs := all || events || m.RdmaWorkloadQueuePairCount.Enabled
+	queuePairs := all || ports || m.RdmaWorkloadQueuePairCount.Enabled
 	memory := all || m.RdmaWorkloadMemoryUsage.Enabled
 	counterSets := m.RdmaWorkloadCounter.Enabled || m.RdmaWorkloadIo.Enabled
 	// Contexts and protection domains tell whose an object is once its thread has exited.

@@ -1,0 +1,70 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// announce raises an event for each condition that has begun or ended. It comes
+// after all ports are judged, when it is known which of them share a fault.
+func (m *Monitor) announce() {
+	for _, c := range m.changes {
+		p := c.port
+		e := model.Event{Name: c.condition.Event(), Port: p.Number, Condition: c.condition, Reason: c.Reason}
+		e.Workloads = m.workloadsOn(c.began, func(other *port) bool {
+			v := other.Verdicts[c.condition]
+			return other == p || c.Cause != "" && v != nil && v.Cause == c.Cause
+		})
+		switch lasted := m.now.Sub(c.Since).Round(time.Second); {
+		case !c.ended:
+			c.Workloads = e.Workloads
+			m.raise(p.device, e, fmt.Sprintf("is %s: %s; %s", c.condition, c.Detail, model.Advice[c.Reason]))
+		case c.condition == model.Down && p.active():
+			e.Name = model.PortUp
+			m.raise(p.device, e, fmt.Sprintf("is up, %v after it was first seen down", lasted))
+		case c.condition == model.Down:
+			e.Name = model.PortRecovered
+			m.raise(p.device, e, "no longer counts as down: it is not active, but nothing needs it")
+		default:
+			e.Name = model.PortRecovered
+			m.raise(p.device, e, fmt.Sprintf("is no longer %s, after %v", c.condition, lasted))
+		}
+	}
+}
+
+// raise completes e, and records it. The predicate continues a sentence that
+// begins with the device and port.
+func (m *Monitor) raise(d *device, e model.Event, predicate string) {
+	e.Time, e.Device, e.Owner = m.now, d.Name, d.owner
+	e.Detail = d.Name + " " + predicate
+	if e.Port != 0 {
+		e.Detail = fmt.Sprintf("%s port %d %s", d.Name, e.Port, predicate)
+	}
+	m.events = append(m.events, e)
+}
+
+// workloadsOn returns the labels of the workloads that have been on some ports,
+// or on the ports that follow them, since a time. A job often dies with its link,
+// so one that was first missed at that time counts too.
+func (m *Monitor) workloadsOn(since time.Time, isAffected func(*port) bool) []string {
+	var labels []string
+	for _, d := range m.devices {
+		for _, p := range d.Ports {
+			if isAffected(p) || p.leader != nil && isAffected(p.leader) {
+				labels = d.users.appendLabels(labels, p.Number, since)
+			}
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
+}
+
+// workloadsOfDevice is workloadsOn for all of a device's ports.
+func (m *Monitor) workloadsOfDevice(d *device, since time.Time) []string {
+	labels := d.users.appendLabels(m.workloadsOn(since, func(p *port) bool { return p.device == d }), anyPort, since)
+	slices.Sort(labels)
+	return slices.Compact(labels)
+}

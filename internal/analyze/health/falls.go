@@ -1,0 +1,238 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+const (
+	// longWindows is how many flap windows the falls of a failing link may span.
+	longWindows = 6
+	// lagTime is how much later one counter may show a fall than another does.
+	lagTime = 45 * time.Second
+)
+
+// link is what is remembered of one cable.
+type link struct {
+	// Member tells the links of a bond apart. It is empty on any other port.
+	Member string `json:"member,omitempty"`
+	// Falls has the times of the latest flap_count falls, oldest first.
+	Falls    []time.Time                 `json:"falls,omitempty"`
+	Counters map[fallSource]*fallCounter `json:"counters,omitempty"`
+	// Best is the highest speed that two looks in a row have shown, and Latest
+	// that of the last look.
+	Best   int64 `json:"best,omitempty"`
+	Latest int64 `json:"latest,omitempty"`
+	// Lost says that the link is a bond's member, and was down at the last look.
+	Lost bool `json:"lost,omitempty"`
+
+	// read is the link in the snapshot in hand.
+	read model.Link
+}
+
+// fallSource names one of the ways in which a fall shows.
+type fallSource string
+
+const (
+	byState      fallSource = "state"
+	byLinkDowned fallSource = "link_downed"
+	byEthtool    fallSource = "ethtool"
+	byCarrier    fallSource = "carrier"
+)
+
+// fallCounter is one source's view of a link's falls. One fall can show in
+// several sources, and in different scrapes, but must count once.
+type fallCounter struct {
+	Last int64 `json:"last"`
+	// Behind is how many falls other sources have shown that this one may yet show.
+	Behind int64 `json:"behind,omitempty"`
+
+	readAt time.Time
+}
+
+// updateLinks gives each link its reading. Until the port's interfaces are known,
+// its links stay as they were.
+func (p *port) updateLinks() {
+	if !p.read.Described {
+		for _, l := range p.Links {
+			l.read = model.Link{}
+		}
+		return
+	}
+	known := p.Links
+	if len(known) != len(p.read.Links) {
+		p.Links = make([]*link, len(p.read.Links))
+	} else if p.read.Bond {
+		known = slices.Clone(known)
+	}
+	for i, read := range p.read.Links {
+		member := ""
+		if p.read.Bond {
+			member = cmp.Or(read.PCIAddress, read.Interface)
+		}
+		if j := slices.IndexFunc(known, func(l *link) bool { return l.Member == member }); j >= 0 {
+			p.Links[i] = known[j]
+		} else {
+			p.Links[i] = &link{Member: member}
+		}
+		p.Links[i].read = read
+	}
+}
+
+// name returns what an event calls the link.
+func (l *link) name() string {
+	if l.Member == "" {
+		return "its link"
+	}
+	return "the link of " + cmp.Or(l.read.Interface, l.Member)
+}
+
+// countFalls notes the falls since the last look, unless the port is not watched.
+func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
+	p.fell = false
+	for i, l := range p.Links {
+		wasUp := before == model.PortActive && !l.Lost
+		if l.read.Carrier.Valid {
+			l.Lost = !l.read.Carrier.Value
+		}
+		l.Falls = slices.DeleteFunc(l.Falls, func(fall time.Time) bool { return m.now.Sub(fall) >= longWindows*m.cfg.FlapWindow })
+		maps.DeleteFunc(l.Counters, func(_ fallSource, c *fallCounter) bool {
+			c.readAt = cmp.Or(c.readAt, m.now)
+			return m.now.Sub(c.readAt) >= m.cfg.FlapWindow // Its next rise could not be dated.
+		})
+
+		var falls int64
+		rises := l.rises(p, i == 0, before, m.now)
+		for _, source := range []fallSource{byEthtool, byLinkDowned, byCarrier, byState} {
+			if rise, read := rises[source]; read && watched {
+				falls += m.credit(l, source, rise)
+			}
+		}
+		if falls == 0 {
+			continue
+		}
+		p.fell = true
+		p.FallsOften = p.FallsOften || len(l.Falls) == m.cfg.FlapCount
+		if wasUp && p.active() && !l.Lost && p.Verdicts[model.Flapping] == nil {
+			e := model.Event{Name: model.PortBounced, Port: p.Number, Reason: model.ReasonFalls}
+			e.Workloads = m.workloadsOn(m.now, func(other *port) bool { return other == p })
+			m.raise(p.device, e, fmt.Sprintf("bounced: %s went down and came back; if that recurs, %s", l.name(), model.Advice[e.Reason]))
+		}
+	}
+}
+
+// rises returns how many falls each source that was read has shown since its last
+// reading. The port's own state and counter describe its first link.
+func (l *link) rises(p *port, first bool, before model.PortState, now time.Time) map[fallSource]int64 {
+	rises := map[fallSource]int64{}
+	note := func(source fallSource, value int64) {
+		c := l.Counters[source]
+		if c == nil {
+			if l.Counters == nil {
+				l.Counters = map[fallSource]*fallCounter{}
+			}
+			c = &fallCounter{Last: value}
+			l.Counters[source] = c
+		}
+		rises[source] = max(0, value-c.Last) // A counter that fell was cleared, at an unknown time.
+		c.Last, c.readAt = value, now
+	}
+
+	for i := range p.read.Ethernet {
+		if e := &p.read.Ethernet[i]; e.Kind == model.LinkDowns && e.Interface == l.read.Interface {
+			note(byEthtool, e.Value)
+		}
+	}
+	// Changing the MTU or the channels drops the carrier too, so the adapter's own count is better.
+	if falls := l.read.CarrierFalls; falls.Valid && l.Counters[byEthtool] == nil {
+		note(byCarrier, falls.Value)
+	}
+	if !first {
+		return rises
+	}
+	for i := range p.read.Counters {
+		// Soft-RoCE has a hardware counter of that name, which counts some falls twice.
+		if c := &p.read.Counters[i]; c.Name == model.LinkDowned && (c.Dir == model.Standard || l.Counters[byCarrier] == nil) {
+			note(byLinkDowned, c.Value)
+		}
+	}
+	if p.read.State.Valid {
+		note(byState, 0)
+		if before.HasLink() && !p.State.HasLink() {
+			rises[byState] = 1
+		}
+	}
+	return rises
+}
+
+// credit takes a rise of one source, and returns how many of its falls are new.
+func (m *Monitor) credit(l *link, source fallSource, rise int64) (falls int64) {
+	c := l.Counters[source]
+	falls = max(0, rise-c.Behind)
+	c.Behind -= rise - falls
+	if len(l.Falls) == 0 || m.now.Sub(l.Falls[len(l.Falls)-1]) >= lagTime {
+		c.Behind = 0
+	}
+	if falls == 0 {
+		return 0
+	}
+	for _, other := range l.Counters {
+		if other != c {
+			other.Behind += falls
+		}
+	}
+	for range min(falls, int64(m.cfg.FlapCount)) {
+		l.Falls = append(l.Falls, m.now)
+	}
+	l.Falls = slices.Delete(l.Falls, 0, max(0, len(l.Falls)-m.cfg.FlapCount))
+	return falls
+}
+
+// fallingLink returns a link that has fallen flap_count times within a window, or nil.
+func (m *Monitor) fallingLink(p *port, window time.Duration) *link {
+	for _, l := range p.Links {
+		if n := len(l.Falls) - m.cfg.FlapCount; n >= 0 && m.now.Sub(l.Falls[n]) < window {
+			return l
+		}
+	}
+	return nil
+}
+
+func (m *Monitor) fallsFinding(l *link, window time.Duration) finding {
+	f := fault(model.ReasonFalls, fmt.Sprintf("%s went down %d or more times within %v", l.name(), m.cfg.FlapCount, window))
+	f.began = l.Falls[0]
+	return f
+}
+
+// lastFall returns the zero time if the port has not fallen lately.
+func (p *port) lastFall() (last time.Time) {
+	for _, l := range p.Links {
+		if n := len(l.Falls); n > 0 && l.Falls[n-1].After(last) {
+			last = l.Falls[n-1]
+		}
+	}
+	return last
+}
+
+func (m *Monitor) flapping(p *port) finding {
+	if l := m.fallingLink(p, m.cfg.FlapWindow); l != nil {
+		return m.fallsFinding(l, m.cfg.FlapWindow)
+	}
+	v := p.Verdicts[model.Flapping]
+	switch {
+	case !p.read.State.Valid || p.leader != nil && v == nil:
+		return finding{}
+	// Waiting for an empty window keeps a link that falls at about the threshold's
+	// rate from recovering and relapsing over and over. One that has stopped
+	// falling by staying down has not recovered.
+	case v != nil && (m.now.Sub(p.lastFall()) < m.cfg.FlapWindow || p.Verdicts[model.Down] != nil):
+		return fault(v.Reason, v.Detail)
+	default:
+		return finding{outcome: healthy}
+	}
+}

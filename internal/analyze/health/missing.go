@@ -1,0 +1,93 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// countMissing sets how many expected or remembered devices are absent.
+func (m *Monitor) countMissing(snap *model.Snapshot) {
+	gone, anyAdapter := m.goneAdapters(snap)
+	if len(m.cfg.Expect) == 0 && !anyAdapter {
+		return
+	}
+	present := slices.Clone(snap.InTransit)
+	for i := range snap.Devices {
+		present = append(present, snap.Devices[i].Name)
+	}
+
+	missing, unexpected := 0, gone
+	for i, e := range m.cfg.Expect {
+		found := count(present, e.Devices.Match)
+		// An adapter that is both expected and remembered counts once.
+		missing += max(m.lacking(e, found, present), count(gone, e.Devices.Match))
+		unexpected = slices.DeleteFunc(slices.Clone(unexpected), e.Devices.Match)
+
+		if m.unmatched[i] = found == 0 && (snap.Complete || m.unmatched[i]); m.unmatched[i] {
+			snap.Problems = append(snap.Problems, model.Problem{
+				Message: "An entry of health.expect matches no device",
+				Remedy:  "compare its patterns with the names in /sys/class/infiniband, and with devices.include and devices.exclude",
+				Subject: []model.Field{{Key: "devices", Value: fmt.Sprint(e.Devices)}},
+			})
+		}
+	}
+	missing += len(unexpected)
+	snap.Missing = model.Optional[int]{Value: missing, Valid: missing == 0 || snap.Complete}
+}
+
+// lacking returns how many devices an entry lacks. Without a count, it needs each
+// device that it names, and at least one.
+func (m *Monitor) lacking(e Expectation, found int, present []string) int {
+	if e.Count > 0 {
+		return max(0, e.Count-found)
+	}
+	named := count(e.Devices, glob.Pattern.IsName)
+	if found == 0 && named == 0 {
+		return 1
+	}
+	return count(e.Devices, func(p glob.Pattern) bool {
+		return p.IsName() && !slices.Contains(present, string(p)) && !m.cfg.Ignore.Match(string(p))
+	})
+}
+
+func count[S ~[]T, T any](items S, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// goneAdapters names the remembered adapters that are gone, and reports whether
+// any adapter is remembered at all.
+func (m *Monitor) goneAdapters(snap *model.Snapshot) (names []string, anyAdapter bool) {
+	// An adapter may be in a pod that we cannot look into, or on its way back from one.
+	visible := !snap.Exclusive || snap.Searched
+	if waits := (m.justBooted() || snap.Exclusive) && m.now.Sub(m.started) < startTime; snap.Complete && visible && !waits {
+		m.remembered = slices.DeleteFunc(m.remembered, func(d *device) bool { return !m.isMissed(d) })
+		for _, d := range m.remembered {
+			if !d.Gone {
+				m.announceRemoval(d, d.Name, model.Host)
+			}
+		}
+	}
+	for d := range m.allDevices() {
+		if anyAdapter = anyAdapter || d.Adapter; d.Gone && visible && m.isMissed(d) {
+			names = append(names, d.Name)
+		}
+	}
+	return names, anyAdapter
+}
+
+// isMissed reports whether the absence of a device is a fault. A function whose
+// interface has joined a bond has no RDMA device any more.
+func (m *Monitor) isMissed(d *device) bool {
+	return d.Adapter && !m.cfg.Ignore.Match(d.Name) && m.host.Devices.Allows(d.Name) && !slices.ContainsFunc(m.ports, func(p *port) bool {
+		return slices.ContainsFunc(p.Links, func(l *link) bool { return d.Address != "" && cmp.Or(l.read.PCIAddress, l.Member) == d.Address })
+	})
+}

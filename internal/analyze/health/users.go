@@ -1,0 +1,89 @@
+package health
+
+import (
+	"maps"
+	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// anyPort stands for all the ports of a device.
+const anyPort = 0
+
+// users has the workloads that use a device, or did a short while ago.
+type users map[user]presence
+
+// user is a workload on one port. It is on anyPort if none of its queue pairs says which.
+type user struct {
+	workload model.Workload
+	port     int
+	// owner marks the workload whose namespace has the device, whether it uses it or not.
+	owner bool
+}
+
+type presence struct {
+	// label is kept because a pod's name is lost soon after the pod.
+	label string
+	// left is when the user was first missed. It is zero while it is there.
+	left time.Time
+}
+
+// update notes who has come and gone, and forgets those who left before a time.
+func (u *users) update(seen *model.Device, pods model.Pods, moved bool, now, forget time.Time) {
+	// While the users cannot be listed, the last list stands.
+	u.leave(now, func(who user) bool { return who.owner || seen.UsersListed || moved })
+	maps.DeleteFunc(*u, func(_ user, p presence) bool { return !p.left.IsZero() && p.left.Before(forget) })
+
+	add := func(who user) {
+		if *u == nil {
+			*u = users{}
+		}
+		(*u)[who] = presence{label: who.workload.Label(pods)}
+	}
+	if seen.Owner != model.Host {
+		add(user{workload: seen.Owner, owner: true})
+	}
+	for i := range seen.Users {
+		usage, placed := &seen.Users[i], false
+		for _, queuePairs := range usage.QueuePairs {
+			if queuePairs.Port != anyPort {
+				add(user{workload: usage.Workload, port: queuePairs.Port})
+				placed = true
+			}
+		}
+		if !placed {
+			add(user{workload: usage.Workload})
+		}
+	}
+}
+
+func (u users) leave(now time.Time, leaves func(user) bool) {
+	for who, p := range u {
+		if p.left.IsZero() && leaves(who) {
+			u[who] = presence{p.label, now}
+		}
+	}
+}
+
+func (who user) isOn(port int) bool {
+	return port == anyPort || who.port == anyPort || who.port == port
+}
+
+// hasProcessOn reports whether a process has the port open now.
+func (u users) hasProcessOn(port int) bool {
+	for who, p := range u {
+		if !who.owner && p.left.IsZero() && who.isOn(port) {
+			return true
+		}
+	}
+	return false
+}
+
+func (u users) appendLabels(labels []string, port int, since time.Time) []string {
+	for who, p := range u {
+		if who.isOn(port) && (p.left.IsZero() || !p.left.Before(since)) {
+			labels = append(labels, p.label)
+		}
+	}
+	return labels
+}

@@ -1,0 +1,85 @@
+package model
+
+import "time"
+
+// Condition is a value of the attribute rdma.port.condition.
+type Condition string
+
+// The conditions.
+const (
+	Down         Condition = "down"
+	Flapping     Condition = "flapping"
+	Degraded     Condition = "degraded"
+	Unresponsive Condition = "unresponsive"
+	Failing      Condition = "failing"
+	Congested    Condition = "congested"
+	Mismatched   Condition = "mismatched"
+)
+
+// Event returns the event with which the condition begins.
+func (c Condition) Event() EventName {
+	return EventName("rdma.port." + c)
+}
+
+// Verdict says whether a port is in one condition.
+type Verdict struct {
+	Port      int
+	Condition Condition
+	Holds     bool
+	// Fault is set on the one port that has raised the condition's event. Other
+	// ports with the same fault only show that the condition holds.
+	Fault *Fault
+}
+
+// Fault is a condition that holds, with its cause.
+type Fault struct {
+	Reason Reason
+	// Detail says what was seen, without a final stop.
+	Detail string
+	Since  time.Time
+	// Workloads has the labels of those that were on the link when the fault began.
+	Workloads []string
+}
+
+// Reason is a value of the attribute rdma.fault.reason.
+type Reason string
+
+// The reasons.
+const (
+	ReasonNoLink          Reason = "no_link"
+	ReasonDisabled        Reason = "disabled"
+	ReasonNoSubnetManager Reason = "no_subnet_manager"
+	ReasonNoAddress       Reason = "no_address"
+	ReasonFunctionDown    Reason = "function_down"
+	ReasonFalls           Reason = "falls"
+	ReasonSpeed           Reason = "speed"
+	ReasonBondMember      Reason = "bond_member"
+	ReasonPCIe            Reason = "pcie"
+	ReasonOffTheBus       Reason = "off_the_bus"
+	ReasonFirmware        Reason = "firmware"
+	ReasonSymbolErrors    Reason = "symbol_errors"
+	ReasonReceiveErrors   Reason = "receive_errors"
+	ReasonPaused          Reason = "paused"
+	ReasonPausing         Reason = "pausing"
+	ReasonFirmwareVersion Reason = "firmware_version"
+)
+
+// Advice says what to do about each reason. Events and alerts all take it from here.
+var Advice = map[Reason]string{
+	ReasonNoLink:          "check the cable and the switch port",
+	ReasonDisabled:        "check who disabled the port or its interface, and that its cable is plugged in",
+	ReasonNoSubnetManager: "check that the subnet manager is running and can reach the port",
+	ReasonNoAddress:       "check that its network interface has an address",
+	ReasonFunctionDown:    "check the function's link state in `ip link show` of its parent",
+	ReasonFalls:           "reseat or replace the cable or the optic",
+	ReasonSpeed:           "check the cable and the switch port's settings",
+	ReasonBondMember:      "check that member's cable and switch port",
+	ReasonPCIe:            "reseat the adapter, and check its riser and the slot's settings",
+	ReasonOffTheBus:       "power-cycle the host, and reseat or replace the adapter if that recurs",
+	ReasonFirmware:        "look in the kernel log, then reset the adapter or reboot the host",
+	ReasonSymbolErrors:    "clean or replace the cable or the optic",
+	ReasonReceiveErrors:   "clean or replace the cable or the optic",
+	ReasonPaused:          "look for congestion or a pause storm at the switch and at the receiving hosts",
+	ReasonPausing:         "look for a slow PCIe link or a stuck receiver on this host",
+	ReasonFirmwareVersion: "install the firmware that the other adapters have",
+}
