@@ -45,14 +45,22 @@ func (h *Host) PCIDevice(name, driver, path string) *Device {
 // MLX5 adds a healthy 400 Gb/s InfiniBand adapter in a slot of its own, with
 // one port and all of mlx5's counters. Traffic counters are large, the rest 0.
 func (h *Host) MLX5(name string) *Device {
+	return h.mlx5Below(name, "00:01.0")
+}
+
+// mlx5Below adds an adapter in a PCI domain of its own, below some PCIe ports.
+func (h *Host) mlx5Below(name string, ports ...string) *Device {
 	n := h.adapters
 	h.adapters++
-	slot := fmt.Sprintf("pci%04x:00/%04x:00:01.0", n, n)
-	d := h.PCIDevice(name, "mlx5_core", fmt.Sprintf("%s/%04x:01:00.0", slot, n))
-	for _, dir := range []Dir{h.PCIFunction(slot), d.PCI} {
-		dir.Set("max_link_speed", "32.0 GT/s PCIe").Set("max_link_width", "16")
+	path := fmt.Sprintf("pci%04x:00", n)
+	for _, address := range append(ports, fmt.Sprintf("%02x:00.0", len(ports))) {
+		path += fmt.Sprintf("/%04x:%s", n, address)
+		h.PCIFunction(path).
+			Set("max_link_speed", "32.0 GT/s PCIe").Set("max_link_width", "16").
+			Set("current_link_speed", "32.0 GT/s PCIe").Set("current_link_width", "16")
 	}
-	d.PCI.Set("current_link_speed", "32.0 GT/s PCIe").Set("current_link_width", "16").Set("numa_node", "0").
+	d := h.PCIDevice(name, "mlx5_core", path)
+	d.PCI.Set("numa_node", "0").
 		Set("aer_dev_correctable", "RxErr 0\nTOTAL_ERR_COR 0").
 		Set("aer_dev_nonfatal", "Undefined 0\nTOTAL_ERR_NONFATAL 0").
 		Set("aer_dev_fatal", "Undefined 0\nTOTAL_ERR_FATAL 0")
@@ -65,13 +73,24 @@ func (d *Device) VirtualFunction(name string) *Device {
 	h := d.host
 	n := h.adapters
 	h.adapters++
-	slot, err := filepath.Rel(filepath.Join(h.Root, "sys/devices"), filepath.Dir(d.PCI.Path))
-	d.check(err)
+	slot := d.slotPath()
 	domain, _, _ := strings.Cut(filepath.Base(slot), ":")
 	vf := h.PCIDevice(name, "mlx5_core", fmt.Sprintf("%s/%s:%02x:%02x.%d", slot, domain, 2+n/256, n/8%32, n%8))
 	vf.PCI.Link("physfn", d.PCI)
 	vf.fillMLX5(n)
 	return vf
+}
+
+// slotPath returns the path of the port above the device, as PCIFunction takes it.
+func (d *Device) slotPath() string {
+	slot, err := filepath.Rel(filepath.Join(d.host.Root, "sys/devices"), d.Slot().Path)
+	d.check(err)
+	return slot
+}
+
+// Slot returns the PCIe port above the device.
+func (d *Device) Slot() Dir {
+	return d.PCI.Mkdir("..")
 }
 
 func (d *Device) fillMLX5(n int) {
@@ -80,7 +99,10 @@ func (d *Device) fillMLX5(n int) {
 		Set("node_type", "1: CA").Set("node_guid", guid).Set("sys_image_guid", guid)
 	d.PCI.Set(fmt.Sprintf("infiniband_verbs/uverbs%d/ibdev", n), filepath.Base(d.Path))
 
-	port := d.Port(1).Set("lid", fmt.Sprintf("%#x", n+1)).Set("gids/0", "fe80:0000:0000:0000:"+guid)
+	fillCounters(d.Port(1).Set("lid", fmt.Sprintf("%#x", n+1)).Set("gids/0", "fe80:0000:0000:0000:"+guid), n)
+}
+
+func fillCounters(port Dir, n int) {
 	for i, name := range strings.Fields(mlx5Traffic) {
 		port.Set("counters/"+name, strconv.Itoa(1_000_000_000+1000*n+i))
 	}
@@ -98,6 +120,11 @@ func (d *Device) Port(number int) Dir {
 	return d.Mkdir("ports/"+strconv.Itoa(number)).
 		Set("state", "4: ACTIVE").Set("phys_state", "5: LinkUp").
 		Set("rate", "400 Gb/sec (4X NDR)").Set("link_layer", "InfiniBand")
+}
+
+// Down takes the link of a port away. Port brings it back.
+func (d *Device) Down(port int) Dir {
+	return d.Mkdir("ports/"+strconv.Itoa(port)).Set("state", "1: DOWN").Set("phys_state", "2: Polling")
 }
 
 // Rename gives the device another name, as udev does.
