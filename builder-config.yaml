@@ -31,7 +31,10 @@ extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
-  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
+  # Contrib's file_storage, with guards. deploy/components/go.mod has its version.
+  - gomod: github.com/otel-rdma/rdmareceiver/deploy/components v0.0.0
+    import: github.com/otel-rdma/rdmareceiver/deploy/components/filestorage
+    path: deploy/components
   - gomod: github.com/otel-rdma/rdmareceiver/deploy/components v0.0.0
     import: github.com/otel-rdma/rdmareceiver/deploy/components/stopdeadline
     path: deploy/components
