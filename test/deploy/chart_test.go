@@ -50,8 +50,10 @@ serviceAccount: {annotations: {note: "1"}}
 
 // blank is what is left when the entries of each map and list are commented out.
 const blank = `{tags: , deviceTags: , receiver: , exporters: , eventExporters: , extensions: , extraConfig: , env: , volumes: ,
-securityContext: , podLabels: , podAnnotations: , resources: , tolerations: , pods: {labels: , tags: , extraOwners: }, prometheus: {auth: },
+securityContext: , podLabels: , podAnnotations: , resources: , tolerations: , pods: {labels: , tags: , extraOwners: }, prometheus: {auth: }, storage: ,
 podMonitor: {enabled: true, labels: }, prometheusRule: {enabled: true, labels: }}`
+
+const verdictsMount = "/var/lib/otelcol-rdma-verdicts"
 
 // The variables that the kubelet sets.
 var nodeEnv = harness.Env("K8S_NODE_NAME=012", "K8S_NODE_IP=127.0.0.1")
@@ -88,9 +90,11 @@ func decode[T any](t *testing.T, text string) T {
 	return object
 }
 
+// config returns the collector's configuration, for use outside a pod. The harness's
+// directory takes the place of the volume for verdicts.
 func (m manifests) config(t *testing.T) string {
 	t.Helper()
-	return decode[corev1.ConfigMap](t, m["ConfigMap"]).Data["config.yaml"]
+	return strings.ReplaceAll(decode[corev1.ConfigMap](t, m["ConfigMap"]).Data["config.yaml"], verdictsMount, "${env:STATE_DIRECTORY}")
 }
 
 func TestChartGrantsOnlyWhatEachModeNeeds(t *testing.T) {
@@ -127,8 +131,54 @@ func TestChartGrantsOnlyWhatEachModeNeeds(t *testing.T) {
 					hostPaths = append(hostPaths, volume.HostPath.Path)
 				}
 			}
-			assert.Equal(t, mode.hostPaths, hostPaths)
+			assert.Equal(t, append([]string{"/var/lib/otelcol-rdma-helm/default/test"}, mode.hostPaths...), hostPaths)
 		})
+	}
+}
+
+func TestChartGivesItsStoreToTheCollectorsUser(t *testing.T) {
+	for values, owner := range map[string]string{
+		``:                            "65532:65532",
+		`storage: `:                   "65532:65532",
+		`pods: {exclusiveMode: true}`: "0:65532",
+		`securityContext: {runAsUser: 1000680000, runAsGroup: 7}`: "1000680000:7",
+		`extraConfig: {service: {extensions: [health_check]}}`:    "65532:65532",
+	} {
+		m := render(t, "test", values)
+		assert.Equal(t, verdictsMount, assertStoresVerdicts(t, decode[corev1.ConfigMap](t, m["ConfigMap"]).Data["config.yaml"]), values)
+		pod := decode[appsv1.DaemonSet](t, m["DaemonSet"]).Spec.Template.Spec
+		require.Len(t, pod.InitContainers, 1, values)
+		chown := pod.InitContainers[0]
+		assert.Equal(t, []string{"chown-storage", owner, verdictsMount}, chown.Args, values)
+		assert.Equal(t, &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"CHOWN"}}, chown.SecurityContext.Capabilities, values)
+		assert.Subset(t, pod.Containers[0].VolumeMounts, chown.VolumeMounts, values)
+	}
+}
+
+func TestChartsStoreCanBeMovedOrTurnedOff(t *testing.T) {
+	assert.Contains(t, render(t, "other", "storage: {hostPath: /data/rdma/}")["DaemonSet"], `path: "/data/rdma/default/other"`)
+
+	m := render(t, "test", "storage: {enabled: false}")
+	assert.NotContains(t, m["DaemonSet"], "hostPath")
+	assert.NotContains(t, m["DaemonSet"], "initContainers")
+	assert.NotContains(t, m.config(t), "storage")
+	output, valid := harness.Validate(t, m.config(t), nodeEnv)
+	assert.True(t, valid, output)
+}
+
+func TestChartsInitContainerNeverFails(t *testing.T) {
+	output, err := exec.Command(harness.Binary(t), "chown-storage", "1:1", filepath.Join(t.TempDir(), "absent")).CombinedOutput()
+	require.NoError(t, err)
+	assert.Contains(t, string(output), "no such file or directory")
+}
+
+func TestChartHoldsNIXLsValuesForTwoScrapes(t *testing.T) {
+	for values, want := range map[string]string{
+		``: "30s",
+		`podMonitor: {enabled: true, interval: 1m}`: "120s",
+		`receiver: {nixl: {hold_time: 5m}}`:         "5m",
+	} {
+		assert.Contains(t, render(t, "test", "nixl: {enabled: true}\n"+values).config(t), `"hold_time": "`+want+`"`, values)
 	}
 }
 
@@ -204,6 +254,7 @@ func TestChartRefusesBadValuesByName(t *testing.T) {
 		`tags: {"${env:A}": a}`:   "${env:A}",
 		`tags: {n: a}`:            "propertyName 'false'",
 		`tags: {a: "\x85"}`:       "'/tags/a'",
+		`storage: {hostPath: a}`:  "'/storage/hostPath'",
 		`tag: {a: b}`:             "'tag' not allowed",
 
 		`deviceTags: [{devices: [a], tags: {rail: 0}}]`:                   "'/deviceTags/0/tags/rail': got number, want string",

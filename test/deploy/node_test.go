@@ -64,9 +64,24 @@ func TestChartOnANode(t *testing.T) {
 
 		t.Run("NIXL", func(t *testing.T) { assertReadsAnotherUsersRing(t, exclusive) })
 
+		t.Run("verdicts outlast the pod", func(t *testing.T) {
+			const status = "rdma_port_status"
+			const logged = `logged() { cat /var/log/pods/default_%s_*/collector/*.log | grep 'rxe0 port 1 is %s'; }; `
+			n.Sh("ip link set v1 down; "+logged+"await 120 logged", "host", "down")
+			n.Sh(`api /api/v1/namespaces/default/pods/host -X DELETE >/dev/null
+				gone() { ! api /api/v1/namespaces/default/pods/host; }; POLL=2 await 170 gone`)
+			// The next pod has another user, as after a change of mode.
+			n.startPod("successor", n.render("host", 9470, false, "pods: {enabled: false}\nsecurityContext: {runAsUser: 1234}"))
+			n.awaitReady("successor")
+			assert.EqualValues(t, 1, harness.Scrape(t, hostOnly, status, rxe0Down...).One(t, status, rxe0Down...).Int)
+			n.Sh("ip link set v1 up; "+logged+"await 120 logged", "successor", "up")
+			assert.Empty(t, n.Sh(logged+"logged || true", "successor", "down"), "a standing fault raises no second event")
+			assert.Equal(t, "0 1234 65532", n.Sh("echo $(stat -c %%u /var/lib/otelcol-rdma-helm/default/{exclusive,host,shared}/receiver_rdma_)"))
+		})
+
 		t.Run("devices inside a pod", func(t *testing.T) {
 			// The mode can still change, because no pod has had a network namespace yet.
-			n.Sh(`kill $(pgrep ibv_rc_pingpong)
+			n.Sh(`kill $(pgrep ibv_rc_pingpong) || true # They may have died with the link.
 				rdma system set netns exclusive
 				run_pod tenant false 'until [ -e /sys/class/infiniband/rxe3 ]; do busybox sleep 1; done; %s; exec busybox sleep 1000'
 				for device in rxe2 rxe3; do rdma dev set $device netns $(ls /run/netns); done`, pingPong("rxe2", "rxe3", 20))
@@ -83,6 +98,8 @@ func TestChartOnANode(t *testing.T) {
 
 // Soft-RoCE counts messages exactly.
 const counter = "rdma_driver_counter_total"
+
+var rxe0Down = []string{"rdma_device_name=rxe0", "rdma_port_condition=down"}
 
 var sends = []string{"rdma_counter_name=rdma_sends"}
 
@@ -135,19 +152,25 @@ func startNode(t *testing.T, image string) *node {
 	return n
 }
 
-// deploy renders a release, gives it to the API server, starts its pod and
-// returns the address of its metrics.
-func (n *node) deploy(release string, metricsPort int, needsToken bool, values string) string {
-	t := n.t
-	t.Helper()
+// render returns the objects of a release for this node.
+func (n *node) render(release string, metricsPort int, needsToken bool, values string) manifests {
+	n.t.Helper()
 	// No proxy serves the API's cluster address here.
-	m := render(t, release, values+fmt.Sprintf(`
+	return render(n.t, release, values+fmt.Sprintf(`
 image: {tag: %q, pullPolicy: Never}
 receiver: {collection_interval: 3s, timeout: 1m}
 prometheus: {port: %d, auth: {enabled: %t}}
+podMonitor: {interval: 1s}
 probePort: %d
 env: [{name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}, {name: KUBERNETES_SERVICE_PORT, value: %q}]`,
-		n.tag, metricsPort, needsToken, metricsPort+1, port(t, n.Address)))
+		n.tag, metricsPort, needsToken, metricsPort+1, port(n.t, n.Address)))
+}
+
+// deploy renders a release, gives it to the API server, starts its pod and
+// returns the address of its metrics.
+func (n *node) deploy(release string, metricsPort int, needsToken bool, values string) string {
+	n.t.Helper()
+	m := n.render(release, metricsPort, needsToken, values)
 	for kind, path := range map[string]string{
 		"ServiceAccount":     "/api/v1/namespaces/default/serviceaccounts",
 		"ConfigMap":          "/api/v1/namespaces/default/configmaps",
@@ -160,11 +183,18 @@ env: [{name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}, {name: KUBERNETES_SERVI
 			n.create(path, m[kind])
 		}
 	}
+	n.startPod(release, m)
+	return fmt.Sprint("10.9.0.1:", metricsPort) // the node's address
+}
 
-	// The lab has no controllers and no admission of service accounts, so this does their part.
+// startPod makes a pod of a release. The lab has no controllers and no admission of
+// service accounts, so this does their part.
+func (n *node) startPod(name string, m manifests) {
+	t := n.t
+	t.Helper()
 	template := decode[appsv1.DaemonSet](t, m["DaemonSet"]).Spec.Template
 	pod := corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.APIVersion, pod.Kind, pod.Name, pod.Spec.NodeName = "v1", "Pod", release, lab.NodeName
+	pod.APIVersion, pod.Kind, pod.Name, pod.Spec.NodeName = "v1", "Pod", name, lab.NodeName
 	if *pod.Spec.AutomountServiceAccountToken {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, decode[corev1.Volume](t,
 			`{name: token, projected: {sources: [{serviceAccountToken: {path: token}}, {configMap: {name: kube-root-ca.crt}}]}}`))
@@ -175,7 +205,6 @@ env: [{name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}, {name: KUBERNETES_SERVI
 	text, err := json.Marshal(pod)
 	require.NoError(t, err)
 	n.create("/api/v1/namespaces/default/pods", string(text))
-	return fmt.Sprint("10.9.0.1:", metricsPort) // the node's address
 }
 
 func (n *node) create(path, object string) {

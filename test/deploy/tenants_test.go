@@ -87,7 +87,7 @@ receivers:
     netlink: {enabled: false}
     ethtool: {enabled: false}
     kubernetes: {enabled: true, auth_type: kubeConfig, node_name: %s, pod_tags: [experiment]}
-    nixl: {directories: [%q]}
+    nixl: {directories: [%q], hold_time: 0s}
     events: {nixl.transfer: {enabled: true}}
 exporters: {prometheus: {endpoint: %q}}`, host.Root, lab.NodeName, rings, address),
 				harness.Base(shipped.config), nodeEnv, harness.Env("KUBECONFIG="+cluster.Kubeconfig, "STATE_DIRECTORY="+state))

@@ -31,6 +31,15 @@ nixl:
   # To read deeper, set receiver.nixl.directories.
   hostPath: /run/nixl
 
+# Keeps verdicts on links in a directory of the node, so that they outlast the pod
+# and a reboot. An init container, which runs as root with CHOWN alone, gives that
+# directory to the collector's user.
+storage:
+  enabled: true
+  # Each release uses NAMESPACE/RELEASE under this path. The kubelet must be able
+  # to make that directory. `helm uninstall` leaves it.
+  hostPath: /var/lib/otelcol-rdma-helm
+
 # Tags for every metric and event. Values are taken literally and must be
 # strings: quote numbers ("012", "1.10"), or use --set-string.
 tags: {}
@@ -76,6 +85,7 @@ extraArgs: []
 # These two need the Prometheus Operator. Their labels are for its selectors.
 podMonitor:
   enabled: false
+  # NIXL's hold_time is twice this, unless receiver.nixl.hold_time is set.
   interval: 15s
   labels: {}
 prometheusRule:

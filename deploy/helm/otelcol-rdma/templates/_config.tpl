@@ -38,6 +38,10 @@ taken for nothing else.
 {{- if and $v.prometheus.enabled (not $config.exporters.prometheus.metric_expiration) -}}
   {{- $_ = set $config.exporters.prometheus "metric_expiration" (include "rdma.expiration" $config.receivers.rdma) -}}
 {{- end -}}
+{{- if include "rdma.storageHostPath" . -}}
+  {{- /* extraConfig can replace the list of extensions. */ -}}
+  {{- $_ = set $config.service "extensions" (append ($config.service.extensions | default list) "file_storage/verdicts" | uniq) -}}
+{{- end -}}
 {{- include "rdma.boundExporters" $config -}}
 {{- toPrettyJson $config -}}
 {{- end }}
@@ -92,15 +96,21 @@ heap until memory_limiter refuses the metrics of every output.
 {{- if not (regexMatch "^([0-9.]+(ms|s|m|h))+$" $interval) -}}
   {{- fail (printf "collection_interval %q is not a duration such as 30s: correct it, or set prometheus.metricExpiration" $interval) -}}
 {{- end -}}
-{{- /* Helm 3 can do arithmetic on a duration only by way of a date. */ -}}
+{{ max 45 (mul 3 (include "rdma.seconds" $interval)) }}s
+{{- end }}
+
+{{/* The whole seconds of a duration. Helm 3 can work them out only by way of a date. */}}
+{{- define "rdma.seconds" -}}
 {{- $start := toDate "2006" "2000" -}}
-{{- $seconds := sub (mustDateModify $interval $start | unixEpoch) (unixEpoch $start) -}}
-{{ max 45 (mul 3 $seconds) }}s
+{{ sub (mustDateModify . $start | unixEpoch) (unixEpoch $start) }}
 {{- end }}
 
 {{- define "rdma.baseConfig" -}}
 receivers:
   rdma:
+    {{- if include "rdma.storageHostPath" . }}
+    storage: file_storage/verdicts
+    {{- end }}
     workloads:
       enabled: {{ .Values.pods.enabled }}
     kubernetes:
@@ -111,6 +121,10 @@ receivers:
     {{- if .Values.nixl.enabled }}
     nixl:
       directories: {{ list .Values.nixl.hostPath (printf "%s/*" (clean .Values.nixl.hostPath)) | toJson }}
+      {{- if .Values.prometheus.enabled }}
+      # Long enough for Prometheus to see an agent's first and last values.
+      hold_time: {{ max 2 (mul 2 (include "rdma.seconds" .Values.podMonitor.interval)) }}s
+      {{- end }}
     {{- end }}
 processors:
   memory_limiter:
@@ -146,6 +160,14 @@ exporters:
 extensions:
   health_check:
     endpoint: 127.0.0.1:{{ .Values.probePort }}
+  {{- if include "rdma.storageHostPath" . }}
+  file_storage/verdicts:
+    directory: {{ include "rdma.storageMountPath" . }}
+    # With this, a directory that cannot be used does not keep the collector from starting.
+    create_directory: true
+    recreate: true
+    fsync: true
+  {{- end }}
   {{- if include "rdma.tokenSecret" . }}
   # This follows changes of the Secret. With an empty token the collector does not start.
   bearertokenauth/metrics:

@@ -45,6 +45,22 @@ does `helm upgrade --reuse-values` from a chart that had no such value.
 {{ (.Values.prometheus.auth | default dict).secretKey | default "token" }}
 {{- end }}
 
+{{/*
+The node's directory for this release's verdicts, or nothing if they are not stored.
+As with the token, only an explicit false turns that off.
+*/}}
+{{- define "rdma.storageHostPath" -}}
+{{- $storage := .Values.storage | default dict -}}
+{{- if ne (toString $storage.enabled) "false" -}}
+{{ $storage.hostPath | default "/var/lib/otelcol-rdma-helm" | clean }}/{{ .Release.Namespace }}/{{ .Release.Name }}
+{{- end -}}
+{{- end }}
+
+{{/* Where the containers see that directory. */}}
+{{- define "rdma.storageMountPath" -}}
+/var/lib/otelcol-rdma-verdicts
+{{- end }}
+
 {{/* The container's security context: only what the chosen features need. */}}
 {{- define "rdma.securityContext" -}}
 {{- $add := list -}}
@@ -88,4 +104,16 @@ appArmorProfile:
   {{- $_ = set $context.capabilities "add" (concat $needed ($context.capabilities.add | default list) | uniq | sortAlpha) -}}
 {{- end -}}
 {{- toYaml $context -}}
+{{- end }}
+
+{{/* The init container's security context. It has the collector's profiles and labels. */}}
+{{- define "rdma.chownSecurityContext" -}}
+{{- $context := pick (include "rdma.mergedSecurityContext" . | fromYaml) "readOnlyRootFilesystem" "seccompProfile" "seLinuxOptions" -}}
+{{- toYaml $context }}
+allowPrivilegeEscalation: false
+capabilities:
+  drop: [ALL]
+  add: [CHOWN]
+runAsNonRoot: false
+runAsUser: 0
 {{- end }}

@@ -31,6 +31,23 @@ spec:
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      {{- if include "rdma.storageHostPath" . }}
+      {{- $user := include "rdma.mergedSecurityContext" . | fromYaml }}
+      # The kubelet makes the directory for root, and an earlier pod may have run as
+      # another user. This container succeeds even if it cannot change the owner.
+      initContainers:
+        - name: chown-storage
+          image: {{ include "rdma.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: {{ list "chown-storage" (printf "%d:%d" (int $user.runAsUser) (int $user.runAsGroup)) (include "rdma.storageMountPath" .) | toJson }}
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            {{- include "rdma.chownSecurityContext" . | nindent 12 }}
+          volumeMounts:
+            - name: rdma-verdicts
+              mountPath: {{ include "rdma.storageMountPath" . }}
+      {{- end }}
       containers:
         - name: collector
           image: {{ include "rdma.image" . | quote }}
@@ -78,6 +95,10 @@ spec:
               mountPath: /var/run/secrets/otelcol-rdma
               readOnly: true
             {{- end }}
+            {{- if include "rdma.storageHostPath" . }}
+            - name: rdma-verdicts
+              mountPath: {{ include "rdma.storageMountPath" . }}
+            {{- end }}
             {{- if .Values.nixl.enabled }}
             # Writable, because the reader moves each ring's read position.
             - name: nixl
@@ -97,6 +118,12 @@ spec:
             secretName: {{ include "rdma.tokenSecret" . | quote }}
             items:
               - {key: {{ include "rdma.tokenKey" . | quote }}, path: token}
+        {{- end }}
+        {{- with include "rdma.storageHostPath" . }}
+        - name: rdma-verdicts
+          hostPath:
+            path: {{ quote . }}
+            type: DirectoryOrCreate
         {{- end }}
         {{- if .Values.nixl.enabled }}
         - name: nixl
