@@ -65,7 +65,7 @@ func testFlapUnderAJob(t *testing.T) {
 
 	sink.WaitEvent("rdma.port.recovered", rxe0, "rdma.port.condition=flapping")
 	statuses := sink.Next().Find("rdma.port.status", rxe0)
-	require.Len(t, statuses, 3)
+	require.Subset(t, statuses.Values("rdma.port.condition"), []string{"down", "flapping", "unresponsive"})
 	for _, point := range statuses {
 		assert.Zero(t, point.Int, point)
 	}
