@@ -4,10 +4,18 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
     collection_interval: 30s
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
 
 extensions:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
   bearertokenauth:
     filename: ${env:CREDENTIALS_DIRECTORY:-/etc/otelcol-rdma/secrets}/token
   stop_deadline: # ends a stop or a reload after 15 s if a backend hangs
@@ -38,7 +46,7 @@ exporters:
       max_elapsed_time: 1h # the default drops a request after 5 minutes
 
 service:
-  extensions: [bearertokenauth, stop_deadline]
+  extensions: [file_storage/verdicts, bearertokenauth, stop_deadline]
   pipelines:
     metrics:
       receivers: [rdma]

@@ -13,10 +13,18 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
 
 extensions:
-  file_storage:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
+  file_storage: # the queues
     directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/queue
     create_directory: true
     fsync: true # for a loss of power; a crash of the collector alone needs none
@@ -66,7 +74,7 @@ exporters:
     retry_on_failure: *retry
 
 service:
-  extensions: [file_storage, bearertokenauth, basicauth, stop_deadline]
+  extensions: [file_storage/verdicts, file_storage, bearertokenauth, basicauth, stop_deadline]
   pipelines:
     metrics:
       receivers: [rdma]

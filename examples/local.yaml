@@ -3,6 +3,16 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
+
+extensions:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
 
 processors:
   # Refuses metrics if the collector's heap nears this size.
@@ -12,7 +22,7 @@ processors:
   # Keeps state, traffic, and whatever says that something is wrong.
   filter/digest:
     metric_conditions:
-      - not IsMatch(metric.name, "^rdma\\.(port\\.(io|up|status)|source\\.up|device\\.missing|counter\\.saturated|symbol_error|link_downed)$")
+      - not IsMatch(metric.name, "^rdma\\.(port\\.(io|up|fault)|source\\.up|device\\.missing|counter\\.saturated|symbol_error|link_downed)$")
       - datapoint.flags == FLAG_NO_RECORDED_VALUE # the end of a series, which has no value to print
       - datapoint.value_int == 0 and not IsMatch(metric.name, "^rdma\\.(port\\.(io|up)|source\\.up)$")
 
@@ -29,6 +39,7 @@ exporters:
     use_internal_logger: false
 
 service:
+  extensions: [file_storage/verdicts]
   pipelines:
     metrics:
       receivers: [rdma]

@@ -10,6 +10,7 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,model=llama"
     nixl:
       directories:
@@ -17,10 +18,22 @@ receivers:
         - ${env:NIXL_TELEMETRY_DIR:-/run/nixl}/* # a directory for each job, where agents' names repeat
         # Every pod's emptyDir volume that is called nixl-telemetry:
         # - /var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/nixl-telemetry
+      # Keep this longer than Prometheus's scrape_interval, or Prometheus can miss
+      # a new agent's 0 and the last totals of an agent that has exited.
+      hold_time: 30s
       min_duration: 100ms # for records only: the metrics count every transfer
     events:
       nixl.transfer:
         enabled: true
+
+extensions:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
 
 processors:
   # Refuses metrics if the collector's heap nears this size.
@@ -56,6 +69,7 @@ exporters:
     rotation: *rotation
 
 service:
+  extensions: [file_storage/verdicts]
   # One receiver in all pipelines: a ring can have only one reader.
   pipelines:
     metrics:

@@ -3,9 +3,17 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
 
 extensions:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
   stop_deadline: # ends a stop or a reload after 15 s if a backend hangs
 
 processors:
@@ -32,7 +40,7 @@ exporters:
       num_consumers: 1 # Prometheus refuses samples that arrive out of order
 
 service:
-  extensions: [stop_deadline]
+  extensions: [file_storage/verdicts, stop_deadline]
   pipelines:
     metrics:
       receivers: [rdma]

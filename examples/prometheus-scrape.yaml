@@ -9,7 +9,17 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
+
+extensions:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
 
 processors:
   # Refuses metrics if the collector's heap nears this size.
@@ -31,6 +41,7 @@ exporters:
       excluded: ["service.*"]
 
 service:
+  extensions: [file_storage/verdicts]
   pipelines:
     metrics:
       receivers: [rdma]

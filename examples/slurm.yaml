@@ -6,14 +6,25 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,partition=gpu"
     device_tags:
       - {devices: ["mlx5_[0-3]"], tags: {plane: a}}
       - {devices: ["mlx5_[4-7]"], tags: {plane: b}}
     health:
-      # Without this, an adapter that was already missing or slow at boot looks normal.
+      # Optional. This also finds an adapter that the collector has never seen, and a
+      # node whose links are all slow.
       expect:
         - {devices: ["mlx5_[0-7]"], count: 8, speed_gbps: 400}
+
+extensions:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
 
 processors:
   # Refuses metrics if the collector's heap nears this size.
@@ -39,6 +50,7 @@ exporters:
       max_backups: 3
 
 service:
+  extensions: [file_storage/verdicts]
   pipelines:
     metrics:
       receivers: [rdma]

@@ -3,6 +3,7 @@
 
 receivers:
   rdma:
+    storage: file_storage/verdicts
     root_path: ${env:RDMA_ROOT:-/} # in a container, where the host's / is mounted
     devices:
       attributes:
@@ -16,6 +17,15 @@ receivers:
       extra_statistics: ["*vport_[^r]*"] # the vport counters of Ethernet traffic
     kubernetes:
       enabled: true
+
+extensions:
+  # Keeps verdicts across restarts. If this directory cannot be used, the collector
+  # says so once and runs without it. systemd sets STATE_DIRECTORY.
+  file_storage/verdicts:
+    directory: ${env:STATE_DIRECTORY:-/var/lib/otelcol-rdma}/verdicts
+    create_directory: true
+    recreate: true # replaces a damaged file
+    fsync: true # for a loss of power
 
 processors:
   # Refuses metrics if the collector's heap nears this size.
@@ -95,6 +105,7 @@ exporters:
       excluded: ["service.*"]
 
 service:
+  extensions: [file_storage/verdicts]
   pipelines:
     metrics:
       receivers: [rdma]

@@ -3,5 +3,3 @@ receivers:
   rdma:
     root_path: .build/sample-host
     tags: {sample: true}
-    health:
-      expect: [{devices: ["mlx5_[0-7]"], count: 8, speed_gbps: 400}]

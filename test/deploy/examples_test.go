@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -129,6 +130,20 @@ func TestLocalExamplePrintsNoValueForARemovedDevice(t *testing.T) {
 	for _, line := range collector.Lines(removed) {
 		assert.True(t, strings.HasSuffix(line, "} 1"), line)
 	}
+}
+
+func TestSampleHostsBadLinkIsFoundWithNothingExpected(t *testing.T) {
+	root, address, overlay := t.TempDir(), harness.FreeAddress(t), harness.Path(t, "testdata/sample-host.yaml")
+	require.NotContains(t, read(t, overlay), "expect")
+	require.NoError(t, exec.Command(harness.Path(t, "testdata/sample-host.sh"), root).Run())
+	collector := harness.Start(t, "receivers: {rdma: {root_path: '"+root+"', initial_delay: 0s}}",
+		example(t, "local.yaml"), harness.Base(overlay), harness.Env("RDMA_LISTEN="+address))
+
+	fault := harness.Scrape(t, address, "rdma_port_fault").One(t, "rdma_port_fault")
+	assert.Subset(t, fault.Attrs, harness.Attrs{"rdma_device_name": "mlx5_5", "rdma_port_condition": "mismatched", "rdma_fault_reason": "speed"})
+	collector.WaitLog("mlx5_5 port 1 is mismatched")
+	assert.Contains(t, collector.WaitLog("rdma.port.fault{"), "speed", "the digest gives the reason")
+	assert.Empty(t, collector.Warnings())
 }
 
 func TestServiceWaitsForANameFromDHCP(t *testing.T) {

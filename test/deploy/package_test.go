@@ -51,8 +51,8 @@ func runsTheMainJob(t *testing.T, repository, binary, config string) {
 
 	host, address := hosttest.New(t), harness.FreeAddress(t)
 	host.MLX5("mlx5_0").Set("ports/1/counters/port_rcv_data", "250")
-	collector := lab.Background(t, "cd /; RDMA_LISTEN=%s RDMA_TAGS=rack=12 exec %q --config %q --set receivers.rdma.root_path=%q",
-		address, binary, config, host.Root)
+	collector := lab.Background(t, "cd /; STATE_DIRECTORY=%q RDMA_LISTEN=%s RDMA_TAGS=rack=12 exec %q --config %q --set receivers.rdma.root_path=%q",
+		t.TempDir(), address, binary, config, host.Root)
 	collector.WaitLog("Everything is ready")
 	const name = "rdma_port_io_bytes_total"
 	assert.EqualValues(t, 1000, harness.Scrape(t, address, name).One(t, name, "network_io_direction=receive", "rack=12").Int)
@@ -101,6 +101,8 @@ func TestPackages(t *testing.T) {
 		assert.Equal(t, "# mine", read(t, root+config), "an upgrade keeps the configuration")
 		assert.Equal(t, "disabled", lab.Sh(t, "%s is-enabled otelcol-rdma || true", systemctl), "and the operator's choice")
 
+		// This is how systemd lays out the state of a dynamic user.
+		lab.Sh(t, "cd %q/var/lib; mkdir -p private/otelcol-rdma/verdicts; ln -s private/otelcol-rdma .", root)
 		lab.Sh(t, "%s enable otelcol-rdma; %s --purge otelcol-rdma", systemctl, dpkg)
 		assert.Empty(t, lab.Sh(t, "find %q -name 'otelcol*'", root), "a purge leaves nothing")
 	})

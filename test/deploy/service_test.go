@@ -65,6 +65,14 @@ func TestServiceUnderSystemd(t *testing.T) {
 			lab.Sh(t, `ip link set v0 down; logged() { journalctl -u otelcol-rdma | grep 'rdma.device.name=rxe0'; }; await 120 logged`)
 		})
 
+		t.Run("verdicts outlast a restart", func(t *testing.T) {
+			lab.Sh(t, "systemctl restart otelcol-rdma")
+			assert.EqualValues(t, 1, harness.Scrape(t, address, "rdma_port_status", rxe0Down...).One(t, "rdma_port_status", rxe0Down...).Int)
+			lab.Sh(t, `ip link set v0 up; logged() { journalctl -u otelcol-rdma | grep 'rxe0 port 1 is up'; }; await 120 logged`)
+			assert.Equal(t, "1", lab.Sh(t, "journalctl -u otelcol-rdma | grep -c 'rxe0 port 1 is down'"))
+			lab.Sh(t, "test -s /var/lib/otelcol-rdma/verdicts/receiver_rdma_")
+		})
+
 		dropIn := func(t *testing.T, name string) {
 			t.Helper()
 			lab.Sh(t, `install -D -m 644 /usr/share/otelcol-rdma/drop-ins/%s.conf /etc/systemd/system/otelcol-rdma.service.d/only.conf
@@ -97,6 +105,7 @@ func TestServiceUnderSystemd(t *testing.T) {
 
 		t.Run("removal stops it", func(t *testing.T) {
 			lab.Sh(t, "%s --purge otelcol-rdma", dpkg)
+			assert.NoDirExists(t, "/var/lib/private/otelcol-rdma")
 			assert.Equal(t, "inactive", show("ActiveState"))
 		})
 

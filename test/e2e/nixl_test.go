@@ -217,7 +217,7 @@ func TestNIXLExample(t *testing.T) {
 	)...)
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "job7"), 0o755))
 	nixltest.Create(t, filepath.Join(dir, "job7", "prefill"), 4, 64).Push(nixltest.Events(nixltest.Transfer{Bytes: 1, Post: 1, Duration: 2})...)
-	collector := harness.Start(t, "receivers: {rdma: {collection_interval: 250ms}}", harness.Base(harness.Path(t, "examples/nixl.yaml")),
+	collector := harness.Start(t, "receivers: {rdma: {collection_interval: 250ms, nixl: {hold_time: 0s}}}", harness.Base(harness.Path(t, "examples/nixl.yaml")),
 		harness.Env("NIXL_TELEMETRY_DIR="+dir, "STATE_DIRECTORY="+state, "RDMA_LISTEN="+address, "RDMA_TAGS=model=llama"))
 
 	harness.Scrape(t, address, "nixl_transfer_io_bytes_total", "nixl_agent_name=prefill")
@@ -232,7 +232,7 @@ func TestNIXLExample(t *testing.T) {
 	assert.Empty(t, collector.Lines("Ignoring"), "a job's directory is no stray file")
 
 	collector.Stop()
-	records, err := os.ReadFile(filepath.Join(state, "events.jsonl"))
+	records, err := os.ReadFile(filepath.Join(state, "transfers.jsonl"))
 	require.NoError(t, err)
 	assert.Equal(t, 1, strings.Count(string(records), `"eventName":"nixl.transfer"`))
 	assert.Contains(t, string(records), "2000 bytes")

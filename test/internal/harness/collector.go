@@ -42,6 +42,7 @@ func Base(path string) Option {
 type Collector struct {
 	*Process
 	config string
+	killed bool
 }
 
 // Run starts a collector that sends the receiver's metrics and events to a new
@@ -55,12 +56,16 @@ func Run(tb testing.TB, receiver string, options ...Option) (*Collector, *Sink) 
 
 // Start runs the collector with a whole configuration, with its own metrics
 // endpoint off, and waits until it is ready. It must exit with status 0 when it
-// is stopped.
+// is stopped. Its STATE_DIRECTORY is a new one, unless [Env] sets that.
 func Start(tb testing.TB, config string, options ...Option) *Collector {
 	tb.Helper()
 	c := launchCollector(tb, nil, config, options)
 	c.WaitLog(readyLine)
-	tb.Cleanup(func() { assert.Zero(tb, c.Stop(), "the collector's exit status") })
+	tb.Cleanup(func() {
+		if !c.killed {
+			assert.Zero(tb, c.Stop(), "the collector's exit status")
+		}
+	})
 	return c
 }
 
@@ -99,7 +104,10 @@ func launchCollector(tb testing.TB, subcommand []string, config string, options 
 	}
 	args = append(args, "--set", "service.telemetry.metrics.level=none")
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env = append(os.Environ(), l.env...)
+	// The shipped configurations would otherwise share a store in /var/lib.
+	state := PublicDir(tb)
+	require.NoError(tb, os.Chmod(state, 0o777))
+	cmd.Env = slices.Concat(os.Environ(), []string{"STATE_DIRECTORY=" + state}, l.env)
 	return &Collector{Process: StartProcess(tb, cmd), config: path}
 }
 
@@ -111,6 +119,14 @@ func (c *Collector) Reload(config string) {
 	require.NoError(c.tb, os.WriteFile(c.config, []byte(config), 0o644))
 	c.Signal(syscall.SIGHUP)
 	c.Await("the reload", func() bool { return len(c.Lines(readyLine)) > before })
+}
+
+// Kill ends the collector with SIGKILL, so that it cannot save anything.
+func (c *Collector) Kill() {
+	c.tb.Helper()
+	c.killed = true
+	c.Signal(syscall.SIGKILL)
+	c.Wait()
 }
 
 // Warnings returns the log's lines of level warn or error.
