@@ -144,6 +144,10 @@ attributes:
     description: The driver of the underlying device, such as `mlx5_core` or `bnxt_en`.
     type: string
     requirement_level: conditionally_required
+  rdma.device.expected:
+    description: Whether an entry of `health.expect` matches the device's name.
+    type: bool
+    requirement_level: required
   rdma.device.firmware_version:
     description: The firmware's version.
     type: string
@@ -429,6 +433,13 @@ metrics:
     unit: "{class}"
     gauge: {value_type: int}
     attributes: [rdma.device.name, rdma.port.number]
+  rdma.device.vanished:
+    enabled: true
+    description: 1 for each remembered adapter that is gone, under its last name. `rdma.device.missing` counts these too.
+    stability: alpha
+    unit: "{device}"
+    gauge: {value_type: int}
+    attributes: [rdma.device.name, rdma.device.pci_address, rdma.device.expected, rdma.fault.workloads]
   rdma.driver.counter:
     enabled: true
     description: A kernel counter that has no metric of its own, unscaled.

@@ -78,7 +78,7 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 		record.SetObservedTimestamp(pcommon.NewTimestampFromTime(e.Time))
 		record.SetSeverityNumber(severities[e.Name])
 		record.SetSeverityText(strings.ToUpper(record.SeverityNumber().String()))
-		record.Body().SetStr(model.OneLine(body(e)))
+		record.Body().SetStr(body(e))
 		addMissing(pointTags, record.Attributes())
 	}
 	written.MoveAndAppendTo(out.ResourceLogs())
@@ -123,21 +123,22 @@ func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 func body(e *model.Event) string {
 	switch t := e.Transfer; {
 	case t != nil:
-		return fmt.Sprintf("NIXL agent %s took %v to %v %d bytes", t.Agent, t.Duration, t.Operation, t.Bytes)
+		return fmt.Sprintf("NIXL agent %s took %v to %v %d bytes", model.OneLine(t.Agent), t.Duration, t.Operation, t.Bytes)
 	case len(e.Workloads) > 0:
-		return e.Detail + ". Used by " + mention(e.Workloads)
+		return model.OneLine(e.Detail) + ". Used by " + mention(e.Workloads)
 	default:
-		return e.Detail
+		return model.OneLine(e.Detail)
 	}
 }
 
-// mention names the first few of some workloads.
+// mention names the first few of some workloads, as text for one line of a message.
 func mention(labels []string) string {
 	const most = 5
+	text := model.OneLine(strings.Join(labels[:min(most, len(labels))], ", "))
 	if len(labels) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(labels[:most], ", "), len(labels)-most)
+		return fmt.Sprintf("%s and %d more", text, len(labels)-most)
 	}
-	return strings.Join(labels, ", ")
+	return text
 }
 
 // recordTransfer dates a transfer by its start where the format has one, and

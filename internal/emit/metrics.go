@@ -140,6 +140,11 @@ func (w *MetricsWriter) host(snap *model.Snapshot) {
 	if snap.Missing.Valid {
 		w.mb.RecordRdmaDeviceMissingDataPoint(w.now, int64(snap.Missing.Value))
 	}
+	for _, a := range snap.Vanished {
+		address := make(info, 0, 1)
+		address.text(metadata.WithRdmaDevicePciAddressMetricAttribute, a.PCIAddress)
+		w.mb.RecordRdmaDeviceVanishedDataPoint(w.now, 1, a.Name, a.Expected, mention(a.Workloads), address...)
+	}
 }
 
 func (w *MetricsWriter) verdict(device string, v model.Verdict) {

@@ -348,6 +348,26 @@ func (ms *RdmaDeviceTrafficClassMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// RdmaDeviceVanishedMetricConfig provides config for the rdma.device.vanished metric.
+type RdmaDeviceVanishedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaDeviceVanishedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaDriverCounterMetricConfig provides config for the rdma.driver.counter metric.
 type RdmaDriverCounterMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -2267,6 +2287,7 @@ type MetricsConfig struct {
 	RdmaDeviceObjectCount            RdmaDeviceObjectCountMetricConfig            `mapstructure:"rdma.device.object.count"`
 	RdmaDeviceReadErrors             RdmaDeviceReadErrorsMetricConfig             `mapstructure:"rdma.device.read_errors"`
 	RdmaDeviceTrafficClass           RdmaDeviceTrafficClassMetricConfig           `mapstructure:"rdma.device.traffic_class"`
+	RdmaDeviceVanished               RdmaDeviceVanishedMetricConfig               `mapstructure:"rdma.device.vanished"`
 	RdmaDriverCounter                RdmaDriverCounterMetricConfig                `mapstructure:"rdma.driver.counter"`
 	RdmaDriverGauge                  RdmaDriverGaugeMetricConfig                  `mapstructure:"rdma.driver.gauge"`
 	RdmaDuplicateRequest             RdmaDuplicateRequestMetricConfig             `mapstructure:"rdma.duplicate_request"`
@@ -2415,6 +2436,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		RdmaDeviceTrafficClass: RdmaDeviceTrafficClassMetricConfig{
+			Enabled: true,
+		},
+		RdmaDeviceVanished: RdmaDeviceVanishedMetricConfig{
 			Enabled: true,
 		},
 		RdmaDriverCounter: RdmaDriverCounterMetricConfig{

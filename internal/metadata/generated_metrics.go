@@ -184,6 +184,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.device.traffic_class",
 		Attributes: []string{"rdma.device.name", "rdma.port.number"},
 	},
+	RdmaDeviceVanished: metricInfo{
+		Name:       "rdma.device.vanished",
+		Attributes: []string{"rdma.device.name", "rdma.device.pci_address", "rdma.device.expected", "rdma.fault.workloads"},
+	},
 	RdmaDriverCounter: metricInfo{
 		Name:       "rdma.driver.counter",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.counter.name"},
@@ -584,6 +588,7 @@ type metricsInfo struct {
 	RdmaDeviceObjectCount            metricInfo
 	RdmaDeviceReadErrors             metricInfo
 	RdmaDeviceTrafficClass           metricInfo
+	RdmaDeviceVanished               metricInfo
 	RdmaDriverCounter                metricInfo
 	RdmaDriverGauge                  metricInfo
 	RdmaDuplicateRequest             metricInfo
@@ -1696,6 +1701,63 @@ func (m *metricRdmaDeviceTrafficClass) emit(metrics pmetric.MetricSlice) {
 
 func newMetricRdmaDeviceTrafficClass(cfg RdmaDeviceTrafficClassMetricConfig) metricRdmaDeviceTrafficClass {
 	m := metricRdmaDeviceTrafficClass{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaDeviceVanished struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   RdmaDeviceVanishedMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills rdma.device.vanished metric with initial data.
+func (m *metricRdmaDeviceVanished) init() {
+	m.data.SetName("rdma.device.vanished")
+	m.data.SetDescription("1 for each remembered adapter that is gone, under its last name. `rdma.device.missing` counts these too.")
+	m.data.SetUnit("{device}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaDeviceVanished) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaDeviceExpectedAttributeValue bool, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutBool("rdma.device.expected", rdmaDeviceExpectedAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.workloads", rdmaFaultWorkloadsAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaDeviceVanished) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaDeviceVanished) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaDeviceVanished(cfg RdmaDeviceVanishedMetricConfig) metricRdmaDeviceVanished {
+	m := metricRdmaDeviceVanished{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -6962,6 +7024,7 @@ type MetricsBuilder struct {
 	metricRdmaDeviceObjectCount            metricRdmaDeviceObjectCount
 	metricRdmaDeviceReadErrors             metricRdmaDeviceReadErrors
 	metricRdmaDeviceTrafficClass           metricRdmaDeviceTrafficClass
+	metricRdmaDeviceVanished               metricRdmaDeviceVanished
 	metricRdmaDriverCounter                metricRdmaDriverCounter
 	metricRdmaDriverGauge                  metricRdmaDriverGauge
 	metricRdmaDuplicateRequest             metricRdmaDuplicateRequest
@@ -7099,6 +7162,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaDeviceObjectCount:            newMetricRdmaDeviceObjectCount(mbc.Metrics.RdmaDeviceObjectCount),
 		metricRdmaDeviceReadErrors:             newMetricRdmaDeviceReadErrors(mbc.Metrics.RdmaDeviceReadErrors),
 		metricRdmaDeviceTrafficClass:           newMetricRdmaDeviceTrafficClass(mbc.Metrics.RdmaDeviceTrafficClass),
+		metricRdmaDeviceVanished:               newMetricRdmaDeviceVanished(mbc.Metrics.RdmaDeviceVanished),
 		metricRdmaDriverCounter:                newMetricRdmaDriverCounter(mbc.Metrics.RdmaDriverCounter),
 		metricRdmaDriverGauge:                  newMetricRdmaDriverGauge(mbc.Metrics.RdmaDriverGauge),
 		metricRdmaDuplicateRequest:             newMetricRdmaDuplicateRequest(mbc.Metrics.RdmaDuplicateRequest),
@@ -7397,6 +7461,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaDeviceObjectCount.emit(ils.Metrics())
 	mb.metricRdmaDeviceReadErrors.emit(ils.Metrics())
 	mb.metricRdmaDeviceTrafficClass.emit(ils.Metrics())
+	mb.metricRdmaDeviceVanished.emit(ils.Metrics())
 	mb.metricRdmaDriverCounter.emit(ils.Metrics())
 	mb.metricRdmaDriverGauge.emit(ils.Metrics())
 	mb.metricRdmaDuplicateRequest.emit(ils.Metrics())
@@ -7606,6 +7671,11 @@ func (mb *MetricsBuilder) RecordRdmaDeviceReadErrorsDataPoint(ts pcommon.Timesta
 // RecordRdmaDeviceTrafficClassDataPoint adds a data point to rdma.device.traffic_class metric.
 func (mb *MetricsBuilder) RecordRdmaDeviceTrafficClassDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
 	mb.metricRdmaDeviceTrafficClass.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
+}
+
+// RecordRdmaDeviceVanishedDataPoint adds a data point to rdma.device.vanished metric.
+func (mb *MetricsBuilder) RecordRdmaDeviceVanishedDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaDeviceExpectedAttributeValue bool, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricRdmaDeviceVanished.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaDeviceExpectedAttributeValue, rdmaFaultWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaDriverCounterDataPoint adds a data point to rdma.driver.counter metric.

@@ -119,6 +119,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaDeviceTrafficClassDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaDeviceVanishedDataPoint(ts, 1, "rdma.device.name-val", true, "rdma.fault.workloads-val", WithRdmaDevicePciAddressMetricAttribute("rdma.device.pci_address-val"))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaDriverCounterDataPoint(ts, 1, "rdma.device.name-val", 16, "rdma.counter.name-val")
 			defaultMetricsCount++
 			allMetricsCount++
@@ -781,6 +784,30 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+				case "rdma.device.vanished":
+					assert.False(t, validatedMetrics["rdma.device.vanished"], "Found a duplicate in the metrics slice: rdma.device.vanished")
+					validatedMetrics["rdma.device.vanished"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "1 for each remembered adapter that is gone, under its last name. `rdma.device.missing` counts these too.", mi.Description())
+					assert.Equal(t, "{device}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaDevicePciAddressAttrVal, ok := dp.Attributes().Get("rdma.device.pci_address")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.pci_address-val", rdmaDevicePciAddressAttrVal.Str())
+					rdmaDeviceExpectedAttrVal, ok := dp.Attributes().Get("rdma.device.expected")
+					assert.True(t, ok)
+					assert.True(t, rdmaDeviceExpectedAttrVal.Bool())
+					rdmaFaultWorkloadsAttrVal, ok := dp.Attributes().Get("rdma.fault.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.workloads-val", rdmaFaultWorkloadsAttrVal.Str())
 				case "rdma.driver.counter":
 					assert.False(t, validatedMetrics["rdma.driver.counter"], "Found a duplicate in the metrics slice: rdma.driver.counter")
 					validatedMetrics["rdma.driver.counter"] = true

@@ -39,6 +39,8 @@ type Snapshot struct {
 	// Missing is how many expected or remembered devices are absent. It is valid
 	// if there are any such devices and the number is known.
 	Missing Optional[int]
+	// Vanished has the remembered adapters among those.
+	Vanished []VanishedAdapter
 
 	// Agents are the NIXL agents. No two have the same workload and name.
 	Agents []Agent
@@ -67,6 +69,15 @@ func (s *Snapshot) Workloads() []Workload {
 		all = append(all, s.Agents[i].Workload)
 	}
 	return all
+}
+
+// VanishedAdapter is an adapter that the host had, and has no longer.
+type VanishedAdapter struct {
+	Name, PCIAddress string
+	// Expected says that health.expect asks for it.
+	Expected bool
+	// Workloads has the labels of those that were on it when it went.
+	Workloads []string
 }
 
 // Change is one change to the list of devices.

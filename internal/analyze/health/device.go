@@ -17,8 +17,9 @@ type device struct {
 	GUID string `json:"guid,omitempty"`
 	// Adapter says that the device is a whole function of real hardware.
 	Adapter bool `json:"adapter,omitempty"`
-	// Gone says that its removal has been announced.
-	Gone bool `json:"gone,omitempty"`
+	// Gone says that its removal has been announced, and Victims were on it then.
+	Gone    bool     `json:"gone,omitempty"`
+	Victims []string `json:"victims,omitempty"`
 	// Registration tells whether the device's counters have begun anew.
 	Registration uint64 `json:"registration,omitempty"`
 	Owner        string `json:"owner,omitempty"`
@@ -81,15 +82,17 @@ func (m *Monitor) updateDevices(snap *model.Snapshot) {
 			delete(m.devices, c.Key)
 			if d.Adapter {
 				m.remembered = append(m.remembered, d)
+			} else {
+				m.forget(d.Ports...)
 			}
 		}
 	}
 }
 
 func (m *Monitor) announceRemoval(d *device, name string, owner model.Workload) {
-	d.Gone = true
+	d.Gone, d.Victims = true, m.workloadsOfDevice(d, d.listed.Add(time.Nanosecond))
 	if d.kind != model.SubDevice {
-		e := model.Event{Name: model.DeviceRemoved, Workloads: m.workloadsOfDevice(d, d.listed.Add(time.Nanosecond))}
+		e := model.Event{Name: model.DeviceRemoved, Workloads: d.Victims}
 		m.raise(&device{Name: name, owner: owner}, e, "was removed: unless that was planned, look for a driver, firmware or PCIe fault in the kernel log")
 	}
 }
@@ -111,7 +114,8 @@ func (m *Monitor) update(d *device, seen *model.Device, pods model.Pods) {
 	if moved || d.listed.IsZero() {
 		d.owner, d.Owner = seen.Owner, ownerText(seen.Owner)
 	}
-	d.seen, d.listed, d.kind, d.Gone = seen, m.now, seen.Kind, false
+	d.seen, d.listed, d.kind = seen, m.now, seen.Kind
+	d.Gone, d.Victims = false, nil
 	d.Address, d.Registration = seen.PCIAddress, seen.ID.Inode
 	d.Adapter = d.Adapter || isAdapter(seen)
 	d.users.update(seen, pods, moved, m.now, m.now.Add(-m.cfg.FlapWindow))
@@ -136,6 +140,7 @@ func (m *Monitor) update(d *device, seen *model.Device, pods model.Pods) {
 	}
 	d.ExpectedSpeed = d.want.bitsPerSecond
 	if d.ignored {
+		m.forget(d.Ports...)
 		d.Ports, d.PCIeErrors, d.Saturated = nil, pcieErrors{}, nil
 	}
 	d.PCIeErrors.update(seen.PCIe.Uncorrected, m.now)
@@ -221,9 +226,7 @@ func (m *Monitor) updatePorts(d *device) {
 		if len(seen.Ports) == 0 {
 			return false
 		}
-		for _, c := range conditions { // In another mode, the device has other ports.
-			m.end(p, c)
-		}
+		m.forget(p) // In another mode, the device has other ports.
 		return true
 	})
 }

@@ -22,6 +22,9 @@ func (m *Monitor) announce() {
 		case !c.ended:
 			c.Workloads = e.Workloads
 			m.raise(p.device, e, fmt.Sprintf("is %s: %s; %s", c.condition, c.Detail, model.Advice[c.Reason]))
+		case c.forgotten:
+			e.Name = model.PortRecovered
+			m.raise(p.device, e, fmt.Sprintf("no longer counts as %s: it is gone, or health.ignore names it", c.condition))
 		case c.condition == model.Down && p.active():
 			e.Name = model.PortUp
 			m.raise(p.device, e, fmt.Sprintf("is up, %v after it was first seen down", lasted))

@@ -23,9 +23,6 @@ type errorHistory struct {
 	Symbols bool `json:"symbols,omitempty"`
 	// Stuck names a counter that those rises have driven to its maximum.
 	Stuck string `json:"stuck,omitempty"`
-
-	// readable says that an error counter was read in the snapshot in hand.
-	readable bool
 }
 
 type errorRise struct {
@@ -53,10 +50,10 @@ func (m *Monitor) countErrors(p *port, steady bool) {
 			h.Stuck = c.Name
 		}
 	}
-	h.readable = false
+	p.errorsRead = false
 	var total, inPackets int64
 	for sum, rise := range p.ErrorCounters.Rises(model.FirstError, p.read, nil) {
-		h.readable = h.readable || rise.Valid
+		p.errorsRead = p.errorsRead || rise.Valid
 		model.AddUp(&total, rise.Value)
 		if s := model.Sum(sum); s == model.ReceiveErrors || s == model.CRCErrors {
 			model.AddUp(&inPackets, rise.Value)
@@ -123,10 +120,10 @@ func (m *Monitor) wireErrors(p *port) finding {
 	// has been pulled since.
 	hidden := h.Stuck != "" && !h.Exceeded.IsZero() && p.lastFall().Before(h.Exceeded)
 	if m.now.Sub(h.Exceeded) >= m.cfg.FlapWindow && !hidden {
-		if !h.Exceeded.IsZero() {
-			h.Exceeded, h.Stuck = time.Time{}, ""
+		if h.Exceeded = (time.Time{}); len(h.Rises) == 0 {
+			*h = errorHistory{}
 		}
-		if !h.readable {
+		if !p.errorsRead {
 			return finding{outcome: lapsed}
 		}
 		return finding{outcome: healthy}

@@ -51,8 +51,8 @@ type fallCounter struct {
 	Last int64 `json:"last"`
 	// Behind is how many falls other sources have shown that this one may yet show.
 	Behind int64 `json:"behind,omitempty"`
-
-	readAt time.Time
+	// Unread is since when the source has not been read. It is zero while it is.
+	Unread time.Time `json:"unread,omitzero"`
 }
 
 // updateLinks gives each link its reading. Until the port's interfaces are known,
@@ -102,12 +102,12 @@ func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
 		}
 		l.Falls = slices.DeleteFunc(l.Falls, func(fall time.Time) bool { return m.now.Sub(fall) >= longWindows*m.cfg.FlapWindow })
 		maps.DeleteFunc(l.Counters, func(_ fallSource, c *fallCounter) bool {
-			c.readAt = cmp.Or(c.readAt, m.now)
-			return m.now.Sub(c.readAt) >= m.cfg.FlapWindow // Its next rise could not be dated.
+			c.Unread = cmp.Or(c.Unread, m.now)
+			return m.now.Sub(c.Unread) >= m.cfg.FlapWindow // Its next rise could not be dated.
 		})
 
 		var falls int64
-		rises := l.rises(p, i == 0, before, m.now)
+		rises := l.rises(p, i == 0, before)
 		for _, source := range []fallSource{byEthtool, byLinkDowned, byCarrier, byState} {
 			if rise, read := rises[source]; read && watched {
 				falls += m.credit(l, source, rise)
@@ -128,7 +128,7 @@ func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
 
 // rises returns how many falls each source that was read has shown since its last
 // reading. The port's own state and counter describe its first link.
-func (l *link) rises(p *port, first bool, before model.PortState, now time.Time) map[fallSource]int64 {
+func (l *link) rises(p *port, first bool, before model.PortState) map[fallSource]int64 {
 	rises := map[fallSource]int64{}
 	note := func(source fallSource, value int64) {
 		c := l.Counters[source]
@@ -140,7 +140,7 @@ func (l *link) rises(p *port, first bool, before model.PortState, now time.Time)
 			l.Counters[source] = c
 		}
 		rises[source] = max(0, value-c.Last) // A counter that fell was cleared, at an unknown time.
-		c.Last, c.readAt = value, now
+		c.Last, c.Unread = value, time.Time{}
 	}
 
 	for i := range p.read.Ethernet {
@@ -156,8 +156,16 @@ func (l *link) rises(p *port, first bool, before model.PortState, now time.Time)
 		return rises
 	}
 	for i := range p.read.Counters {
-		// Soft-RoCE has a hardware counter of that name, which counts some falls twice.
-		if c := &p.read.Counters[i]; c.Name == model.LinkDowned && (c.Dir == model.Standard || l.Counters[byCarrier] == nil) {
+		switch c := &p.read.Counters[i]; {
+		case c.Name != model.LinkDowned:
+		case c.Dir == model.Standard:
+			note(byLinkDowned, c.Value)
+		// Soft-RoCE has a hardware counter of that name, which can count one outage
+		// twice. It is used only for falls that nothing else shows.
+		case l.Counters[byCarrier] == nil:
+			if before != model.PortActive || !p.active() {
+				delete(l.Counters, byLinkDowned)
+			}
 			note(byLinkDowned, c.Value)
 		}
 	}

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/links"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
@@ -21,16 +23,13 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// Times in scrapes.
 const (
 	interval       = 15 * time.Second
+	minute         = int(time.Minute / interval)
+	window         = 10 * minute // the default flap window
+	hour           = 60 * minute
 	transitScrapes = int(inventory.TransitTime / interval)
-	unreadScrapes  = int(unreadParentTime / interval)
-	hourOfScrapes  = int(time.Hour / interval)
-)
-
-var (
-	hardwareDowns = &model.CounterSpec{Name: model.LinkDowned, Dir: model.Standard, Max: 255}
-	softwareDowns = &model.CounterSpec{Name: model.LinkDowned, Dir: model.PortHardware}
 )
 
 // host is a machine that a test changes between scrapes.
@@ -53,109 +52,72 @@ type report struct {
 	Events []model.Event
 }
 
-// verdicts returns those of all ports.
-func (r report) verdicts() (all []model.PortVerdicts) {
+// holding returns the conditions that hold, each as "device port condition reason".
+func (r report) holding() (all []string) {
 	for _, d := range r.Devices {
-		all = append(all, d.Verdicts...)
+		for _, v := range d.Verdicts {
+			if v.Holds {
+				all = append(all, words(d.Name, fmt.Sprint(v.Port), string(v.Condition), string(cmp.Or(v.Fault, &model.Fault{}).Reason)))
+			}
+		}
 	}
 	return all
 }
 
-// nic is a device with a shortcut to its first port.
-type nic struct {
-	model.Device
-	port   *model.Port
-	hidden bool
-	// unread leaves nothing of the device in the snapshot but its listing.
-	unread bool
+func words(all ...string) string {
+	return strings.Join(strings.Fields(strings.Join(all, " ")), " ")
 }
 
+// newHost returns a host that booted a day ago.
 func newHost(t require.TestingT, expect ...Expectation) *host {
 	cfg := DefaultConfig()
 	cfg.Expect = expect
-	return &host{Monitor: NewMonitor(cfg), t: t, now: time.Unix(1e9, 0)}
+	now := time.Unix(1e9, 0).UTC()
+	return &host{Monitor: NewMonitor(cfg, Host{Name: "node", Boot: now.Add(-24 * time.Hour)}), t: t, now: now}
 }
 
 func expect(pattern glob.Pattern, count int, gbps float64) Expectation {
 	return Expectation{Devices: glob.List{pattern}, Count: count, SpeedGbps: gbps}
 }
 
-// plug adds a healthy device with one port.
-func (h *host) plug(name string) *nic {
-	h.inodes++
-	n := &nic{Device: model.Device{
-		ID: model.DeviceID{Inode: h.inodes}, Name: name,
-	}}
-	n.UsersListed, n.Ports = true, []model.Port{{Number: 1, LinkLayer: "InfiniBand", Counters: []model.Counter{{CounterSpec: hardwareDowns}}}}
-	n.port = &n.Ports[0]
-	n.up().gbps(400).pcie(32, 16)
-	h.nics = append(h.nics, n)
-	return n
-}
-
-func (h *host) plugVirtual(name string, parent *nic, owner model.Workload) *nic {
-	n := h.plug(name)
-	n.Virtual, n.Parent = true, parent.Name
-	n.Owner, n.PCIe, n.port.Counters = owner, model.PCIe{}, nil
-	return n
-}
-
-// reload registers n anew.
-func (h *host) reload(n *nic) *nic {
-	h.inodes++
-	n.ID, n.hidden = model.DeviceID{Inode: h.inodes}, false
-	return n
-}
-
-func (n *nic) at(address string) *nic { n.PCIAddress = address; return n }
-
-func (n *nic) up() *nic   { n.port.State = model.Some(model.PortActive); return n }
-func (n *nic) down() *nic { n.port.State = model.Some[model.PortState](1); return n }
-
-func (n *nic) gbps(speed int64) *nic {
-	n.port.BitsPerSecond = model.Some(speed * giga)
-	return n
-}
-
-func (n *nic) pcie(speed, lanes int64) *nic {
-	n.PCIe.Speed, n.PCIe.SpeedLimit = model.Some(speed*giga), model.Some[int64](32*giga)
-	n.PCIe.Lanes, n.PCIe.LanesLimit = model.Some(lanes), model.Some[int64](16)
-	return n
-}
-
-func (n *nic) linkDowned(value int64) *nic { n.port.Counters[0].Value = value; return n }
-
-// ethtoolDowns sets the counters of the interfaces eth0, eth1 and so on.
-func (n *nic) ethtoolDowns(values ...int64) *nic {
-	n.port.Ethernet = nil
-	for i, v := range values {
-		key := model.EthernetKey{Kind: model.LinkDowns, Interface: fmt.Sprint("eth", i)}
-		n.port.Ethernet = append(n.port.Ethernet, model.EthernetCounter{EthernetKey: key, Total: model.Total{Value: v}})
-	}
-	return n
-}
-
-func (n *nic) usedBy(ids ...model.Workload) *nic {
-	n.Users = nil
-	for _, id := range ids {
-		n.Users = append(n.Users, model.Usage{Workload: id})
-	}
-	return n
-}
-
 func job(id string) model.Workload { return model.Workload{Kind: model.KindSlurmJob, Key: id} }
 
-func (h *host) snapshot() *model.Snapshot {
-	s := &model.Snapshot{Time: h.now, Complete: !h.incomplete}
+var pod = model.PodWorkload("p")
+
+// restart replaces the receiver with one that has its memory.
+func (h *host) restart() {
+	h.restartWith(h.Save())
+}
+
+// restartWith replaces the receiver with one that has a memory, or none.
+func (h *host) restartWith(saved []byte) {
+	h.Monitor, h.history = NewMonitor(h.cfg, h.host), inventory.History{}
+	if saved != nil {
+		require.NoError(h.t, h.Restore(saved, h.now))
+	}
+}
+
+// reboot takes three minutes, and the receiver starts in the last.
+func (h *host) reboot() {
+	saved := h.Save()
+	h.now = h.now.Add(3 * time.Minute)
+	h.host.Boot = h.now.Add(-30 * time.Second)
 	for _, n := range h.nics {
-		switch {
-		case n.hidden:
-		case n.unread:
-			listed := n.Device
-			listed.Readings, listed.Use = model.Readings{Ports: []model.Port{{Number: 1}}}, model.Use{}
-			s.Devices = append(s.Devices, listed)
-		default:
-			s.Devices = append(s.Devices, n.Device)
+		hidden := n.hidden
+		h.reload(n).usedBy().hidden = hidden
+		n.port.HasCarried, n.port.Ethernet = false, nil
+		for i := range n.port.Counters {
+			n.port.Counters[i].Value = 0
+		}
+	}
+	h.restartWith(saved)
+}
+
+func (h *host) snapshot() *model.Snapshot {
+	s := &model.Snapshot{Time: h.now, Complete: !h.incomplete, Exclusive: h.searched, Searched: h.searched}
+	for _, n := range h.nics {
+		if !n.hidden {
+			s.Devices = append(s.Devices, n.reading())
 		}
 	}
 	return s
@@ -165,6 +127,7 @@ func (h *host) observe() report {
 	h.now = h.now.Add(interval)
 	snap := h.snapshot()
 	h.history.Update(snap, h.searched)
+	links.Apply(snap.Devices)
 	h.report = report{snap, h.Observe(snap)}
 	for _, n := range h.nics {
 		if i := slices.IndexFunc(snap.Devices, func(d model.Device) bool { return d.ID == n.ID }); i >= 0 {
@@ -174,47 +137,63 @@ func (h *host) observe() report {
 	return h.report
 }
 
-// scrape requires exactly the given events, each as "kind device workload...".
+// told returns the events, each as "kind device workload...". The kind of an end
+// includes its condition, as in "recovered flapping".
+func (r report) told() (all []string) {
+	for _, e := range r.Events {
+		parts := []string{lastPart(string(e.Name), "."), "", e.Counter, e.Device}
+		if e.Name == model.PortRecovered {
+			parts[1] = string(e.Condition)
+		}
+		for _, label := range e.Workloads {
+			parts = append(parts, lastPart(label, "/"))
+		}
+		all = append(all, words(parts...))
+	}
+	return all
+}
+
+func lastPart(s, separator string) string {
+	return s[strings.LastIndex(s, separator)+1:]
+}
+
+// scrape requires exactly the given events.
 func (h *host) scrape(want ...string) {
 	if t, ok := h.t.(testing.TB); ok {
 		t.Helper()
 	}
-	var got []string
-	for _, e := range h.observe().Events {
-		kind := string(e.Name)
-		words := []string{kind[strings.LastIndex(kind, ".")+1:], string(e.Condition), e.Counter, e.Device}
-		for _, id := range e.Workloads {
-			words = append(words, id.Key)
-		}
-		got = append(got, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
-	}
-	require.Equal(h.t, want, got)
+	require.Equal(h.t, want, h.observe().told())
 }
 
 func (h *host) quiet(scrapes int) {
 	if t, ok := h.t.(testing.TB); ok {
 		t.Helper()
 	}
-	for range scrapes {
-		h.scrape()
+	for i := range scrapes {
+		require.Empty(h.t, h.observe().told(), "in scrape %d of %d", i+1, scrapes)
 	}
 }
 
-func (h *host) status(n *nic) model.PortVerdicts {
-	return h.report.Devices[slices.IndexFunc(h.report.Devices, func(d model.Device) bool { return d.ID == n.ID })].Verdicts[0]
-}
-
-// conditions names those that the last scrape found n's first port in.
-func (h *host) conditions(n *nic) string {
-	s := h.status(n)
-	var names []string
-	for name, holds := range map[string]bool{"down": s.Down.Value, "flapping": s.Flapping.Value, "degraded": s.Degraded.Value} {
-		if holds {
-			names = append(names, name)
+// status returns what the last scrape said of a condition of n's port.
+func (h *host) status(n *nic, c model.Condition) model.Optional[bool] {
+	d := h.report.Devices[slices.IndexFunc(h.report.Devices, func(d model.Device) bool { return d.ID == n.ID })]
+	for _, v := range d.Verdicts {
+		if v.Port == n.port.Number && v.Condition == c {
+			return model.Some(v.Holds)
 		}
 	}
-	slices.Sort(names)
-	return strings.Join(names, " ")
+	return model.Optional[bool]{}
+}
+
+// conditions names those that the last scrape found n's port in.
+func (h *host) conditions(n *nic) string {
+	var names []string
+	for _, c := range conditions {
+		if h.status(n, c).Value {
+			names = append(names, string(c))
+		}
+	}
+	return words(names...)
 }
 
 func (h *host) detail() string { return h.report.Events[0].Detail }

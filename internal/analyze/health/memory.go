@@ -50,8 +50,10 @@ func (m *Monitor) allDevices() iter.Seq[*device] {
 func (m *Monitor) Save() []byte {
 	saved := memory{Version: formatVersion, Host: m.host.Name, Boot: m.host.Boot, Time: m.stamp}
 	for d := range m.allDevices() {
-		matters := func(p *port) bool { return len(p.Verdicts) > 0 || p.leader == nil || d.Owner != "" || len(d.users) > 0 }
-		if !d.ignored && (d.Adapter || !d.Gone && slices.ContainsFunc(d.Ports, matters)) {
+		matters := func(p *port) bool {
+			return len(p.Verdicts) > 0 || !d.Gone && (p.leader == nil || d.Owner != "" || len(d.users) > 0)
+		}
+		if !d.ignored && (d.Adapter || slices.ContainsFunc(d.Ports, matters)) {
 			saved.Devices = append(saved.Devices, d)
 		}
 	}

@@ -11,9 +11,13 @@ import (
 
 // countMissing sets how many expected or remembered devices are absent.
 func (m *Monitor) countMissing(snap *model.Snapshot) {
-	gone, anyAdapter := m.goneAdapters(snap)
-	if len(m.cfg.Expect) == 0 && !anyAdapter {
+	m.checkRemembered(snap)
+	if anyAdapter := m.listVanished(snap); !anyAdapter && len(m.cfg.Expect) == 0 {
 		return
+	}
+	var gone []string
+	for _, adapter := range snap.Vanished {
+		gone = append(gone, adapter.Name)
 	}
 	present := slices.Clone(snap.InTransit)
 	for i := range snap.Devices {
@@ -63,25 +67,41 @@ func count[S ~[]T, T any](items S, counts func(T) bool) (n int) {
 	return n
 }
 
-// goneAdapters names the remembered adapters that are gone, and reports whether
-// any adapter is remembered at all.
-func (m *Monitor) goneAdapters(snap *model.Snapshot) (names []string, anyAdapter bool) {
-	// An adapter may be in a pod that we cannot look into, or on its way back from one.
-	visible := !snap.Exclusive || snap.Searched
-	if waits := (m.justBooted() || snap.Exclusive) && m.now.Sub(m.started) < startTime; snap.Complete && visible && !waits {
-		m.remembered = slices.DeleteFunc(m.remembered, func(d *device) bool { return !m.isMissed(d) })
-		for _, d := range m.remembered {
-			if !d.Gone {
-				m.announceRemoval(d, d.Name, model.Host)
-			}
+// mayHideAdapters reports whether an adapter may be in a pod that cannot be looked into.
+func mayHideAdapters(snap *model.Snapshot) bool {
+	return snap.Exclusive && !snap.Searched
+}
+
+// checkRemembered deals with the devices of an earlier run that have not shown in
+// this one, once they have had time to.
+func (m *Monitor) checkRemembered(snap *model.Snapshot) {
+	// A driver may still be loading, or a device on its way back from a pod.
+	mayYetShow := (m.justBooted() || snap.Exclusive) && m.now.Sub(m.started) < startTime
+	if !snap.Complete || mayHideAdapters(snap) || mayYetShow {
+		return
+	}
+	for _, d := range m.remembered {
+		if !m.isMissed(d) {
+			m.forget(d.Ports...)
+		} else if !d.Gone {
+			m.announceRemoval(d, d.Name, model.Host)
 		}
 	}
+	m.remembered = slices.DeleteFunc(m.remembered, func(d *device) bool { return !m.isMissed(d) })
+}
+
+// listVanished puts the adapters that are gone in the snapshot, and reports whether
+// any adapter is known at all.
+func (m *Monitor) listVanished(snap *model.Snapshot) (anyAdapter bool) {
 	for d := range m.allDevices() {
-		if anyAdapter = anyAdapter || d.Adapter; d.Gone && visible && m.isMissed(d) {
-			names = append(names, d.Name)
+		anyAdapter = anyAdapter || d.Adapter
+		if d.Gone && !mayHideAdapters(snap) && m.isMissed(d) {
+			snap.Vanished = append(snap.Vanished, model.VanishedAdapter{
+				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Workloads: d.Victims,
+			})
 		}
 	}
-	return names, anyAdapter
+	return anyAdapter
 }
 
 // isMissed reports whether the absence of a device is a fault. A function whose

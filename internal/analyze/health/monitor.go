@@ -93,6 +93,7 @@ func (m *Monitor) Observe(snap *model.Snapshot) []model.Event {
 		m.gatherEvidence(p)
 	}
 	m.judge()
+	m.countMissing(snap)
 	m.announce()
 	for _, p := range m.ports {
 		p.addVerdicts()
@@ -100,7 +101,6 @@ func (m *Monitor) Observe(snap *model.Snapshot) []model.Event {
 	for i := range snap.Devices {
 		m.checkSaturation(m.devices[snap.Devices[i].Key])
 	}
-	m.countMissing(snap)
 	return m.events
 }
 

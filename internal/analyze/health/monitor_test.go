@@ -63,7 +63,7 @@ func TestRenameKeepsTheVerdict(t *testing.T) {
 func TestTransit(t *testing.T) {
 	for name, movable := range map[string]func(*host, *nic){
 		"owned":      func(_ *host, n *nic) { n.Owner = model.PodWorkload("") },
-		"virtual":    func(_ *host, n *nic) { n.Virtual = true },
+		"virtual":    func(_ *host, n *nic) { n.Kind = model.VirtualFunction },
 		"namespaces": func(h *host, _ *nic) { h.searched = true },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -96,7 +96,7 @@ func TestFirstSeenAfterAnIncompleteStart(t *testing.T) {
 
 func TestRemovedParentNamesTheUsersOfItsFunctions(t *testing.T) {
 	h := newHost(t)
-	h.plugVirtual("vf", h.plug("pf"), model.PodWorkload("p"))
+	h.plugVirtual("vf", h.plug("pf"), pod)
 	h.scrape()
 	h.nics = nil
 	h.scrape("removed pf p")
@@ -130,9 +130,9 @@ func TestMemoryIsBoundedUnderChurn(t *testing.T) {
 		}
 		assert.LessOrEqual(t, len(h.devices), inventory.MaxAbsent+2)
 		d := h.devices[steady.Key]
-		assert.Len(t, d.users, 1)
-		assert.Len(t, d.ports[0].flaps.counters, window+1)
-		assert.Len(t, d.ports[0].flaps.counters[0].falls, h.cfg.FlapCount)
+		assert.LessOrEqual(t, len(d.users), window+2)
+		assert.Len(t, d.Ports[0].Links[0].Falls, h.cfg.FlapCount)
+		assert.True(t, incomplete || len(h.Save()) < 2000, "what is gone is not saved")
 	}
 }
 
@@ -159,6 +159,8 @@ func TestValidate(t *testing.T) {
 		"flap_window is 600ns": Config{FlapWindow: 600, FlapCount: 3},
 		"flap_count is 0":      Config{FlapWindow: time.Minute},
 		"flap_count is 1001":   Config{FlapWindow: time.Minute, FlapCount: 1001},
+		"error_limit is -1":    Config{ErrorLimit: -1},
+		"pause_limit is 10":    Config{PauseLimit: 10},
 		"devices is empty":     Expectation{Count: 1},
 		"count is -1":          expect("*", -1, 0),
 		"speed_gbps is -1":     expect("*", 1, -1),
@@ -178,7 +180,7 @@ func TestCountsAreWholeNumbers(t *testing.T) {
 	}
 	cfg, err := load(2, 8)
 	require.NoError(t, err)
-	assert.Equal(t, Config{FlapWindow: 10 * time.Minute, FlapCount: 2, Expect: []Expectation{expect("*", 8, 0)}}, cfg)
+	assert.Equal(t, Config{FlapWindow: 10 * time.Minute, FlapCount: 2, ErrorLimit: 20, PauseLimit: 0.1, Expect: []Expectation{expect("*", 8, 0)}}, cfg)
 	_, err = load(2.5, 8)
 	require.ErrorContains(t, err, "flap_count is 2.5")
 	_, err = load(2, 1.5)

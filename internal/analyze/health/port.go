@@ -47,6 +47,8 @@ type port struct {
 	outcomes  [len(conditions)]outcome
 	// fell says that a link has fallen since the last look.
 	fell bool
+	// errorsRead says that a counter of errors could be read.
+	errorsRead bool
 }
 
 // rank puts a leader before its followers.

@@ -2,122 +2,166 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// disturb makes any change to a device's link, or to what can be read of it.
-func disturb(t *rapid.T, h *host, n *nic) {
-	rapid.SampledFrom([]func(){
-		func() { n.up() },
-		func() { n.down() },
-		func() { n.gbps(rapid.SampledFrom([]int64{100, 200, 400}).Draw(t, "speed")) },
-		func() { n.pcie(32, rapid.SampledFrom([]int64{8, 16}).Draw(t, "lanes")) },
-		func() { n.linkDowned(rapid.SampledFrom([]int64{0, 1, 2, 5, 255}).Draw(t, "link_downed")) },
-		func() { n.ethtoolDowns(rapid.SliceOfN(rapid.Int64Range(0, 9), 0, 2).Draw(t, "ethtool")...) },
-		func() { n.unread = !n.unread },
-		func() {
-			n.Owner = rapid.SampledFrom([]model.Workload{model.Host, model.PodWorkload("p")}).Draw(t, "owner")
-		},
-		func() { h.reload(n) },
-		func() { h.now = h.now.Add(h.cfg.FlapWindow / 2) },
-	}).Draw(t, "change")()
+// A step is one thing that happens to a host between two scrapes.
+type step struct {
+	name string
+	do   func(*host, *nic)
 }
 
-// story is what events have said of each device's conditions.
-type story map[string]map[model.Condition]bool
+// incidents are changes to a link, or to who uses it.
+var incidents = []step{
+	{"nothing", func(*host, *nic) {}},
+	{"up", func(_ *host, n *nic) { n.up() }},
+	{"down", func(_ *host, n *nic) { n.down() }},
+	{"init", func(_ *host, n *nic) { n.state(model.PortInit) }},
+	{"slow", func(_ *host, n *nic) { n.gbps(200) }},
+	{"fast", func(_ *host, n *nic) { n.gbps(400) }},
+	{"narrow", func(_ *host, n *nic) { n.pcie(32, 8) }},
+	{"wide", func(_ *host, n *nic) { n.pcie(32, 16) }},
+	{"fall", func(_ *host, n *nic) { n.count(hardwareDowns, 1) }},
+	{"errors", func(_ *host, n *nic) { n.count(symbolErrors, 30_000) }},
+	{"clear", func(_ *host, n *nic) { n.count(symbolErrors, -symbolErrors.Max) }},
+	{"fatal", func(h *host, n *nic) { n.fatalErrors("root", h.now.Unix()) }},
+	{"firmware", func(_ *host, n *nic) { n.Identity.Value.Firmware = "0.9" }},
+	{"die or revive", func(_ *host, n *nic) { n.dead = !n.dead }},
+	{"failed reads", func(_ *host, n *nic) { n.unread = !n.unread }},
+	{"to a pod", func(_ *host, n *nic) { n.Owner = pod }},
+	{"to the host", func(_ *host, n *nic) { n.Owner = model.Host }},
+	{"minutes pass", func(h *host, _ *nic) { h.now = h.now.Add(h.cfg.FlapWindow / 4) }},
+}
 
-func (s story) hear(t *rapid.T, events []model.Event) {
-	for _, e := range events {
-		c, ok := map[model.EventName]model.Condition{model.PortDown: "down", model.PortUp: "down", model.PortFlapping: model.Flapping, model.PortDegraded: model.Degraded, model.PortRecovered: e.Condition}[e.Name]
-		if ok {
-			begins := e.Name != model.PortUp && e.Name != model.PortRecovered
-			require.NotEqual(t, s[e.Device][c], begins, "%s changes nothing on %s", e.Name, e.Device)
-			s[e.Device][c] = begins
-		}
+// upheavals are what a restart at the wrong moment may see differently: a reload
+// while no receiver runs raises no event, and the last minute's pauses are not saved.
+var upheavals = []step{
+	{"pause", func(_ *host, n *nic) { n.pause(priority3, 1) }},
+	{"reload", func(h *host, n *nic) { h.reload(n) }},
+	{"vanish", func(_ *host, n *nic) { n.hidden = true }},
+	{"restart", func(h *host, _ *nic) { h.restart() }},
+	{"reboot", func(h *host, _ *nic) { h.reboot() }},
+}
+
+// cluster returns a healthy host with four adapters, the first of which has a virtual function.
+func cluster(t *rapid.T, expected bool) *host {
+	h := newHost(t)
+	if expected {
+		h.cfg.Expect = []Expectation{expect("*", 5, 400)}
 	}
-}
-
-func TestEventsAloneTellTheStatus(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		// The function is expected, since the down of an unused one ends without an event.
-		h := newHost(t, expect(rapid.SampledFrom([]glob.Pattern{"vf", "*"}).Draw(t, "expect"), 0, 200))
-		pf, vf := h.plug("pf"), h.plug("vf")
-		vf.Virtual, vf.Parent = true, pf.Name
-		h.scrape()
-		told := story{"pf": {}, "vf": {}}
-		late := map[model.Condition]int{}
-		for range 160 {
-			disturb(t, h, h.nics[rapid.IntRange(0, 1).Draw(t, "device")])
-			told.hear(t, h.observe().Events)
-
-			s := h.status(pf)
-			require.Equal(t, told["pf"]["down"], s.Down.Value)
-			require.Equal(t, told["pf"][model.Flapping], s.Flapping.Value)
-			require.Equal(t, told["pf"][model.Degraded] && h.devices[pf.Key].ports[0].active, s.Degraded.Value)
-
-			if vf.unread {
-				continue
-			}
-			s = h.status(vf)
-			patience := 1
-			if pf.unread {
-				patience = unreadScrapes
-			}
-			for c, holds := range map[model.Condition]bool{"down": s.Down.Value, model.Flapping: s.Flapping.Value, model.Degraded: s.Degraded.Value} {
-				if told["vf"][c] && (c != model.Degraded || vf.port.State.Value == model.PortActive) {
-					require.True(t, holds, "the end of %s went untold", c)
-				}
-				if late[c]++; !holds || told["vf"][c] || told["pf"][c] {
-					late[c] = 0
-				}
-				require.LessOrEqual(t, late[c], patience, "%s went untold", c)
-			}
-		}
-	})
-}
-
-// disturbed returns a parent and its virtual function after a random history.
-func disturbed(t *rapid.T) *host {
-	h := newHost(t, rapid.SliceOfN(rapid.Just(expect("*", 2, 200)), 0, 1).Draw(t, "expect")...)
-	vf := h.plug("vf")
-	vf.Virtual, vf.Parent = true, h.plug("pf").Name
-	h.scrape()
-	for range rapid.IntRange(1, 60).Draw(t, "scrapes") {
-		disturb(t, h, h.nics[rapid.IntRange(0, 1).Draw(t, "device")])
-		h.observe()
-	}
+	h.plugVirtual("vf", h.plugAdapters(4)[0], pod)
+	h.restartWith(nil)
+	h.quiet(2)
 	return h
 }
 
-func TestEveryVerdictClears(t *testing.T) {
+// turn is a step on one of the devices, and whether a restart comes before it.
+type turn struct {
+	step
+	device  int
+	restart bool
+}
+
+func (t turn) GoString() string { return fmt.Sprint(t.name, " ", t.device, " ", t.restart) }
+
+func (t turn) take(h *host) { t.do(h, h.nics[t.device]) }
+
+// drawHistory has the two devices that share a link more often than the others.
+func drawHistory(t *rapid.T, steps []step) []turn {
+	one := rapid.Custom(func(t *rapid.T) turn {
+		return turn{rapid.SampledFrom(steps).Draw(t, "step"), rapid.SampledFrom([]int{0, 4, 0, 4, 1}).Draw(t, "device"), rapid.Bool().Draw(t, "restart")}
+	})
+	return slices.Concat(rapid.SliceOfN(rapid.SliceOf(one), 12, 12).Draw(t, "history")...)
+}
+
+// story has the conditions that have begun and not ended, as "device condition".
+type story map[string]bool
+
+func (s story) hear(t *rapid.T, events []model.Event) {
+	for _, e := range events {
+		if e.Condition == "" {
+			continue
+		}
+		key, begins := e.Device+" "+string(e.Condition), e.Name == e.Condition.Event()
+		require.NotEqual(t, s[key], begins, "%s changes nothing of %s", e.Name, key)
+		if s[key] = true; !begins {
+			delete(s, key)
+		}
+	}
+}
+
+func TestEventsAlternateAndEveryConditionEnds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		h := disturbed(t)
+		h, told := cluster(t, rapid.Bool().Draw(t, "expected")), story{}
+		for _, turn := range drawHistory(t, slices.Concat(incidents, upheavals)) {
+			turn.take(h)
+			told.hear(t, h.observe().Events)
+			for _, d := range h.report.Devices {
+				for _, v := range d.Verdicts {
+					require.True(t, v.Fault == nil || told[d.Name+" "+string(v.Condition)], "%s of %s went untold", v.Condition, d.Name)
+				}
+			}
+		}
+
 		for _, n := range h.nics {
-			n.up().gbps(400).pcie(32, 16).unread = false
+			if n.hidden {
+				h.reload(n)
+			}
+			n.up().gbps(400).pcie(32, 16).count(symbolErrors, -symbolErrors.Max).pause(priority3, 0)
+			n.unread, n.dead, n.Identity.Value.Firmware = false, false, "1.0"
 		}
-		for range window + 1 {
-			h.observe()
+		for range 4 * (longWindows + 1) {
+			h.now = h.now.Add(h.cfg.FlapWindow / 4)
+			told.hear(t, h.observe().Events)
 		}
-		require.Empty(t, h.conditions(h.nics[0])+h.conditions(h.nics[1]))
-		h.quiet(window)
+		require.Empty(t, told)
+		require.Empty(t, h.report.holding())
+		require.Equal(t, model.Some(0), h.report.Missing)
 	})
 }
 
-func TestAFailedScrapeChangesNothing(t *testing.T) {
+func TestRestartsChangeNoVerdict(t *testing.T) {
+	names := func(r report) (all []string) {
+		for _, e := range r.Events {
+			all = append(all, words(string(e.Name), e.Device, string(e.Condition), string(e.Reason)))
+		}
+		return all
+	}
 	rapid.Check(t, func(t *rapid.T) {
-		h := disturbed(t)
+		expected := rapid.Bool().Draw(t, "expected")
+		steady, restarted := cluster(t, expected), cluster(t, expected)
+		for _, turn := range drawHistory(t, incidents) {
+			if turn.restart {
+				restarted.restart()
+			}
+			turn.take(steady)
+			turn.take(restarted)
+			want, got := steady.observe(), restarted.observe()
+			require.Equal(t, want.holding(), got.holding())
+			require.Equal(t, names(want), names(got))
+		}
+	})
+}
+
+func TestFailedReadsChangeNoVerdict(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		h := cluster(t, rapid.Bool().Draw(t, "expected"))
+		for _, turn := range drawHistory(t, incidents) {
+			turn.take(h)
+			h.observe()
+		}
 		before := h.report
 		for _, n := range h.nics {
-			n.unread = true
+			n.unread, n.dead = true, false
 		}
 		h.quiet(rapid.IntRange(1, 2*window).Draw(t, "failed scrapes"))
-		require.Equal(t, before.verdicts(), h.report.verdicts())
+		require.Subset(t, h.report.holding(), before.holding())
 		require.Equal(t, before.Missing, h.report.Missing)
 	})
 }
@@ -146,7 +190,7 @@ func TestAFallCountsOnceHoweverItIsSeen(t *testing.T) {
 				}
 				h.observe()
 			}
-			require.Equal(t, fall >= h.cfg.FlapCount, h.status(n).Flapping.Value, "after %d falls", fall)
+			require.Equal(t, fall >= h.cfg.FlapCount, h.status(n, model.Flapping).Value, "after %d falls", fall)
 		}
 	})
 }

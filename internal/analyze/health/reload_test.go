@@ -8,8 +8,6 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-const startScrapes = int(startTime / interval)
-
 func TestReloadIsToldOnceTheSnapshotIsComplete(t *testing.T) {
 	h := newHost(t)
 	h.searched = true
@@ -36,12 +34,12 @@ func TestReloadKeepsAFault(t *testing.T) {
 
 		n.hidden = true
 		h.scrape("removed a")
-		h.quiet(2 * hourOfScrapes)
+		h.quiet(2 * hour)
 		h.reload(n)
 		h.scrape("added a")
 		assert.Equal(t, f.begins, h.conditions(n))
 
-		h.quiet(2 * startScrapes)
+		h.quiet(2 * minute)
 		f.mend(n)
 		h.scrape(f.ends + " a")
 	}
@@ -51,12 +49,12 @@ func TestHealthyReloadIsNeitherDownNorAFlap(t *testing.T) {
 	h := newHost(t, expect("*", 0, 0))
 	h.cfg.FlapCount = 1
 	pf := h.plug("pf")
-	vf := h.plugVirtual("vf", pf, model.PodWorkload("p"))
+	vf := h.plugVirtual("vf", pf, pod)
 	h.scrape()
 	h.reload(pf).down().linkDowned(1)
 	vf.down()
 	h.scrape("removed pf p", "added pf p")
-	h.quiet(startScrapes - 1)
+	h.quiet(minute - 1)
 	pf.up()
 	vf.up()
 	h.quiet(2)
@@ -69,7 +67,7 @@ func TestPortThatAReloadLeavesDown(t *testing.T) {
 	h.reload(used).down()
 	h.reload(unused)
 	h.scrape("removed a", "removed b", "added a", "added b")
-	h.quiet(startScrapes - 1)
+	h.quiet(minute - 1)
 	h.scrape("down a")
 }
 

@@ -45,6 +45,8 @@ type verdict struct {
 	Cause string `json:"cause,omitempty"`
 	// Workloads were on the link when the condition was raised.
 	Workloads []string `json:"workloads,omitempty"`
+	// Dormant says that the condition does not hold until the port is active again.
+	Dormant bool `json:"dormant,omitempty"`
 	// Doubted is since when findings have given another reason.
 	Doubted time.Time `json:"doubted,omitzero"`
 }
@@ -86,20 +88,27 @@ type change struct {
 	condition model.Condition
 	*verdict
 	ended bool
+	// forgotten says that it has ended only because the port is no longer watched.
+	forgotten bool
 	began time.Time
 }
 
 // advance moves one condition by its latest finding.
 func (m *Monitor) advance(p *port, c model.Condition, f finding) {
-	// Of an adapter that does not answer, nothing else can be believed.
-	if c != model.Unresponsive && p.holds(model.Unresponsive) {
+	// Of an adapter that does not answer, nothing else can be believed. Nor does
+	// a lack of evidence end a condition while the whole port cannot be read.
+	if c != model.Unresponsive && p.holds(model.Unresponsive) || f.outcome == lapsed && !p.read.State.Valid {
 		f = finding{}
 	}
 	p.outcomes[slices.Index(conditions[:], c)] = f.outcome
 	v := p.Verdicts[c]
 	switch f.outcome {
 	case unknown, dormant:
-		if v != nil && v.State == shared && !m.isCovered(p, c, v) {
+		if v == nil {
+			return
+		}
+		v.Dormant = v.Dormant || f.outcome == dormant
+		if v.State == shared && !m.isCovered(p, c, v) {
 			v.State = suspected
 		}
 	case healthy, lapsed:
@@ -112,6 +121,7 @@ func (m *Monitor) advance(p *port, c model.Condition, f finding) {
 			}
 			p.Verdicts[c] = v
 		}
+		v.Dormant = false
 		m.advanceFault(p, c, v, f)
 	}
 }
@@ -164,6 +174,19 @@ func (p *port) waitForLeader(c model.Condition) time.Duration {
 	}
 }
 
+// forget ends the conditions of ports that are no longer watched.
+func (m *Monitor) forget(ports ...*port) {
+	first := len(m.changes)
+	for _, p := range ports {
+		for _, c := range conditions {
+			m.end(p, c)
+		}
+	}
+	for i := first; i < len(m.changes); i++ {
+		m.changes[i].forgotten = true
+	}
+}
+
 // end clears a condition.
 func (m *Monitor) end(p *port, c model.Condition) {
 	v := p.Verdicts[c]
@@ -182,7 +205,7 @@ func (m *Monitor) end(p *port, c model.Condition) {
 // holds reports whether the port's own condition is raised or shared.
 func (p *port) holds(c model.Condition) bool {
 	v := p.Verdicts[c]
-	return v != nil && v.State != suspected && p.outcomeOf(c) != dormant
+	return v != nil && v.State != suspected && !v.Dormant
 }
 
 func (p *port) outcomeOf(c model.Condition) outcome {
@@ -203,7 +226,7 @@ func (p *port) addVerdicts() {
 		}
 		if p.leader != nil {
 			// A virtual function that nobody needs is not down, and has no other fault while it is not active.
-			affected := seen.Kind != model.VirtualFunction || p.isNeeded() || c != model.Down && p.active()
+			affected := seen.Kind != model.VirtualFunction || p.isNeeded() || c != model.Down && p.State == model.PortActive
 			verdict.Holds = verdict.Holds || affected && p.leader.holds(c)
 			judged = judged || p.leader.isJudged(c) && (p.read.State.Valid || p.isMirror())
 		}

@@ -35,6 +35,8 @@ all_set:
       enabled: true
     rdma.device.traffic_class:
       enabled: true
+    rdma.device.vanished:
+      enabled: true
     rdma.driver.counter:
       enabled: true
     rdma.driver.gauge:
@@ -328,6 +330,8 @@ none_set:
     rdma.device.read_errors:
       enabled: false
     rdma.device.traffic_class:
+      enabled: false
+    rdma.device.vanished:
       enabled: false
     rdma.driver.counter:
       enabled: false

@@ -35,7 +35,7 @@ func wantsOf(enabled *source.Enabled, options Options) wants {
 		counters:      wantedCounters(enabled, options, verdicts),
 		verdicts:      verdicts,
 		statistics:    options.Ethtool.Enabled && (verdicts || wantsEthernet(m, options)),
-		deviceInfo:    cmp.Or(verdicts, m.RdmaDeviceInfo.Enabled, m.RdmaDeviceMissing.Enabled),
+		deviceInfo:    cmp.Or(verdicts, m.RdmaDeviceInfo.Enabled, m.RdmaDeviceMissing.Enabled, m.RdmaDeviceVanished.Enabled),
 		portInfo:      m.RdmaPortInfo.Enabled,
 		gids:          m.RdmaPortGidInfo.Enabled,
 		state:         cmp.Or(verdicts, m.RdmaPortUp.Enabled, m.RdmaPortState.Enabled),

@@ -1,0 +1,115 @@
+package health
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+func TestFlapsSeenInTheState(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	n.port.Counters = nil
+	h.scrape()
+	for range 2 {
+		n.down()
+		h.scrape("down a")
+		n.up()
+		h.scrape("up a")
+	}
+	n.down()
+	h.scrape("down a", "flapping a")
+	n.up()
+	h.scrape("up a")
+	h.quiet(window - 2)
+	assert.Equal(t, "flapping", h.conditions(n))
+	h.scrape("recovered flapping a")
+	assert.Empty(t, h.conditions(n))
+}
+
+func TestStayingDownIsNoRecovery(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.down().linkDowned(3)
+	h.scrape("down a", "flapping a")
+	h.quiet(2 * window)
+	assert.Equal(t, "down flapping", h.conditions(n))
+	n.up()
+	h.scrape("up a", "recovered flapping a")
+}
+
+func TestFlappingEndsOnAPortThatFellOutOfUse(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.linkDowned(3)
+	h.scrape("bounced a", "flapping a")
+	n.down().ethernet(model.InterfaceSetDown).Owner = pod
+	h.quiet(window - 1)
+	h.scrape("recovered flapping a p")
+}
+
+func TestFlapsTooShortToSee(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").linkDowned(40)
+	h.scrape()
+	n.linkDowned(42)
+	h.scrape("bounced a")
+	h.quiet(longWindows*window - 1)
+	n.linkDowned(44) // The first two have just left the longer window.
+	h.scrape("bounced a")
+	n.linkDowned(45)
+	h.scrape("bounced a", "flapping a")
+	assert.Contains(t, h.report.Events[1].Detail, "its link went down 3 or more times within 10m0s")
+	n.linkDowned(46)
+	h.scrape()
+}
+
+func TestFlapsOfABondMember(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").bond().ethtoolDowns(5, 5)
+	h.scrape()
+	n.ethtoolDowns(7, 7)
+	h.scrape("bounced a", "bounced a")
+	n.ethtoolDowns(7, 8)
+	h.scrape("bounced a", "flapping a")
+	assert.Contains(t, h.report.Events[1].Detail, "the link of eth1")
+}
+
+func TestLinkDownedThatSaysNothing(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").linkDowned(255)
+	h.scrape("saturated link_downed a")
+	h.quiet(3)
+	n.linkDowned(9) // It was cleared, at an unknown time.
+	h.scrape()
+	n.unread = true
+	h.quiet(window)
+	n.unread = false
+	n.linkDowned(20) // These may have been hours apart.
+	h.scrape()
+	n.linkDowned(255)
+	h.scrape("bounced a", "flapping a", "saturated link_downed a")
+}
+
+func TestRxeCountsAnOutageTwice(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	n.port.Counters[0].CounterSpec = softwareDowns
+	h.scrape()
+	n.down().linkDowned(2)
+	h.scrape("down a")
+	n.up()
+	h.scrape("up a")
+	n.down().linkDowned(3)
+	h.scrape("down a")
+	n.linkDowned(4)
+	h.scrape()
+	n.up().linkDowned(5)
+	h.scrape("up a")
+	n.linkDowned(6)
+	h.scrape("bounced a", "flapping a")
+}

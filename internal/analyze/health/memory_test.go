@@ -1,0 +1,239 @@
+package health
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+func TestStandingFaultOutlastsARestartAndAReboot(t *testing.T) {
+	for _, interrupt := range []func(*host){(*host).restart, (*host).reboot} {
+		for _, f := range faults {
+			h := newHost(t)
+			n := h.plugAdapters(1)[0]
+			h.quiet(2)
+			f.spoil(n)
+			h.scrape(f.begins + " a0")
+			interrupt(h)
+			h.scrape()
+			assert.Equal(t, f.begins, h.conditions(n))
+			h.quiet(hour)
+			f.mend(n)
+			interrupt(h)
+			h.scrape(f.ends + " a0")
+		}
+	}
+}
+
+func TestFaultThatComesWithAReboot(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(3)
+	h.quiet(2)
+	h.reboot()
+	all[0].gbps(200)
+	all[1].down()
+	all[2].down()
+	h.scrape("degraded a0")
+	all[2].up() // It was only slow to train.
+	h.quiet(minute - 1)
+	h.scrape("down a1")
+}
+
+func TestFallsAddUpAcrossRestarts(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.linkDowned(1)
+	h.scrape("bounced a")
+	h.restart()
+	n.linkDowned(2) // It fell while no receiver ran.
+	h.scrape("bounced a")
+	h.reboot()
+	h.scrape()
+	n.linkDowned(1)
+	h.scrape("bounced a", "flapping a")
+}
+
+func TestFallsDuringALongStopAreNotDatedToItsEnd(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	h.now = h.now.Add(24 * time.Hour)
+	n.linkDowned(3)
+	h.restart()
+	h.quiet(2)
+}
+
+func TestReplacedAdapterStartsAfresh(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(2)[0]
+	h.quiet(2)
+	n.gbps(200)
+	h.scrape("degraded a0")
+	h.reboot()
+	n.Identity.Value.NodeGUID = "new"
+	h.scrape("recovered degraded a0")
+	h.quiet(window)
+	assert.Equal(t, model.Some(0), h.report.Missing)
+}
+
+func TestAdapterIsFollowedToAnotherSlotAndName(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(2)[0]
+	h.quiet(2)
+	h.reboot()
+	n.at("0000:99:00.0").gbps(200).Name = "moved"
+	h.scrape("degraded moved")
+	h.quiet(window)
+	assert.Equal(t, model.Some(0), h.report.Missing)
+}
+
+func TestRememberedAdapterIsMissingUntilItReturnsOrIsIgnored(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(3)
+	h.scrape()
+	all[0].hidden, all[1].hidden = true, true
+	h.reboot()
+	h.quiet(minute) // Its driver may still be loading.
+	h.scrape("removed a0", "removed a1")
+	h.quiet(2 * hour)
+	h.restart()
+	h.scrape()
+	assert.Equal(t, model.Some(2), h.report.Missing)
+	assert.Len(t, h.report.Vanished, 2)
+
+	h.reload(all[0])
+	h.scrape("added a0")
+	assert.Equal(t, model.Some(1), h.report.Missing)
+	h.cfg.Ignore = glob.List{"a1"}
+	h.restart()
+	h.scrape()
+	assert.Equal(t, model.Some(0), h.report.Missing)
+}
+
+func TestNamedDeviceThatIsAbsentIsMissing(t *testing.T) {
+	h := newHost(t, Expectation{Devices: glob.List{"a0", "a1", "a9"}}, expect("ib*", 0, 0))
+	gone := h.plugAdapters(2)[1].usedBy(job("1"))
+	h.scrape()
+	assert.Equal(t, model.Some(2), h.report.Missing)
+	gone.hidden = true
+	h.scrape("removed a1 1")
+	h.restart()
+	h.scrape()
+	assert.Equal(t, []model.VanishedAdapter{{Name: "a1", PCIAddress: "0000:01:00.0", Expected: true, Workloads: []string{"slurm_job/1"}}}, h.report.Vanished)
+	assert.Equal(t, model.Some(3), h.report.Missing, "one that is expected and remembered counts once")
+}
+
+func TestMemoryOfAClonedHostIsDropped(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(4)
+	h.scrape()
+	all[0].down()
+	h.scrape("down a0")
+	h.nics = all[1:3]
+	for _, n := range h.nics {
+		n.Identity.Value.NodeGUID += " of the clone"
+	}
+	h.reboot()
+	h.quiet(window)
+	assert.Equal(t, model.Some(0), h.report.Missing)
+	assert.Len(t, h.report.Problems, 1)
+}
+
+func TestMemoryOfAQuietHostSeldomChanges(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(8)
+	versions := map[string]bool{}
+	for range hour {
+		all[0].usedBy(job(h.now.String())).pause(priority3, 0.01)
+		h.scrape()
+		versions[string(h.Save())] = true
+	}
+	assert.LessOrEqual(t, len(versions), 1+int(time.Hour/h.stampPeriod()))
+	assert.Less(t, len(h.Save()), 8*500)
+}
+
+// troubledHost returns the host that the files in testdata were saved on.
+func troubledHost(t require.TestingT) *host {
+	h := newHost(t)
+	all := h.plugAdapters(9)
+	vf := h.plugVirtual("vf", all[0], pod)
+	all[1].bond()
+	all[3].fatalErrors("root", 0)
+	all[4].pause(priority3, 0)
+	all[8].usedBy(job("8"))
+	all[5].Identity.Value.Firmware = "0.9"
+	h.observe()
+	h.observe()
+	all[0].down()
+	vf.down()
+	all[1].port.Links[1].Carrier.Value = false
+	all[2].linkDowned(3).gbps(200).usedBy(job("7"))
+	all[3].fatalErrors("root", 1)
+	all[6].dead, all[8].hidden = true, true
+	for range 3 {
+		all[4].pause(priority3, 1)
+		all[7].count(symbolErrors, 30_000)
+		h.observe()
+	}
+	return h
+}
+
+// Each file in testdata was written by a release, and must never be changed.
+func TestEveryReleasedFormatIsRestored(t *testing.T) {
+	for version := 1; version <= formatVersion; version++ {
+		saved, err := os.ReadFile(fmt.Sprintf("testdata/verdicts-%d.json", version))
+		require.NoError(t, err)
+		h := troubledHost(t)
+		h.restartWith(saved)
+		assert.JSONEq(t, string(saved), string(h.Save()), "nothing is lost")
+		h.scrape()
+		assert.Equal(t, []string{
+			"a0 1 down no_link", "a1 1 degraded bond_member", "a2 1 flapping falls", "a2 1 degraded speed", "a3 1 failing pcie",
+			"a4 1 congested paused", "a5 1 mismatched firmware_version", "a6 1 unresponsive firmware", "a7 1 failing symbol_errors", "vf 1 down",
+		}, h.report.holding())
+		assert.Equal(t, model.Some(1), h.report.Missing)
+	}
+}
+
+func TestMemoryThatCannotBeUsed(t *testing.T) {
+	h := troubledHost(t)
+	good := h.Save()
+	change := func(from, to string) []byte { return bytes.Replace(good, []byte(from), []byte(to), 1) }
+	for _, c := range []struct {
+		saved []byte
+		want  string
+	}{
+		{good[:len(good)/2], "damaged"},
+		{[]byte("{}"), "damaged"},
+		{change(`"raised"`, `"rbised"`), "damaged"},
+		{change(`"ports":[`, `"ports":[null,`), "damaged"},
+		{change(`"version":1`, `"version":99`), "have format 99"},
+		{change(`"node"`, `"other"`), `of the host "other"`},
+	} {
+		m := NewMonitor(h.cfg, h.host)
+		require.ErrorContains(t, m.Restore(c.saved, h.now), c.want)
+		assert.Empty(t, m.remembered)
+	}
+}
+
+func FuzzRestore(f *testing.F) {
+	f.Add(troubledHost(f).Save())
+	f.Fuzz(func(t *testing.T, saved []byte) {
+		h := troubledHost(t)
+		h.restartWith(nil)
+		if h.Restore(saved, h.now) == nil {
+			h.observe()
+			h.observe()
+			h.restart()
+		}
+	})
+}

@@ -1,0 +1,107 @@
+package health
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+func TestDegraded(t *testing.T) {
+	for want, spoil := range map[string]func(*nic){
+		"it runs at 200 Gb/s, not the 400 Gb/s it had before; check the cable": func(n *nic) { n.gbps(200) },
+		"PCIe runs at 16 of 32 GT/s; reseat":                                   func(n *nic) { n.pcie(16, 16) },
+		"PCIe runs at 8 of 32 GT/s and uses 8 of 16 lanes":                     func(n *nic) { n.pcie(8, 8) },
+	} {
+		h := newHost(t)
+		n := h.plug("a")
+		h.scrape()
+		spoil(n)
+		h.scrape("degraded a")
+		assert.Contains(t, h.detail(), want)
+
+		n.port.BitsPerSecond.Valid, n.PCIe.Hops[0] = false, model.PCIeHop{}
+		h.quiet(2)
+		assert.Equal(t, "degraded", h.conditions(n))
+
+		n.down()
+		h.scrape("down a")
+		assert.Equal(t, "down", h.conditions(n))
+		n.up().gbps(400).pcie(32, 16)
+		h.scrape("up a", "recovered degraded a")
+	}
+}
+
+func TestSlowerThanExpectedFromTheStart(t *testing.T) {
+	h := newHost(t, expect("a", 1, 800), expect("*", 0, 100))
+	h.plug("a")
+	h.plug("b")
+	h.scrape("degraded a")
+	assert.Contains(t, h.detail(), "400 Gb/s, not the 800 Gb/s expected")
+}
+
+func TestPCIeIsNotJudgedWithoutItsLimits(t *testing.T) {
+	h := newHost(t)
+	h.plug("a").pcie(32, 8).PCIe.Hops[0].LanesLimit.Valid = false
+	h.plug("b").pcie(16, 8).PCIe.Hops[0].PortUnknown = true
+	h.scrape()
+}
+
+func TestSpeedReadAsThePortFellIsNotItsBest(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").gbps(25)
+	h.scrape()
+	n.gbps(40) // What mlx5 shows without a link.
+	h.scrape()
+	n.down()
+	h.scrape("down a")
+	n.up().gbps(25)
+	h.scrape("up a")
+}
+
+func TestSpeedSeenOnceIsNotTheBest(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").gbps(25)
+	h.quiet(2)
+	n.gbps(40) // What mlx5 shows if the link falls between the reads of state and speed.
+	h.scrape()
+	n.gbps(25)
+	h.quiet(3)
+}
+
+func TestBondThatLosesAMember(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").bond()
+	h.scrape()
+	member := &n.port.Links[1]
+	member.Carrier.Value, member.BitsPerSecond.Valid = false, false
+	h.scrape("degraded a")
+	assert.Equal(t, "a port 1 is degraded: the bond's member eth1 is down; check that member's cable and switch port", h.detail())
+	member.Carrier.Value, member.BitsPerSecond.Valid = true, true
+	h.scrape("recovered degraded a")
+}
+
+func TestSlowUplinkIsOneFaultForAllAdaptersBehindIt(t *testing.T) {
+	h := newHost(t)
+	uplink := hop("root")
+	uplink.Lanes.Value = 8
+	for i, n := range h.plugAdapters(2) {
+		n.usedBy(job(fmt.Sprint(i))).PCIe.Hops = append(n.PCIe.Hops, uplink)
+	}
+	h.scrape("degraded a0 0 1")
+	assert.Contains(t, h.detail(), "the PCIe switch's uplink to root uses 8 of 16 lanes")
+	assert.Equal(t, []string{"a0 1 degraded pcie", "a1 1 degraded"}, h.report.holding())
+}
+
+func TestExpectingALowerSpeedAcceptsIt(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.quiet(2)
+	n.gbps(200)
+	h.scrape("degraded a")
+	h.cfg.Expect = []Expectation{expect("a", 0, 200)}
+	h.restart()
+	h.scrape("recovered degraded a")
+}
