@@ -4,8 +4,11 @@ const (
 	workload  = "k8s_namespace_name, rdma_workload_kind, rdma_workload_name"
 	condition = ", rdma_port_condition"
 	anywhere  = `host_name!=""`
-	byCounter = "{{rdma_device_name}}/{{rdma_port_number}} {{rdma_counter_name}}"
-	byPause   = "{{network_interface_name}} priority {{rdma_priority}} {{network_io_direction}}"
+	byPort    = "{{rdma_device_name}}/{{rdma_port_number}}"
+	byCounter = byPort + " {{rdma_counter_name}}"
+	byPause   = "{{network_interface_name}} {{pause}} {{network_io_direction}}"
+	// fault has the columns of a table of faults.
+	fault = port + condition + ", rdma_fault_reason, rdma_fault_advice, rdma_fault_workloads"
 )
 
 var boards = []board{
@@ -14,13 +17,12 @@ var boards = []board{
 		variables: []variable{{name: "hosts", label: "host_name", from: "rdma_source_up", many: true}},
 		rows: []row{
 			faults(
-				alarm("Silent hosts", "Hosts that reported within the last hour, but not in the last 3 minutes.",
-					`count(group by (host_name) (present_over_time(rdma_source_up{SCOPE}[1h]))) - (count(group by (host_name) (present_over_time(rdma_source_up{SCOPE}[3m]))) or vector(0))`),
+				alarm(quarter, "Silent hosts", "Hosts that reported within the last day, but not in the last 3 minutes.", hostsWithin("1d")+" - ("+hostsWithin("3m")+" or vector(0))"),
 			),
 			{"Worst ports", []panel{
 				graph("Retransmits", "Loss on the way to the peer.", perSecond, query{onPort, worst(sumBy(port, retransmits("SCOPE")))}),
 				graph("Errors on the wire", "A bad cable, optic or switch port. EFA has none.", perSecond, query{onPort, worst(maxBy(port, wireErrors("SCOPE")))}),
-				graph("PFC pause share", "RoCE: time that the most paused priority stood still.", share, query{onPort, worst(maxBy(port, rate("rdma_pfc_pause_time_seconds_total", "SCOPE")))}),
+				graph("Pause share", "RoCE: time that the most paused priority stood still, or the whole link under global pause.", share, query{onPort, worst(maxBy(port, pauseShare("SCOPE")))}),
 				graph("Transmit wait", "InfiniBand: ticks in which the port had data but could not send.", perSecond, query{onPort, worst(maxBy(port, rate("rdma_port_xmit_wait_total", "SCOPE")))}),
 			}},
 			{"Traffic", []panel{
@@ -37,30 +39,33 @@ var boards = []board{
 		uid: "rdma-node", title: "RDMA / Node", scope: `host_name="$host"`,
 		variables: []variable{{name: "host", label: "host_name", from: "rdma_source_up"}},
 		rows: []row{
-			faults(alarm("Sources down", "Sources of data that do not work. The collector's log has the remedy.",
+			faults(alarm(quarter, "Sources down", "Sources of data that do not work. The collector's log has the remedy.",
 				"sum(1 - "+maxBy("rdma_source_name", "rdma_source_up{SCOPE}")+")")),
 			{"Errors", []panel{
-				graph("Retransmits", "Loss on the way to the peer.", perSecond, query{byCounter, retransmits("SCOPE")}),
-				graph("Errors on the wire", "A bad cable, optic or switch port. EFA has none.", perSecond, query{byCounter, wireErrors("SCOPE")}),
-				graph("Drops", "Packets that this host dropped.", perSecond,
-					query{byCounter, counters("SCOPE", driverDrops, "out_of_buffer", "port_xmit_discards")},
-					query{byPause, rate("rdma_pfc_discards_total", "SCOPE") + " > 0"}),
-				graph("Failed work requests", "What applications see as completion errors.", perSecond,
-					query{byCounter, counters("SCOPE", driverFailures, "req_cqe_error", "resp_cqe_error", "req_transport_retries_exceeded")}),
+				graph("Retransmits", "Loss on the way to the peer.", perSecond, query{byPort, retransmits("SCOPE")}),
+				graph("Timeouts", "A sender waited in vain for an acknowledgement. Several in a row end its connection.", perSecond,
+					query{byPort, rate("rdma_port_timeouts_total", "SCOPE")}),
+				graph("Errors on the wire", "A bad cable, optic or switch port. EFA has none.", perSecond, query{byPort + " {{error_type}}", wireErrors("SCOPE")}),
+				graph("Drops", "Packets that the port dropped.", perSecond,
+					query{byPort + " transmit", rate("rdma_port_xmit_discards_total", "SCOPE")},
+					query{"{{network_interface_name}} priority {{rdma_priority}} {{network_io_direction}}", rate("rdma_pfc_discards_total", "SCOPE") + " > 0"}),
 				graph("Bits repaired by FEC", "A steady rate is normal; a growing one is a failing cable or optic.", perSecond,
 					query{"{{network_interface_name}}", rate("rdma_phy_corrected_bits_total", "SCOPE")}),
 				graph("PCIe errors", "The slot, the riser or the card's seating.", perSecond, query{"{{rdma_device_name}} {{error_type}}", rate("rdma_pcie_errors_total", "SCOPE")}),
 			}},
 			{"Traffic and congestion", []panel{
 				graph("Throughput", "One line for each port and direction.", bitsPerSecond,
-					query{"{{rdma_device_name}}/{{rdma_port_number}} {{network_io_direction}}", "8 * " + rate("rdma_port_io_bytes_total", "SCOPE")}),
+					query{byPort + " {{network_io_direction}}", "8 * " + rate("rdma_port_io_bytes_total", "SCOPE")}),
 				graph("Packets", "One line for each port and direction.", perSecond,
-					query{"{{rdma_device_name}}/{{rdma_port_number}} {{network_io_direction}}", rate("rdma_port_packets_total", "SCOPE")}),
-				graph("PFC pause share", "Received: the switch is congested. Sent: this host cannot keep up.", share, query{byPause, rate("rdma_pfc_pause_time_seconds_total", "SCOPE")}),
-				graph("Congestion signals", "InfiniBand's transmit wait, and RoCE's marks and notifications.", perSecond,
-					query{byCounter, counters("SCOPE", driverCongestion, "port_xmit_wait", "np_ecn_marked_roce_packets", "rp_cnp_handled")}),
-				graph("Driver counters", "Those without a metric of their own, while they move.", perSecond, query{byCounter, rate("rdma_driver_counter_total", "SCOPE") + " > 0"}),
-				list("Workloads", "Who has a device open here, and how many of its verbs objects are listed.", workload+", rdma_device_name", "Objects", "rdma_workload_object_count{SCOPE}"),
+					query{byPort + " {{network_io_direction}}", rate("rdma_port_packets_total", "SCOPE")}),
+				graph("Pause share", "PFC and global pause. Received: the switch is congested. Sent: this host cannot keep up.", share, query{byPause, pauseShare("SCOPE")}),
+				graph("Pause frames", "Some drivers count the frames, but not the time.", perSecond,
+					query{"{{network_interface_name}} priority {{rdma_priority}} {{network_io_direction}}", rate("rdma_pfc_pause_frames_total", "SCOPE")},
+					query{"{{network_interface_name}} global {{network_io_direction}}", rate("rdma_global_pause_frames_total", "SCOPE")}),
+				graph("Transmit wait", "InfiniBand: ticks in which the port had data but could not send.", perSecond, query{byPort, rate("rdma_port_xmit_wait_total", "SCOPE")}),
+				graph("Driver counters", "All other counters, while they move. Failed work requests, lack of buffers and ECN marks are among them.", perSecond,
+					query{byCounter, rate("rdma_driver_counter_total", "SCOPE") + " > 0"}, query{byCounter, otherCounters()}),
+				sizedList(full, "Workloads", "Who has a device open here, and how many of its verbs objects are listed.", workload+", rdma_device_name", "Objects", "rdma_workload_object_count{SCOPE}"),
 			}},
 			{"Inventory", []panel{
 				list("Ports", "Look up the peer that an NCCL error names by its LID or GID.",
@@ -68,7 +73,7 @@ var boards = []board{
 				list("Devices", "Their place in the machine.",
 					"rdma_device_name, rdma_device_driver, rdma_device_firmware_version, rdma_device_pci_address, rdma_device_numa_node, rdma_device_nearest_gpu, rdma_device_parent", "", "rdma_device_info{SCOPE}"),
 				graph("Link speed", "The nominal speed of the ports that are up.", bitsPerSecond,
-					query{"{{rdma_device_name}}/{{rdma_port_number}}", "8 * rdma_port_speed_bytes_per_second{SCOPE} and rdma_port_up{SCOPE} == 1"}),
+					query{byPort, "8 * rdma_port_speed_bytes_per_second{SCOPE} and rdma_port_up{SCOPE} == 1"}),
 				graph("PCIe bandwidth", "Speed times lanes, against what adapter and slot allow.", share,
 					query{"{{rdma_device_name}}", "rdma_pcie_speed_per_second{SCOPE} * rdma_pcie_lanes{SCOPE} / (rdma_pcie_speed_limit_per_second{SCOPE} * rdma_pcie_lanes_limit{SCOPE})"}),
 			}},
@@ -102,8 +107,8 @@ var boards = []board{
 					query{"dropped events", "sum(" + rate("nixl_telemetry_dropped_total", "SCOPE") + ")"}),
 				graph("Slowest agents", "The 99th percentile of transfer time.", seconds,
 					query{"{{host_name}} {{nixl_agent_name}}", worst("histogram_quantile(0.99, " + sumBy("host_name, nixl_agent_name, le", rate("nixl_transfer_duration_seconds_bucket", "SCOPE")) + ")")}),
-				list("Unhealthy ports on these hosts", "Whether or not an agent uses them.", port+condition, "",
-					portStatus(anywhere)+` == 1 and on (host_name) nixl_telemetry_overflows_total{SCOPE}`),
+				list("Faults on these hosts", "Whether or not an agent uses the port.", fault, "",
+					"rdma_port_fault{"+anywhere+"} and on (host_name) nixl_telemetry_overflows_total{SCOPE}"),
 			}},
 			{"Transfers", []panel{
 				graph("Throughput", "Transfers that the agents started and completed.", bitsPerSecond, query{"{{nixl_operation}}", "8 * " + sumBy("nixl_operation", rate("nixl_transfer_io_bytes_total", "SCOPE"))}),
@@ -130,20 +135,22 @@ var namespace = variable{name: "namespace", label: "k8s_namespace_name", from: `
 
 // faults is the first row of the dashboards about hosts.
 func faults(last panel) row {
-	const help = "A virtual function that only mirrors its parent is left out."
-	in := func(condition string) string {
-		return "sum(" + status(`rdma_port_condition="`+condition+`", SCOPE`) + ")"
-	}
+	const once = "A fault counts once, however many ports share its link. "
 	return row{whatIsWrong, []panel{
-		alarm("Ports down", help, in("down")),
-		alarm("Ports flapping", help, in("flapping")),
-		alarm("Ports degraded", help, in("degraded")),
-		alarm("Devices missing", "Needs health.expect in the receiver's configuration.", "sum("+maxBy("host_name", "rdma_device_missing{SCOPE}")+")"),
-		alarm("Counters stuck", "Counters at their maximum, whose rate reads as zero. port_xmit_wait is left out, as it fills on any busy fabric.",
+		alarm(sixth, "Ports down", once+"These should be active, and are not.", faultCount("down")),
+		alarm(sixth, "Ports flapping", once+"These keep going down and coming back.", faultCount("flapping")),
+		alarm(sixth, "Ports unresponsive", once+"Their adapters do not answer.", faultCount("unresponsive")),
+		alarm(sixth, "Ports degraded", once+"These are slower than they should be.", faultCount("degraded")),
+		alarm(sixth, "Ports failing", once+"These work, but are going bad.", faultCount("failing")),
+		alarm(sixth, "Ports congested", once+"These are held up by pause frames.", faultCount("congested")),
+		alarm(quarter, "Ports mismatched", once+"Each differs from all other ports of its kind on its host.", faultCount("mismatched")),
+		alarm(quarter, "Devices missing", "Those that health.expect asks for, and adapters that the receiver remembers.", "sum("+maxBy("host_name", "rdma_device_missing{SCOPE}")+")"),
+		alarm(quarter, "Counters stuck", "Counters at their maximum, whose rate reads as zero. port_xmit_wait is left out, as it fills on any busy fabric.",
 			`count(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait", SCOPE}) or 0 * count(rdma_port_up{SCOPE})`),
 		last,
-		list("Unhealthy ports", help, port+condition, "", status("SCOPE")+" == 1"),
-		list("Workloads on them", whichPorts, workload+", rdma_workload_owner_name, "+port, "",
+		sizedList(full, "Faults", "One row for each fault, with the workloads that were on the link when it began.", fault, "", "rdma_port_fault{SCOPE}"),
+		list("Vanished adapters", "Adapters that the receiver remembers, and that are gone.", device+", rdma_device_pci_address, rdma_fault_workloads", "", "rdma_device_vanished{SCOPE}"),
+		list("Workloads on unhealthy ports", whichPorts, workload+", rdma_workload_owner_name, "+port, "",
 			workloadPorts()+" and on ("+port+") "+portStatus("SCOPE")+" == 1"),
 	}}
 }
@@ -154,12 +161,12 @@ func workloadRows(by, legend string) []row {
 	own := "(" + rate("rdma_port_io_bytes_total", "SCOPE") + " or " + rate("rdma_workload_io_bytes_total", "SCOPE") + ")"
 	return []row{
 		{whatIsWrong, []panel{
+			sizedList(full, "Faults on its hosts", "A port that it uses may share the link of another port, which then has the fault.", fault, "", onItsHosts("rdma_port_fault{"+anywhere+"}")),
 			list("Unhealthy ports in use", whichPorts, port+condition, "", used(portStatus(anywhere)+" == 1")),
 			graph("Queue pairs by state", "Those in ERR have lost their connection."+ifListed, count,
 				query{"{{rdma_queue_pair_state}}", sumBy("rdma_queue_pair_state", "rdma_workload_queue_pair_count{SCOPE}")}),
 			graph("Retransmits on its ports", shared, perSecond, query{onPort, worst(used(sumBy(port, retransmits(anywhere))))}),
-			graph("PFC pause share on its hosts", "Pauses hold up every user of a physical port.", share,
-				query{onPort, worst("(" + maxBy(port, rate("rdma_pfc_pause_time_seconds_total", anywhere)) + " and on (host_name) (" + knownPorts + " or " + withoutPort + "))")}),
+			graph("Pause share on its hosts", "Pauses hold up every user of a physical port.", share, query{onPort, worst(onItsHosts(maxBy(port, pauseShare(anywhere))))}),
 		}},
 		{"Traffic", []panel{
 			graph("Its own throughput", "Needs a device of its own, or per-process counter sets. "+apart, bitsPerSecond, traffic(own, by, legend)...),

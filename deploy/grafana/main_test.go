@@ -6,7 +6,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog/plugins"
@@ -83,29 +82,6 @@ func TestVariablesAndLinksLeadSomewhere(t *testing.T) {
 		}
 		if column := regexp.MustCompile(`"\w+_\w+": ""`).Find(text); column != nil {
 			t.Errorf("%s has a column without a heading: %s", b.uid, column)
-		}
-	}
-}
-
-func TestRulesCountTheSameRetransmits(t *testing.T) {
-	// Once for ports, and once for whole devices.
-	if bytes.Count(read(t, "../prometheus/rules.yaml"), []byte(`"`+driverRetransmits+`"`)) != 2 {
-		t.Error("rules.yaml and driverRetransmits name different counters")
-	}
-}
-
-func TestPatternsNameEachDriversCounters(t *testing.T) {
-	for pattern, names := range map[string]string{
-		driverRetransmits: "RetransSegs tcpRetransSegs ip4RetransSegs ip6RetransSegs requester_timeout requester_oos_nak sq_num_oos sq_num_to",
-		driverDrops:       "resp_rx_outof_buf ip4InDiscards ip6InDiscards rx_pps_limit_drop_cnt tx_bps_limit_drop_cnt hw_rx_disable_drop_cnt",
-		driverFailures:    "req_rx_cqe_err resp_rx_cqe_err req_tx_retry_excd_err requester_retries_exceeded sq_num_tree retry_exceeded_err",
-		driverCongestion:  "rx_cnp_pkt rx_cnp_pkts rx_rdma_ecn_pkts rx_rdma_cnp_pkts cnpHandled RxECNMrkd received_cnps received_ecns",
-	} {
-		matcher := regexp.MustCompile("^(" + pattern + ")$")
-		for name := range strings.FieldsSeq(names) {
-			if !matcher.MatchString(name) {
-				t.Errorf("%s does not match %s", pattern, name)
-			}
 		}
 	}
 }

@@ -31,6 +31,14 @@ const (
 	share          unit = "percentunit"
 )
 
+// These are widths of panels, in Grafana's 24 columns.
+const (
+	sixth   = 4
+	quarter = 6
+	half    = 12
+	full    = 24
+)
+
 var datasource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 
 // columns gives each label its heading, and the dashboard and variable that it links to.
@@ -48,6 +56,9 @@ var columns = map[string]struct{ heading, board, variable string }{
 	"rdma_device_numa_node":        {heading: "NUMA node"},
 	"rdma_device_parent":           {heading: "Parent"},
 	"rdma_device_pci_address":      {heading: "PCI address"},
+	"rdma_fault_advice":            {heading: "What to do"},
+	"rdma_fault_reason":            {heading: "Cause"},
+	"rdma_fault_workloads":         {heading: "Workloads at the time"},
 	"rdma_port_condition":          {heading: "Condition"},
 	"rdma_port_gid":                {heading: "GID"},
 	"rdma_port_lid":                {heading: "LID"},
@@ -63,10 +74,10 @@ func target(index int, scope, expr string) *prometheus.DataqueryBuilder {
 }
 
 // alarm is a number that is red unless it is 0. It is never green for lack of data.
-func alarm(title, help, expr string) panel {
+func alarm(width uint32, title, help, expr string) panel {
 	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
 		steps := []dashboard.Threshold{{Color: "text"}, {Value: new(0.0), Color: "green"}, {Value: new(1.0), Color: "red"}}
-		return stat.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(4).Height(4).
+		return stat.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(width).Height(4).
 			Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)).
 			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
 			GraphMode(common.BigValueGraphModeNone).Orientation(common.VizOrientationAuto).
@@ -80,7 +91,7 @@ func graph(title, help string, u unit, queries ...query) panel {
 		for i, q := range queries {
 			targets = append(targets, target(i, scope, q.expr).Range().LegendFormat(q.legend))
 		}
-		return timeseries.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(12).Height(8).
+		return timeseries.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(half).Height(8).
 			Unit(string(u)).Min(0).Targets(targets).
 			Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
 			Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
@@ -89,8 +100,12 @@ func graph(title, help string, u unit, queries ...query) panel {
 
 // list is a table of expr summed by the labels. The sum is shown if value names its column.
 func list(title, help, labels, value, expr string) panel {
+	return sizedList(half, title, help, labels, value, expr)
+}
+
+func sizedList(width uint32, title, help, labels, value, expr string) panel {
 	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
-		b := table.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(12).Height(8).
+		b := table.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(width).Height(8).
 			Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{})).
 			WithTarget(target(0, scope, sumBy(labels, expr)).Instant().Format(prometheus.PromQueryFormatTable))
 		order, headings := map[string]int{}, map[string]string{"Value": value}

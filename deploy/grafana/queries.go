@@ -15,42 +15,25 @@ const (
 	onPort = "{{host_name}} {{rdma_device_name}}/{{rdma_port_number}}"
 )
 
-// Names under which drivers count what mlx5 has named metrics for.
-const (
-	driverRetransmits = "retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp|ip[46])?RetransSegs|RcTimeOut|requester_(timeout|oos_nak)|completer_retry_err|sq_num_(oos|to)"
-	driverDrops       = "rx_drops|rx_roce_discards|tx_roce_discards|rx_out_of_buffer|resp_rx_outof_buf|ip[46]InDiscards|(hw_)?[rt]x_(disable|[bp]ps_limit)_drop_cnt"
-	driverFailures    = "rdma_(read|write)_wr_err|max_retry_exceeded|(req|resp)_rx_cqe_err|req_tx_retry_excd_err|requester_retries_exceeded|sq_num_tree|retry_exceeded_err"
-	driverCongestion  = "rx_ecn_marked_pkts|rx_cnp_pkts?|rx_rdma_(ecn|cnp)_pkts|cnpHandled|RxECNMrkd|received_(cnps|ecns)"
-)
-
 // rate is a counter's rate on the series that match.
 func rate(metric, matchers string) string {
 	return fmt.Sprintf("rate(%s{%s}[$__rate_interval])", metric, matchers)
 }
 
-// counters is the rates of named kernel counters and of the driver's own that
-// match a pattern, told apart by rdma_counter_name.
-func counters(matchers, pattern string, names ...string) string {
-	var terms []string
-	for _, name := range names {
-		terms = append(terms, fmt.Sprintf(`label_replace(%s, "rdma_counter_name", %q, "", "")`, rate("rdma_"+name+"_total", matchers), name))
-	}
-	if pattern != "" {
-		// A device's counter is left out if its ports have it too, as on mlx4.
-		const metric = "rdma_driver_counter_total"
-		own := fmt.Sprintf("rdma_counter_name=~%q, %s", pattern, matchers)
-		terms = append(terms, fmt.Sprintf("(%s or ignoring (rdma_port_number) %s)", rate(metric, own+`, rdma_port_number!="0"`), rate(metric, own)))
-	}
-	return "(" + strings.Join(terms, " or ") + ")"
+func retransmits(matchers string) string { return rate("rdma_port_retransmits_total", matchers) }
+func wireErrors(matchers string) string  { return rate("rdma_port_errors_total", matchers) }
+
+// pauseShare is the share of time that PFC stopped each priority, or global pause the whole link.
+func pauseShare(matchers string) string {
+	return fmt.Sprintf(`(label_replace(%s, "pause", "priority $1", "rdma_priority", "(.*)") or label_replace(%s, "pause", "global", "", ""))`,
+		rate("rdma_pfc_pause_time_seconds_total", matchers), rate("rdma_global_pause_time_seconds_total", matchers))
 }
 
-func retransmits(matchers string) string {
-	return counters(matchers, driverRetransmits, "packet_seq_err", "local_ack_timeout_err", "roce_adp_retrans")
-}
-
-func wireErrors(matchers string) string {
-	return fmt.Sprintf(`(%s or label_replace(%s, "rdma_counter_name", "$1", "error_type", "(.*)"))`,
-		counters(matchers, "", "symbol_error", "port_rcv_errors", "link_error_recovery"), rate("rdma_phy_errors_total", matchers))
+// otherCounters is the rates of the named counters that no other panel shows. A rate
+// loses its metric's name, so that is first copied to a label, in a subquery.
+func otherCounters() string {
+	const shown = `rdma_((port|pfc|phy|pcie|global_pause|device|driver|ethtool|workload)_.+|.+cast_.+)`
+	return `rate(label_replace({__name__=~"rdma_.+_total", __name__!~"` + shown + `", SCOPE}, "rdma_counter_name", "$1", "__name__", "rdma_(.+)_total")[5m:1m]) > 0`
 }
 
 func sumBy(labels, expr string) string { return fmt.Sprintf("sum by (%s) (%s)", labels, expr) }
@@ -59,19 +42,15 @@ func worst(expr string) string         { return fmt.Sprintf("topk(10, %s > 0)", 
 
 func portStatus(matchers string) string { return "rdma_port_status{" + matchers + "}" }
 
-// status is rdma_port_status, less the virtual functions that mirror their parent: its port of the same
-// number or, if the function has just one, any port. In switchdev mode the uplink is the last.
-func status(matchers string) string {
-	bad := portStatus(matchers) + " == 1"
-	parents := fmt.Sprintf(`topk by (%s) (1, rdma_device_info{rdma_device_parent!="", SCOPE})`, device)
-	likeParent := func(labels string) string {
-		return fmt.Sprintf(`%s * on (%s) group_left (rdma_device_parent) %s `+
-			`and on (host_name, rdma_device_parent%s) label_replace(%s, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")`,
-			maxBy(port+condition, bad), device, parents, labels, bad)
-	}
-	onePort := fmt.Sprintf(` unless on (%s) rdma_port_status{rdma_port_number!="1", SCOPE}`, device)
-	return fmt.Sprintf("(%[1]s unless on (%[2]s) (%[3]s) unless on (%[2]s) (%[4]s))",
-		maxBy(port+condition, portStatus(matchers)), port+condition, likeParent(", rdma_port_number"+condition), likeParent(condition)+onePort)
+// hostsWithin counts the hosts that have reported within a time.
+func hostsWithin(duration string) string {
+	return `count(group by (host_name) (present_over_time(rdma_source_up{rdma_source_name="sysfs", SCOPE}[` + duration + `])))`
+}
+
+// faultCount is how many faults of a condition there are. It is 0 only if some port is judged for that condition.
+func faultCount(name string) string {
+	matchers := fmt.Sprintf("{rdma_port_condition=%q, SCOPE}", name)
+	return fmt.Sprintf("count(%s) or 0 * count(rdma_port_status%s)", maxBy(port, "rdma_port_fault"+matchers), matchers)
 }
 
 // knownPorts pairs each workload with the ports that it owns or has queue pairs on.
@@ -93,11 +72,14 @@ func workloadPorts() string {
 	return "(" + strings.Join(terms, " or ") + ")"
 }
 
-// used keeps the series of expr that are about a port of the dashboard's workloads,
-// or about its whole device: port 0, which has mlx5's counters in switchdev mode.
+// used keeps the series of expr that are about a port of the dashboard's workloads.
 func used(expr string) string {
-	return fmt.Sprintf(`(%[1]s and on (%[2]s) (%[3]s or label_replace(%[4]s, "rdma_port_number", "0", "", "")) or %[1]s and on (%[5]s) %[6]s)`,
-		expr, port, knownPorts, maxBy(device, knownPorts), device, withoutPort)
+	return fmt.Sprintf(`(%[1]s and on (%[2]s) %[3]s or %[1]s and on (%[4]s) %[5]s)`, expr, port, knownPorts, device, withoutPort)
+}
+
+// onItsHosts keeps the series of expr that are about a host of the dashboard's workloads.
+func onItsHosts(expr string) string {
+	return fmt.Sprintf("(%s and on (host_name) (%s or %s))", expr, knownPorts, withoutPort)
 }
 
 // traffic draws physical and virtual functions apart. Some drivers count a

@@ -1,51 +1,28 @@
 # Recording and alerting rules for the RDMA receiver. They need resource
 # attributes as labels, as every Prometheus example here sets up, and host names
-# that are unique within one Prometheus. Tags are kept on every alert.
+# that are unique within one Prometheus.
+#
+# The receiver judges the links, and the alerts relay its verdicts. An alert's
+# labels say only where the fault is, with your tags. What can change while a fault
+# stands is in the description, so that one fault is one alert from start to end.
 #
 # A workload has an `instance` of its own, so joins use the host, device and port.
 # They leave out series without a host name, which would match every host.
 #
-# The receiver ends a series as soon as it has no value for it, also when a read
-# fails once. So that one gap neither ends an alert nor restarts its wait, rules
-# look back 3m, which spans one missing scrape at an interval of 1m.
+# Some rules read their own last result. Keep all rules in one group, in this order.
 
 groups:
   - name: rdma
     rules:
       - record: rdma:virtual_function:info
-        # topk, because a renamed parent's old series is in the range too.
         expr: |
-          topk by (host_name, rdma_device_name) (1,
-            group by (host_name, rdma_device_name, rdma_device_parent) (last_over_time(rdma_device_info{host_name!="", rdma_device_parent!=""}[3m]))
+          group by (host_name, rdma_device_name, rdma_device_parent) (
+            rdma_device_info{host_name!="", rdma_device_virtual="true", rdma_device_parent!=""}
           )
 
-      # Ports in a bad condition. A port keeps its status when its own reads fail, but not when
-      # the search for devices fails. A port that has only now gone out of view keeps its condition.
+      # Every port that is in a bad condition, also one that only shares a bad link.
       - record: rdma:port_condition:info
-        expr: |
-          rdma_port_status == 1
-          or (
-            last_over_time(rdma_port_status[3m]) == 1
-            unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_status
-            and on (host_name) changes(rdma_source_up{rdma_source_name=~"sysfs|namespaces"}[3m]) > 0
-          )
-
-      # The same, less the virtual functions that only mirror their parent: its port of the same
-      # number or, if the function has just one, any port. In switchdev mode the uplink is the last.
-      - record: rdma:port_fault:info
-        expr: |
-          rdma:port_condition:info
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
-            rdma:port_condition:info * on (host_name, rdma_device_name) group_left (rdma_device_parent) rdma:virtual_function:info
-            and on (host_name, rdma_device_parent, rdma_port_number, rdma_port_condition)
-            label_replace(rdma:port_condition:info, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")
-          )
-          unless on (host_name, rdma_device_name, rdma_port_condition) (
-            rdma:port_condition:info * on (host_name, rdma_device_name) group_left (rdma_device_parent) rdma:virtual_function:info
-            and on (host_name, rdma_device_parent, rdma_port_condition)
-            label_replace(rdma:port_condition:info, "rdma_device_parent", "$1", "rdma_device_name", "(.*)")
-            unless on (host_name, rdma_device_name) rdma_port_status{rdma_port_number!="1"}
-          )
+        expr: rdma_port_status == 1
 
       # Every port, whoever owns it, and whether or not its state can be read just now.
       - record: rdma:port:info
@@ -87,168 +64,303 @@ groups:
           or
           rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
             group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
+          or
+          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="unresponsive"})
+          or
+          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="failing"})
+          or
+          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="congested"})
+          or
+          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
 
-      # Times a second that a sender had to send again, whatever its driver calls that.
-      # A device's counter is left out if its ports have it too, as on mlx4.
       - record: rdma:port_retransmits:rate5m
+        expr: rate(rdma_port_retransmits_total[5m])
+
+      # When each host last reported, in Unix time. A host is forgotten after a day of silence.
+      - record: rdma:host_last_report:timestamp_seconds
         expr: |
-          sum without (rdma_counter_name) (
-            label_replace(rate(rdma_packet_seq_err_total[5m]), "rdma_counter_name", "packet_seq_err", "", "")
-            or label_replace(rate(rdma_local_ack_timeout_err_total[5m]), "rdma_counter_name", "local_ack_timeout_err", "", "")
-            or label_replace(rate(rdma_roce_adp_retrans_total[5m]), "rdma_counter_name", "roce_adp_retrans", "", "")
-            or (
-              rate(rdma_driver_counter_total{rdma_counter_name=~"retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp|ip[46])?RetransSegs|RcTimeOut|requester_(timeout|oos_nak)|completer_retry_err|sq_num_(oos|to)", rdma_port_number!="0"}[5m])
-              or ignoring (rdma_port_number)
-              rate(rdma_driver_counter_total{rdma_counter_name=~"retrans_pkts|to_retransmits|seq_err_naks_rcvd|req_rx_pkt_seq_err|tx_rdma_ack_timeout|(tcp|ip[46])?RetransSegs|RcTimeOut|requester_(timeout|oos_nak)|completer_retry_err|sq_num_(oos|to)"}[5m])
+          topk by (host_name) (1,
+            max without (instance, rdma_source_name) (timestamp(rdma_source_up))
+            or last_over_time(rdma:host_last_report:timestamp_seconds[1h]) > time() - 24 * 3600
+          )
+
+      # One series for each fault, with its reason, advice and workloads.
+      - record: rdma:port_fault:info
+        expr: |
+          # A collector that stops leaves its series behind for 5m, so the newest report counts.
+          group without () (
+            topk by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (1,
+              timestamp(rdma_port_fault{host_name!=""})
+              or label_replace(timestamp(rdma_port_fault{host_name=""}), "host_name", "$1", "instance", "([^/]*).*")
+            )
+            unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+              max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma_port_status) == 0
+          )
+          # A fault stands for up to 15m while its port is out of view, as in a restart or a move to a pod.
+          or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            rdma:port_fault:info
+            and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma_port_fault[15m])
+            unless on (host_name, rdma_device_name, rdma_port_number) rdma:port:info
+            # The alert on an adapter that is gone takes over.
+            unless on (host_name) (rdma_device_missing > 0 and rdma_device_missing offset 3m > 0)
+            # A port may go down just before its device is removed.
+            unless (
+              rdma:port_fault:info
+              and on (host_name) rdma_source_up{rdma_source_name="sysfs"} == 1
+              unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 2m
             )
           )
 
+      # The faults to alert on, with the labels of their alerts.
+      - record: rdma:port_alert:info
+        expr: |
+          (
+            # A fault keeps the labels that it began with, because those that a pod sets have no fixed names.
+            rdma:port_alert:info and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info
+            or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+            group without (
+              rdma_fault_reason, rdma_fault_advice, rdma_fault_workloads,
+              instance, container_id, slurm_job_id, k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+              k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
+              rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
+            ) (rdma:port_fault:info)
+          )
+          # The alert on a flapping link stands for the other signs of its bad cable.
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie"}
+            and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
+          )
+
+      # Each adapter that the receiver remembers and that is gone. It too stands for up to 15m without a report.
+      - record: rdma:device_vanished:info
+        expr: |
+          group without (instance) (rdma_device_vanished unless on (host_name) max by (host_name) (rdma_device_missing) == 0)
+          or (
+            rdma:device_vanished:info
+            and on (host_name) present_over_time(rdma_device_vanished[15m])
+            unless on (host_name) rdma_device_missing
+          )
+
+      # How many devices each host lacks, likewise.
+      - record: rdma:device_missing:count
+        expr: |
+          max without (instance) (rdma_device_missing)
+          or on (host_name) (rdma:device_missing:count and on (host_name) present_over_time(rdma_device_missing[15m]))
+
       - alert: RDMAPortDown
-        expr: rdma:port_fault:info{rdma_port_condition="down"}
+        expr: rdma:port_alert:info{rdma_port_condition="down"}
         for: 1m
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is down."
+          description: &fault |-
+            {{ range printf "rdma:port_fault:info{host_name=%q, rdma_device_name=%q, rdma_port_number=%q, rdma_port_condition=%q}"
+              $labels.host_name $labels.rdma_device_name $labels.rdma_port_number $labels.rdma_port_condition | query -}}
+            Cause: {{ .Labels.rdma_fault_reason }}. What to do: {{ .Labels.rdma_fault_advice }}.
+            Workloads on the link when the fault began: {{ or .Labels.rdma_fault_workloads "none" }}.
+            {{- end }}
           threshold: The receiver's verdict. Waiting 1m is our own choice.
           runbook_url: docs/troubleshooting.md#rdmaportdown
 
       - alert: RDMAPortFlapping
-        expr: rdma:port_fault:info{rdma_port_condition="flapping"}
+        expr: rdma:port_alert:info{rdma_port_condition="flapping"}
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is flapping."
-          threshold: The receiver's health.flap_count and health.flap_window. Their defaults are our own choice.
+          summary: >-
+            {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is flapping
+            {{- if printf `rdma:port_fault:info{host_name=%q, rdma_device_name=%q, rdma_port_number=%q, rdma_port_condition="down"}`
+            $labels.host_name $labels.rdma_device_name $labels.rdma_port_number | query }}, and is down now{{ end }}.
+          description: *fault
+          threshold: The receiver's health.flap_count and health.flap_window.
           runbook_url: docs/troubleshooting.md#rdmaportflapping
 
+      - alert: RDMAPortUnresponsive
+        expr: rdma:port_alert:info{rdma_port_condition="unresponsive"}
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} does not answer."
+          description: *fault
+          threshold: The receiver's verdict. Waiting 1m, for a reset to finish, is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaportunresponsive
+
       - alert: RDMAPortDegraded
-        expr: rdma:port_fault:info{rdma_port_condition="degraded"}
+        expr: rdma:port_alert:info{rdma_port_condition="degraded"}
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is slower than it should be."
-          threshold: The receiver's health.expect, the best speed seen, or the PCIe limits. Waiting 5m is our own choice.
+          description: *fault
+          threshold: The receiver's health.expect, the best speed seen, a bond's members, or the PCIe limits. Waiting 5m is our own choice.
           runbook_url: docs/troubleshooting.md#rdmaportdegraded
 
+      - alert: RDMASymbolErrors
+        expr: |
+          rdma:port_alert:info{rdma_port_condition="failing"}
+          and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+            rdma:port_fault:info{rdma_fault_reason=~"symbol_errors|receive_errors"}
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} keeps receiving damaged data."
+          description: *fault
+          threshold: The receiver's health.error_limit and health.flap_window.
+          runbook_url: docs/troubleshooting.md#rdmasymbolerrors
+
+      - alert: RDMAPortFailing
+        expr: |
+          rdma:port_alert:info{rdma_port_condition="failing"}
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+            rdma:port_fault:info{rdma_fault_reason=~"symbol_errors|receive_errors"}
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} works, but is going bad."
+          description: *fault
+          threshold: The receiver's health.flap_count and health.flap_window, or one uncorrected PCIe error.
+          runbook_url: docs/troubleshooting.md#rdmaportfailing
+
+      - alert: RDMAPauseShareHigh
+        expr: rdma:port_alert:info{rdma_port_condition="congested"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is held up by pause frames."
+          description: *fault
+          threshold: The receiver's health.pause_limit. Waiting 1m is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmapausesharehigh
+
+      - alert: RDMAPortMismatched
+        expr: rdma:port_alert:info{rdma_port_condition="mismatched"}
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} differs from the host's other ports of its kind."
+          description: *fault
+          threshold: The only one that differs among four or more. Waiting 5m is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaportmismatched
+
       - alert: RDMADeviceMissing
-        expr: last_over_time(rdma_device_missing[3m]) > 0
+        # The count includes the adapters that RDMADeviceVanished reports.
+        expr: |
+          (
+            rdma:device_missing:count - on (host_name) group_left () count by (host_name) (rdma:device_vanished:info{rdma_device_expected="false"})
+            or rdma:device_missing:count
+          ) > 0
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.host_name }} lacks {{ $value }} of its expected RDMA devices."
+          description: |-
+            What to do: look for the adapters in lspci, and for a driver, firmware or PCIe fault in the kernel log.
+            {{- range printf `rdma:device_vanished:info{host_name=%q, rdma_device_expected="true"}` $labels.host_name | query | sortByLabel "rdma_device_name" }}
+            Workloads on {{ .Labels.rdma_device_name }} when it vanished: {{ or .Labels.rdma_fault_workloads "none" }}.
+            {{- end }}
           threshold: The receiver's health.expect. Waiting 5m, for drivers to load, is our own choice.
           runbook_url: docs/troubleshooting.md#rdmadevicemissing
 
       - alert: RDMADeviceVanished
-        # By PCI address, which outlasts a rename and a move to a pod.
-        expr: |
-          group without (rdma_device_name, rdma_device_uverbs, rdma_device_firmware_version, rdma_device_parent_interface, rdma_device_nearest_gpu) (
-            present_over_time(rdma_device_info{host_name!="", rdma_device_virtual="false", rdma_device_pci_address!=""}[1h])
-          )
-          unless on (host_name, rdma_device_pci_address) rdma_device_info
-          and on (host_name) max_over_time(rdma_source_up{rdma_source_name="sysfs"}[3m]) == 1
+        expr: group without (rdma_device_expected, rdma_fault_workloads) (rdma:device_vanished:info{rdma_device_expected="false"})
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "The adapter at {{ $labels.rdma_device_pci_address }} on {{ $labels.host_name }} has vanished."
-          threshold: Absent for 5m after being seen within the last hour. This is our own choice.
+          summary: "The adapter {{ $labels.rdma_device_name }} at {{ $labels.rdma_device_pci_address }} on {{ $labels.host_name }} has vanished."
+          description: |-
+            What to do: look for the adapter in lspci, and for a driver, firmware or PCIe fault in the kernel log.
+            {{- range printf "rdma:device_vanished:info{host_name=%q, rdma_device_name=%q}" $labels.host_name $labels.rdma_device_name | query }}
+            Workloads on it when it vanished: {{ or .Labels.rdma_fault_workloads "none" }}.
+            {{- end }}
+          threshold: The receiver's memory of its adapters. Waiting 5m, for drivers to load, is our own choice.
           runbook_url: docs/troubleshooting.md#rdmadevicevanished
 
-      - alert: RDMASymbolErrors
-        # The wait is longer than the range, so the one burst from a replugged cable stays quiet.
-        # A very bad link fills the counter before the wait is over.
+      # The remaining alerts relay no verdict. Those on a port give way to a verdict that explains them.
+
+      - alert: RDMARetransmitsHigh
         expr: |
-          increase(rdma_symbol_error_total[10m]) > 10
-          or max without (error_type) (increase(rdma_phy_errors_total[10m])) > 10
-          or max without (rdma_counter_name) (last_over_time(rdma_counter_saturated{rdma_counter_name="symbol_error"}[3m])) == 1
-        for: 15m
+          (rdma:port_retransmits:rate5m > 1)
+          / ignoring (network_io_direction) rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
+          > 0.001
+          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_condition:info{rdma_port_condition=~"down|flapping|failing|congested"}
+        for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} keeps receiving damaged data."
-          threshold: More than 10 uncorrected errors in 10m, or a full counter, for 15m. This is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmasymbolerrors
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} retransmits for {{ $value | humanizePercentage }} of its packets."
+          description: "Packets are lost beyond this link. What to do: look at the peer's link, and for drops at the switches."
+          threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
 
       - alert: RDMACounterSaturated
-        # port_xmit_wait fills up on any busy fabric.
-        expr: last_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[3m]) == 1
+        # port_xmit_wait fills up on any busy fabric. The range spans a restart or a failed read.
+        expr: |
+          group without (
+            instance, container_id, slurm_job_id, k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+            k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
+            rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
+          ) (present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m]))
+          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition=~"flapping|failing"}
         for: 15m
         labels:
           severity: info
         annotations:
           summary: "{{ $labels.rdma_counter_name }} of {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is stuck at its maximum."
+          description: "The counter hides any further rise. What to do: clear it, as with perfquery -R."
           threshold: The counter's width in the kernel. Waiting 15m is our own choice.
           runbook_url: docs/troubleshooting.md#rdmacountersaturated
-
-      - alert: RDMAPauseShareHigh
-        expr: rate(rdma_pfc_pause_time_seconds_total[5m]) > 0.1
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: "Priority {{ $labels.rdma_priority }} of {{ $labels.network_interface_name }} on {{ $labels.host_name }} is paused {{ $value | humanizePercentage }} of the time ({{ $labels.network_io_direction }})."
-          threshold: Paused more than 10% of the time, for 10m. This is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmapausesharehigh
-
-      - alert: RDMARetransmitsHigh
-        # Port 0 is the whole device, as on mlx5 in switchdev mode. Its packets are those of all its ports.
-        expr: |
-          (rdma:port_retransmits:rate5m > 1)
-          / ignoring (network_io_direction) (
-            rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
-            or label_replace(
-              sum without (rdma_port_number, rdma_port_link_layer, rdma_port_lid, rdma_port_gid, rdma_port_lanes, network_interface_name) (
-                rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
-              ),
-              "rdma_port_number", "0", "", ""
-            )
-          )
-          > 0.001
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.rdma_device_name }}{{ if ne $labels.rdma_port_number "0" }} port {{ $labels.rdma_port_number }}{{ end }} on {{ $labels.host_name }} retransmits for {{ $value | humanizePercentage }} of its packets.'
-          threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
-
-      - alert: RDMACollectionStalled
-        # Not `up`, which a Prometheus that is pushed to does not have.
-        expr: |
-          group without (rdma_source_name) (present_over_time(rdma_source_up[1h]))
-          unless on (host_name) present_over_time(rdma_source_up[3m])
-        for: 2m
-        labels:
-          severity: warning
-        annotations:
-          summary: "{{ $labels.host_name }} has stopped reporting RDMA metrics."
-          threshold: Silent for 5m after reporting within the last hour. This is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmacollectionstalled
 
       - alert: RDMAReadsFailing
         # A read that keeps failing is tried as rarely as every 5m, so the range spans several
         # tries. The wait is longer than the range, so one failure stays quiet.
-        expr: increase(rdma_device_read_errors_total[35m]) > 0
+        expr: |
+          sum without (
+            instance, container_id, slurm_job_id, k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+            k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
+            rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
+          ) (increase(rdma_device_read_errors_total[35m])) > 0
+          unless on (host_name, rdma_device_name) rdma:port_condition:info{rdma_port_condition="unresponsive"}
         for: 40m
         labels:
           severity: warning
         annotations:
           summary: "Reads of {{ $labels.rdma_device_name }} on {{ $labels.host_name }} keep failing or timing out."
+          description: "Some of the device's values are missing. What to do: look in the collector's log, which names the read."
           threshold: A failure at least every 35m, for 40m. This is our own choice.
           runbook_url: docs/troubleshooting.md#rdmareadsfailing
 
+      - alert: RDMACollectionStalled
+        # Not `up`, which a Prometheus that is pushed to does not have.
+        expr: time() - rdma:host_last_report:timestamp_seconds >= 180
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.host_name }} has stopped reporting RDMA metrics."
+          description: "Its links are not watched. What to do: check the host, then the collector and its log."
+          threshold: Silent for 5m after reporting within the last day. This is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmacollectionstalled
+
       - alert: RDMASourceDown
-        expr: rdma_source_up == 0
+        # The range spans a restart.
+        expr: max without (instance) (last_over_time(rdma_source_up[10m])) == 0
         for: 15m
         labels:
           # Without sysfs no link is watched.
           severity: '{{ if eq $labels.rdma_source_name "sysfs" }}warning{{ else }}info{{ end }}'
         annotations:
           summary: "The source {{ $labels.rdma_source_name }} does not work on {{ $labels.host_name }}."
+          description: "What to do: look in the collector's log, which has the cause and the remedy."
           threshold: The receiver's own report. Waiting 15m is our own choice.
           runbook_url: docs/troubleshooting.md#rdmasourcedown
 
@@ -259,5 +371,6 @@ groups:
           severity: warning
         annotations:
           summary: "The NIXL agent {{ $labels.nixl_agent_name }} on {{ $labels.host_name }} keeps losing telemetry, so its metrics read low."
+          description: "Its transfers are unharmed. What to do: raise NIXL_TELEMETRY_BUFFER_SIZE in the application."
           threshold: A loss at least every 5m, for 10m. This is our own choice.
           runbook_url: docs/troubleshooting.md#nixltelemetrylost

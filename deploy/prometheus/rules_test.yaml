@@ -6,87 +6,312 @@ rule_files: [rules.yaml]
 evaluation_interval: 1m
 
 tests:
-  - name: a port that is down, and virtual functions
+  - name: a port that is down has one alert, whose text follows the reason
     input_series:
-      - {series: 'rdma_port_status{host_name="a", rack="12", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
-      # It mirrors its parent, and has just moved from the host to a pod.
-      - {series: 'rdma_port_status{host_name="a", instance="pod", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
-      - {series: 'rdma_device_info{host_name="a", instance="pod", rdma_device_name="vf", rdma_device_parent="pf"}', values: 1x10}
-      - {series: 'rdma_device_info{host_name="a", instance="a", rdma_device_name="vf", rdma_device_parent="pf"}', values: "1"}
-      # On another host, one is down alone. Its parent has been renamed.
-      - {series: 'rdma_port_status{host_name="b", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
-      - {series: 'rdma_port_status{host_name="b", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: 0x10}
-      - {series: 'rdma_device_info{host_name="b", rdma_device_name="vf", rdma_device_parent="pf"}', values: 1x10}
-      - {series: 'rdma_device_info{host_name="b", rdma_device_name="vf", rdma_device_parent="old"}', values: "1"}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_advice="check the cable", rdma_fault_workloads="slurm_job/7"}', values: _ 1x2 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_advice="check the manager", rdma_fault_workloads="slurm_job/7"}', values: _x4 1 1 stale}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
+      # This virtual function only shares the link.
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
     alert_rule_test:
       - {alertname: RDMAPortDown, eval_time: 1m}
       - alertname: RDMAPortDown
         eval_time: 2m
         exp_alerts:
-          - exp_labels: {severity: critical, host_name: a, rack: "12", rdma_device_name: pf, rdma_port_number: "1", rdma_port_condition: down}
+          - exp_labels: {severity: critical, host_name: a, rack: "12", rdma_device_name: d, rdma_port_number: "1", rdma_port_condition: down}
             exp_annotations:
-              summary: pf port 1 on a is down.
+              summary: d port 1 on a is down.
+              description: |-
+                Cause: no_link. What to do: check the cable.
+                Workloads on the link when the fault began: slurm_job/7.
               threshold: The receiver's verdict. Waiting 1m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaportdown
-          - exp_labels: {severity: critical, host_name: b, rdma_device_name: vf, rdma_port_number: "1", rdma_port_condition: down}
+      - alertname: RDMAPortDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, host_name: a, rack: "12", rdma_device_name: d, rdma_port_number: "1", rdma_port_condition: down}
             exp_annotations:
-              summary: vf port 1 on b is down.
+              summary: d port 1 on a is down.
+              description: |-
+                Cause: no_subnet_manager. What to do: check the manager.
+                Workloads on the link when the fault began: slurm_job/7.
               threshold: The receiver's verdict. Waiting 1m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaportdown
       - {alertname: RDMAPortDown, eval_time: 6m}
-      - {alertname: RDMAPortFlapping, eval_time: 2m}
 
-  - name: which port of its parent a virtual function mirrors
+  - name: each other verdict has one alert, after its wait
     input_series:
-      # The uplink, whatever its number, but only in the conditions that it has.
-      - {series: 'rdma_device_info{host_name="switchdev", rdma_device_name="vf", rdma_device_parent="pf"}', values: "1"}
-      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="pf", rdma_port_number="9", rdma_port_condition="down"}', values: "1"}
-      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="pf", rdma_port_number="9", rdma_port_condition="degraded"}', values: "0"}
-      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: "1"}
-      - {series: 'rdma_port_status{host_name="switchdev", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="degraded"}', values: "1"}
-      # With two ports each, only the one of the same number.
-      - {series: 'rdma_device_info{host_name="dual", rdma_device_name="vf", rdma_device_parent="pf"}', values: "1"}
-      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: "0"}
-      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="pf", rdma_port_number="2", rdma_port_condition="down"}', values: "1"}
-      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: "1"}
-      - {series: 'rdma_port_status{host_name="dual", rdma_device_name="vf", rdma_port_number="2", rdma_port_condition="down"}', values: "1"}
-    promql_expr_test:
-      - expr: sum without () (rdma:port_fault:info)
-        eval_time: 0m
-        exp_samples:
-          - {labels: '{host_name="switchdev", rdma_device_name="pf", rdma_port_number="9", rdma_port_condition="down"}', value: 1}
-          - {labels: '{host_name="switchdev", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="degraded"}', value: 1}
-          - {labels: '{host_name="dual", rdma_device_name="pf", rdma_port_number="2", rdma_port_condition="down"}', value: 1}
-          - {labels: '{host_name="dual", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', value: 1}
-
-  - name: flapping and degraded
-    input_series:
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping"}', values: 0 1x9 0}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="2", rdma_port_condition="degraded"}', values: 0 1x9 0}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d0", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_advice="advice 0"}', values: _ 1x9}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d1", rdma_port_number="1", rdma_port_condition="unresponsive", rdma_fault_reason="firmware", rdma_fault_advice="advice 1"}', values: _ 1x9}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d2", rdma_port_number="1", rdma_port_condition="degraded", rdma_fault_reason="pcie", rdma_fault_advice="advice 2"}', values: _ 1x9}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d3", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="receive_errors", rdma_fault_advice="advice 3"}', values: _ 1x9}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d4", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="pcie", rdma_fault_advice="advice 4"}', values: _ 1x9}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d5", rdma_port_number="1", rdma_port_condition="congested", rdma_fault_reason="paused", rdma_fault_advice="advice 5"}', values: _ 1x9}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d6", rdma_port_number="1", rdma_port_condition="mismatched", rdma_fault_reason="speed", rdma_fault_advice="advice 6"}', values: _ 1x9}
     alert_rule_test:
       - {alertname: RDMAPortFlapping, eval_time: 0m}
       - alertname: RDMAPortFlapping
         eval_time: 1m
         exp_alerts:
-          - exp_labels: {severity: critical, host_name: a, rdma_device_name: d, rdma_port_number: "1", rdma_port_condition: flapping}
+          - exp_labels: {severity: critical, host_name: a, rdma_device_name: d0, rdma_port_number: "1", rdma_port_condition: flapping}
             exp_annotations:
-              summary: d port 1 on a is flapping.
-              threshold: The receiver's health.flap_count and health.flap_window. Their defaults are our own choice.
+              summary: d0 port 1 on a is flapping.
+              description: |-
+                Cause: falls. What to do: advice 0.
+                Workloads on the link when the fault began: none.
+              threshold: The receiver's health.flap_count and health.flap_window.
               runbook_url: docs/troubleshooting.md#rdmaportflapping
+      - {alertname: RDMAPortUnresponsive, eval_time: 1m}
+      - alertname: RDMAPortUnresponsive
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, host_name: a, rdma_device_name: d1, rdma_port_number: "1", rdma_port_condition: unresponsive}
+            exp_annotations:
+              summary: d1 port 1 on a does not answer.
+              description: |-
+                Cause: firmware. What to do: advice 1.
+                Workloads on the link when the fault began: none.
+              threshold: The receiver's verdict. Waiting 1m, for a reset to finish, is our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaportunresponsive
       - {alertname: RDMAPortDegraded, eval_time: 5m}
       - alertname: RDMAPortDegraded
         eval_time: 6m
         exp_alerts:
-          - exp_labels: {severity: warning, host_name: a, rdma_device_name: d, rdma_port_number: "2", rdma_port_condition: degraded}
+          - exp_labels: {severity: warning, host_name: a, rdma_device_name: d2, rdma_port_number: "1", rdma_port_condition: degraded}
             exp_annotations:
-              summary: d port 2 on a is slower than it should be.
-              threshold: The receiver's health.expect, the best speed seen, or the PCIe limits. Waiting 5m is our own choice.
+              summary: d2 port 1 on a is slower than it should be.
+              description: |-
+                Cause: pcie. What to do: advice 2.
+                Workloads on the link when the fault began: none.
+              threshold: The receiver's health.expect, the best speed seen, a bond's members, or the PCIe limits. Waiting 5m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaportdegraded
+      - {alertname: RDMASymbolErrors, eval_time: 0m}
+      - alertname: RDMASymbolErrors
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, rdma_device_name: d3, rdma_port_number: "1", rdma_port_condition: failing}
+            exp_annotations:
+              summary: d3 port 1 on a keeps receiving damaged data.
+              description: |-
+                Cause: receive_errors. What to do: advice 3.
+                Workloads on the link when the fault began: none.
+              threshold: The receiver's health.error_limit and health.flap_window.
+              runbook_url: docs/troubleshooting.md#rdmasymbolerrors
+      - {alertname: RDMAPortFailing, eval_time: 0m}
+      - alertname: RDMAPortFailing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, rdma_device_name: d4, rdma_port_number: "1", rdma_port_condition: failing}
+            exp_annotations:
+              summary: d4 port 1 on a works, but is going bad.
+              description: |-
+                Cause: pcie. What to do: advice 4.
+                Workloads on the link when the fault began: none.
+              threshold: The receiver's health.flap_count and health.flap_window, or one uncorrected PCIe error.
+              runbook_url: docs/troubleshooting.md#rdmaportfailing
+      - {alertname: RDMAPauseShareHigh, eval_time: 1m}
+      - alertname: RDMAPauseShareHigh
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, rdma_device_name: d5, rdma_port_number: "1", rdma_port_condition: congested}
+            exp_annotations:
+              summary: d5 port 1 on a is held up by pause frames.
+              description: |-
+                Cause: paused. What to do: advice 5.
+                Workloads on the link when the fault began: none.
+              threshold: The receiver's health.pause_limit. Waiting 1m is our own choice.
+              runbook_url: docs/troubleshooting.md#rdmapausesharehigh
+      - {alertname: RDMAPortMismatched, eval_time: 5m}
+      - alertname: RDMAPortMismatched
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, rdma_device_name: d6, rdma_port_number: "1", rdma_port_condition: mismatched}
+            exp_annotations:
+              summary: d6 port 1 on a differs from the host's other ports of its kind.
+              description: |-
+                Cause: speed. What to do: advice 6.
+                Workloads on the link when the fault began: none.
+              threshold: The only one that differs among four or more. Waiting 5m is our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaportmismatched
+
+  - name: a pause storm and a failing link alert within 3 minutes
+    interval: 15s
+    input_series:
+      # Both begin at 40s. The storm has passed its limit in the scrape at 60s, and the errors rise for the third
+      # time at 75s. Prometheus gets each verdict one scrape later, which just misses an evaluation.
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="storm", rdma_port_number="1", rdma_port_condition="congested", rdma_fault_reason="paused"}', values: _x5 1x20}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="errors", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="symbol_errors"}', values: _x6 1x20}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="RDMAPauseShareHigh"}', value: 1}
+          - {labels: '{alertname="RDMASymbolErrors"}', value: 1}
+
+  - name: one alert lasts for three hours, through restarts, a move to a pod and back, and a new reason
+    input_series:
+      # The collector is away for 10m from 20m on. At 60m it is killed, ends no series, and returns as another instance.
+      - {series: 'rdma_source_up{host_name="a", instance="old", rdma_source_name="sysfs"}', values: 1x19 stale _x9 1x29}
+      - {series: 'rdma_source_up{host_name="a", instance="new", rdma_source_name="sysfs"}', values: _x62 1x130}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="old", rail="0", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x19 stale _x9 1x29}
+      # The device is out of view for 2m on each of its moves.
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="new", rail="0", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: _x62 1x27 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a/pod/1", k8s_pod_name="train-0", k8s_namespace_name="ml", rdma_workload_kind="pod", k8s_pod_label_app="train", experiment="7", rail="0", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: _x92 1x27 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="new", rail="0", rdma_port_condition="down", rdma_fault_reason="disabled"}', values: _x122 1x57 stale}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="new", rail="0", rdma_port_condition="down"}', values: _x122 1x57 0x12}
+    promql_expr_test:
+      # The minutes in which each alert fired. An alert whose labels changed would be two series.
+      - expr: count_over_time(ALERTS{alertstate="firing"}[2d])
+        eval_time: 190m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortDown", alertstate="firing", severity="critical", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rail="0"}', value: 179}
+          - {labels: '{alertname="RDMACollectionStalled", alertstate="firing", severity="warning", host_name="a"}', value: 6}
+
+  - name: an alert that begins in a pod outlasts the pod
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x20}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a/pod/1", k8s_pod_name="train-0", k8s_namespace_name="ml", rdma_workload_kind="pod", k8s_pod_label_app="train", experiment="7", rdma_port_condition="flapping", rdma_fault_reason="falls"}', values: 1x4 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rdma_port_condition="flapping", rdma_fault_reason="falls"}', values: _x5 1x15}
+    promql_expr_test:
+      # The minutes in which each alert fired. An alert whose labels changed would be two series.
+      - expr: count_over_time(ALERTS{alertstate="firing"}[2d])
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortFlapping", alertstate="firing", severity="critical", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", k8s_pod_label_app="train", experiment="7"}', value: 21}
+
+  - name: when an alert ends
+    input_series:
+      # The port was repaired while its collector was dead, so nothing ended the fault's series.
+      - {series: 'rdma_source_up{host_name="repaired", rdma_source_name="sysfs"}', values: 1x40}
+      - {series: 'rdma_port_fault{host_name="repaired", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x9}
+      - {series: 'rdma_port_status{host_name="repaired", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 1x9 _ 0x29}
+      # The port is in view, but is no longer judged.
+      - {series: 'rdma_source_up{host_name="ignored", rdma_source_name="sysfs"}', values: 1x40}
+      - {series: 'rdma_port_fault{host_name="ignored", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x9 stale}
+      - {series: 'rdma_port_up{host_name="ignored", rdma_device_name="d", rdma_port_number="1"}', values: 0x40}
+      # The host falls silent, and RDMACollectionStalled takes over.
+      - {series: 'rdma_source_up{host_name="silent", rdma_source_name="sysfs"}', values: 1x9 stale}
+      - {series: 'rdma_port_fault{host_name="silent", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x9 stale}
+      # The adapter goes, and RDMADeviceMissing takes over.
+      - {series: 'rdma_source_up{host_name="lost", rdma_source_name="sysfs"}', values: 1x40}
+      - {series: 'rdma_port_fault{host_name="lost", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x9 stale}
+      - {series: 'rdma_device_missing{host_name="lost"}', values: 0x9 1x30}
+      # The port goes down as its device is removed, and has no alert at all.
+      - {series: 'rdma_source_up{host_name="removed", rdma_source_name="sysfs"}', values: 1x40}
+      - {series: 'rdma_port_fault{host_name="removed", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: _x9 1 stale}
+    promql_expr_test:
+      # The minutes in which each alert fired.
+      - expr: sum by (alertname, host_name) (count_over_time(ALERTS{alertstate="firing"}[2d]))
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortDown", host_name="repaired"}', value: 10}
+          - {labels: '{alertname="RDMAPortDown", host_name="ignored"}', value: 9}
+          - {labels: '{alertname="RDMAPortDown", host_name="silent"}', value: 23}
+          - {labels: '{alertname="RDMACollectionStalled", host_name="silent"}', value: 27}
+          - {labels: '{alertname="RDMAPortDown", host_name="lost"}', value: 12}
+          - {labels: '{alertname="RDMADeviceMissing", host_name="lost"}', value: 26}
+
+  - name: a bad cable has one alert
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_advice="replace the cable"}', values: 1x60}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: _x10 1x50}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="symbol_errors"}', values: 1x60}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="degraded", rdma_fault_reason="speed"}', values: 1x9 stale}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping"}', values: 1x60}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x60}
+      - {series: 'rdma_port_retransmits_total{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 0+600x60}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="d", rdma_port_number="1", network_io_direction="transmit"}', values: 0+6000x60}
+    alert_rule_test:
+      - alertname: RDMAPortFlapping
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, host_name: a, rdma_device_name: d, rdma_port_number: "1", rdma_port_condition: flapping}
+            exp_annotations:
+              summary: d port 1 on a is flapping, and is down now.
+              description: |-
+                Cause: falls. What to do: replace the cable.
+                Workloads on the link when the fault began: none.
+              threshold: The receiver's health.flap_count and health.flap_window.
+              runbook_url: docs/troubleshooting.md#rdmaportflapping
+    promql_expr_test:
+      # The minutes in which each alert fired.
+      - expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing"}[2d]))
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortFlapping"}', value: 61}
+
+  - name: a verdict explains a full counter and failed reads, but a bad cable explains no PCIe fault
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="noisy", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="symbol_errors"}', values: 1x60}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="noisy", rdma_port_number="1", rdma_counter_name="symbol_error"}', values: 1x60}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="dead", rdma_port_number="1", rdma_port_condition="unresponsive", rdma_fault_reason="firmware"}', values: 1x60}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="dead", rdma_port_number="1", rdma_port_condition="unresponsive"}', values: 1x60}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="unresponsive"}', values: 1x60}
+      - {series: 'rdma_device_read_errors_total{host_name="a", rdma_device_name="dead"}', values: 0+1x60}
+      - {series: 'rdma_device_read_errors_total{host_name="a", rdma_device_name="vf"}', values: 0+1x60}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="both", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls"}', values: 1x60}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="both", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="pcie"}', values: 1x60}
+    promql_expr_test:
+      # The minutes in which each alert fired.
+      - expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing"}[2d]))
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="RDMASymbolErrors"}', value: 61}
+          - {labels: '{alertname="RDMAPortUnresponsive"}', value: 60}
+          - {labels: '{alertname="RDMAPortFlapping"}', value: 61}
+          - {labels: '{alertname="RDMAPortFailing"}', value: 61}
+
+  - name: a search for devices that fails once, at 4m and again at 20m, restarts no wait and ends no alert
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x3 0 1x14 0 1x4}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d0", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: &gaps 1x3 stale 1x14 stale 1x4}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d1", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls"}', values: *gaps}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d2", rdma_port_number="1", rdma_port_condition="degraded", rdma_fault_reason="speed"}', values: *gaps}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="d0", rdma_port_number="1", rdma_counter_name="symbol_error"}', values: *gaps}
+      - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x3 0 1x14 0 1x4}
+      - {series: 'rdma_device_missing{host_name="b"}', values: 2x3 stale 2x14 stale 2x4}
+      - {series: 'rdma_device_vanished{host_name="b", rdma_device_name="gone", rdma_device_expected="false"}', values: *gaps}
+    promql_expr_test:
+      # The minutes in which each alert fired.
+      - expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing"}[2d]))
+        eval_time: 22m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortFlapping"}', value: 23}
+          - {labels: '{alertname="RDMAPortDown"}', value: 22}
+          - {labels: '{alertname="RDMAPortDegraded"}', value: 18}
+          - {labels: '{alertname="RDMADeviceMissing"}', value: 18}
+          - {labels: '{alertname="RDMADeviceVanished"}', value: 18}
+          - {labels: '{alertname="RDMACounterSaturated"}', value: 8}
+
+  - name: without host names, each host's fault is kept and no other host is blamed
+    input_series:
+      - {series: 'rdma_port_fault{instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 1x5}
+      - {series: 'rdma_port_fault{instance="b/pod/1", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 1x5}
+      - {series: 'rdma_port_status{instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 1x5}
+      - {series: 'rdma_workload_queue_pair_count{instance="c/job", rdma_device_name="d", rdma_port_number="1"}', values: 1x5}
+    promql_expr_test:
+      # The minutes in which each alert fired.
+      - expr: sum by (alertname, host_name) (count_over_time(ALERTS{alertstate="firing"}[2d]))
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortDown", host_name="a"}', value: 5}
+          - {labels: '{alertname="RDMAPortDown", host_name="b"}', value: 5}
+      - {expr: 'rdma:workload_on_unhealthy_link:info', eval_time: 5m}
+
+  - name: virtual functions and their parents
+    input_series:
+      - {series: 'rdma_device_info{host_name="a", instance="pod", rdma_device_name="vf", rdma_device_virtual="true", rdma_device_parent="pf"}', values: "1"}
+      - {series: 'rdma_device_info{host_name="a", rdma_device_name="second socket", rdma_device_virtual="false", rdma_device_parent="pf"}', values: "1"}
+    promql_expr_test:
+      - expr: rdma:virtual_function:info
+        eval_time: 0m
+        exp_samples:
+          - {labels: 'rdma:virtual_function:info{host_name="a", rdma_device_name="vf", rdma_device_parent="pf"}', value: 1}
 
   - name: which jobs are on an unhealthy link
     input_series:
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping"}', values: "1"}
-      - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="degraded"}', values: "1"}
+      - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="failing"}', values: "1"}
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="2", rdma_port_condition="down"}', values: "0"}
       - {series: 'rdma_port_up{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1"}', values: "1"}
       - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="job1", rdma_device_name="d", rdma_port_number="1", rdma_queue_pair_state="RTS"}', values: "8"}
@@ -101,9 +326,9 @@ tests:
         eval_time: 0m
         exp_samples:
           - {labels: '{instance="job1", rdma_port_condition="flapping"}', value: 1}
-          - {labels: '{instance="job1", rdma_port_condition="degraded"}', value: 1}
+          - {labels: '{instance="job1", rdma_port_condition="failing"}', value: 1}
           - {labels: '{instance="job2", rdma_port_condition="flapping"}', value: 1}
-          - {labels: '{instance="job2", rdma_port_condition="degraded"}', value: 1}
+          - {labels: '{instance="job2", rdma_port_condition="failing"}', value: 1}
           - {labels: '{instance="pod", rdma_port_condition="down"}', value: 1}
 
   - name: workloads whose queue pairs are not listed
@@ -143,147 +368,48 @@ tests:
           - {labels: '{instance="ucx", rdma_device_name="dual", rdma_port_number="2"}', value: 1}
           - {labels: '{instance="starting", rdma_device_name="dual", rdma_port_number="2"}', value: 1}
 
-  - name: a read that fails once, at 4m and again at 20m, restarts no wait and ends no alert
+  - name: an adapter that is gone has one alert, for as long as it is gone
     input_series:
-      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x3 0 1x14 0 1x4}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: &gaps 1x3 stale 1x14 stale 1x4}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="flapping"}', values: *gaps}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="degraded"}', values: *gaps}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="flapping"}', values: *gaps}
-      - {series: 'rdma_device_info{host_name="a", rdma_device_name="vf", rdma_device_parent="pf"}', values: *gaps}
-      - {series: 'rdma_device_info{host_name="a", rdma_device_name="gone", rdma_device_virtual="false", rdma_device_pci_address="1"}', values: 1 stale}
-      - {series: 'rdma_device_missing{host_name="a"}', values: *gaps}
-      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_counter_name="symbol_error"}', values: *gaps}
-    promql_expr_test:
-      # The minutes, of the first 23, in which each alert fired.
-      - expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing"}[1h]))
-        eval_time: 22m
-        exp_samples:
-          - {labels: '{alertname="RDMAPortFlapping"}', value: 23}
-          - {labels: '{alertname="RDMAPortDown"}', value: 22}
-          - {labels: '{alertname="RDMAPortDegraded"}', value: 18}
-          - {labels: '{alertname="RDMADeviceMissing"}', value: 18}
-          - {labels: '{alertname="RDMADeviceVanished"}', value: 17}
-          - {labels: '{alertname="RDMACounterSaturated"}', value: 8}
-          - {labels: '{alertname="RDMASymbolErrors"}', value: 8}
-
-  - name: a port that goes down as its device is removed raises no alert
-    input_series:
-      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x5}
-      - {series: 'rdma_source_up{host_name="a", rdma_source_name="namespaces"}', values: 0x5}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1 stale}
-    alert_rule_test:
-      - {alertname: RDMAPortDown, eval_time: 2m}
-
-  - name: a missing device
-    input_series:
-      - {series: 'rdma_device_missing{host_name="a"}', values: 2x10}
+      # Host a expects two devices that it lacks, of which it remembers one. Its collector is away for 10m, and returns as another instance.
+      - {series: 'rdma_device_missing{host_name="a", instance="old"}', values: 2x29 stale}
+      - {series: 'rdma_device_missing{host_name="a", instance="new"}', values: _x40 2x139 0x5}
+      - {series: 'rdma_device_vanished{host_name="a", rdma_device_name="d", rdma_device_pci_address="1", rdma_device_expected="true", rdma_fault_workloads="slurm_job/7"}', values: 1x29 stale _x9 1x139 stale}
+      # Host b expects nothing.
+      - {series: 'rdma_device_missing{host_name="b", rack="12"}', values: 1x29 stale _x9 1x139 0x5}
+      - {series: 'rdma_device_vanished{host_name="b", rack="12", rdma_device_name="d", rdma_device_pci_address="1", rdma_device_expected="false", rdma_fault_workloads="slurm_job/8"}', values: 1x29 stale _x9 1x139 stale}
       - {series: 'rdma_device_missing{host_name="booting"}', values: 8 8 8 0x7}
     alert_rule_test:
-      - {alertname: RDMADeviceMissing, eval_time: 2m}
+      - {alertname: RDMADeviceMissing, eval_time: 4m}
+      - {alertname: RDMADeviceVanished, eval_time: 4m}
       - alertname: RDMADeviceMissing
         eval_time: 5m
         exp_alerts:
           - exp_labels: {severity: critical, host_name: a}
             exp_annotations:
               summary: a lacks 2 of its expected RDMA devices.
+              description: |-
+                What to do: look for the adapters in lspci, and for a driver, firmware or PCIe fault in the kernel log.
+                Workloads on d when it vanished: slurm_job/7.
               threshold: The receiver's health.expect. Waiting 5m, for drivers to load, is our own choice.
               runbook_url: docs/troubleshooting.md#rdmadevicemissing
-
-  - name: symbol errors
-    input_series:
-      - {series: 'rdma_symbol_error_total{host_name="a", rdma_device_name="ib", rdma_port_number="1"}', values: 0+2x30}
-      - {series: 'rdma_phy_errors_total{host_name="a", rdma_device_name="roce", rdma_port_number="1", error_type="crc"}', values: 0+2x30}
-      - {series: 'rdma_phy_errors_total{host_name="a", rdma_device_name="roce", rdma_port_number="1", error_type="symbol"}', values: 0+9x30}
-      - {series: 'rdma_symbol_error_total{host_name="a", rdma_device_name="replugged", rdma_port_number="1"}', values: 0x19 5000x10}
-      - {series: 'rdma_symbol_error_total{host_name="a", rdma_device_name="cleared", rdma_port_number="1"}', values: 900x19 0x10}
-    alert_rule_test:
-      - {alertname: RDMASymbolErrors, eval_time: 15m}
-      - alertname: RDMASymbolErrors
-        eval_time: 28m
-        exp_alerts:
-          - exp_labels: {severity: warning, host_name: a, rdma_device_name: ib, rdma_port_number: "1"}
-            exp_annotations:
-              summary: ib port 1 on a keeps receiving damaged data.
-              threshold: More than 10 uncorrected errors in 10m, or a full counter, for 15m. This is our own choice.
-              runbook_url: docs/troubleshooting.md#rdmasymbolerrors
-          - exp_labels: {severity: warning, host_name: a, rdma_device_name: roce, rdma_port_number: "1"}
-            exp_annotations:
-              summary: roce port 1 on a keeps receiving damaged data.
-              threshold: More than 10 uncorrected errors in 10m, or a full counter, for 15m. This is our own choice.
-              runbook_url: docs/troubleshooting.md#rdmasymbolerrors
-
-  - name: a pod dies in a short outage, and its device returns to the host
-    input_series:
-      - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1 0x8}
-      - {series: 'rdma_port_status{host_name="a", instance="pod", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1 stale}
-      - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: _x2 0x3 1x3}
-      - {series: 'rdma_device_info{host_name="a", rdma_device_name="vf", rdma_device_parent="pf"}', values: 1x10}
-      - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="job", rdma_device_name="vf", rdma_port_number="1"}', values: 1x10}
-    promql_expr_test:
-      - {expr: "rdma:workload_on_unhealthy_link:info", eval_time: 4m}
-    alert_rule_test:
-      - {alertname: RDMAPortDown, eval_time: 4m}
-      - alertname: RDMAPortDown
-        eval_time: 7m
-        exp_alerts:
-          - exp_labels: {severity: critical, host_name: a, instance: a, rdma_device_name: vf, rdma_port_number: "1", rdma_port_condition: down}
-            exp_annotations:
-              summary: vf port 1 on a is down.
-              threshold: The receiver's verdict. Waiting 1m is our own choice.
-              runbook_url: docs/troubleshooting.md#rdmaportdown
-
-  - name: without host names, a fault is kept and no other host is blamed
-    input_series:
-      - {series: 'rdma_port_status{instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: "1"}
-      - {series: 'rdma_port_status{instance="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 0x2}
-      - {series: 'rdma_workload_queue_pair_count{instance="b/job", rdma_device_name="d", rdma_port_number="1"}', values: 1x2}
-    promql_expr_test:
-      - {expr: "rdma:workload_on_unhealthy_link:info", eval_time: 2m}
-      - expr: sum by (instance) (rdma:port_fault:info)
-        eval_time: 2m
-        exp_samples: [{labels: '{instance="a"}', value: 1}]
-
-  - name: a vanished adapter
-    input_series:
-      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x70}
-      - {series: 'rdma_device_info{host_name="a", rack="12", rdma_device_name="gone", rdma_device_virtual="false", rdma_device_pci_address="1"}', values: 1x5 stale}
-      - {series: 'rdma_device_info{host_name="a", rdma_device_name="old", rdma_device_virtual="false", rdma_device_pci_address="2"}', values: 1x5 stale}
-      - {series: 'rdma_device_info{host_name="a", rdma_device_name="renamed", rdma_device_virtual="false", rdma_device_pci_address="2"}', values: _x6 1x64}
-      - {series: 'rdma_device_info{host_name="a", rdma_device_name="moved", rdma_device_virtual="false", rdma_device_pci_address="3"}', values: 1x5 stale}
-      - {series: 'rdma_device_info{host_name="a", instance="pod", rdma_device_name="moved", rdma_device_virtual="false", rdma_device_pci_address="3"}', values: _x6 1x64}
-      - {series: 'rdma_device_info{host_name="a", rdma_device_name="vf", rdma_device_virtual="true", rdma_device_pci_address="4"}', values: 1x5 stale}
-      - {series: 'rdma_source_up{host_name="silent", rdma_source_name="sysfs"}', values: 1x5}
-      - {series: 'rdma_device_info{host_name="silent", rdma_device_name="d", rdma_device_virtual="false", rdma_device_pci_address="1"}', values: 1x5}
-      - {series: 'rdma_source_up{host_name="blind", rdma_source_name="sysfs"}', values: 1x5 0x64}
-      - {series: 'rdma_device_info{host_name="blind", rdma_device_name="d", rdma_device_virtual="false", rdma_device_pci_address="1"}', values: 1x5 stale}
-    alert_rule_test:
-      - {alertname: RDMADeviceVanished, eval_time: 10m}
       - alertname: RDMADeviceVanished
-        eval_time: 20m
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: {severity: warning, host_name: a, rack: "12", rdma_device_virtual: "false", rdma_device_pci_address: "1"}
+          - exp_labels: {severity: warning, host_name: b, rack: "12", rdma_device_name: d, rdma_device_pci_address: "1"}
             exp_annotations:
-              summary: The adapter at 1 on a has vanished.
-              threshold: Absent for 5m after being seen within the last hour. This is our own choice.
+              summary: The adapter d at 1 on b has vanished.
+              description: |-
+                What to do: look for the adapter in lspci, and for a driver, firmware or PCIe fault in the kernel log.
+                Workloads on it when it vanished: slurm_job/8.
+              threshold: The receiver's memory of its adapters. Waiting 5m, for drivers to load, is our own choice.
               runbook_url: docs/troubleshooting.md#rdmadevicevanished
-      - {alertname: RDMADeviceVanished, eval_time: 66m}
-
-  - name: symbol errors that fill their counter within minutes
-    input_series:
-      - {series: 'rdma_symbol_error_total{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 0 30000 60000 65535x40}
-      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_counter_name="symbol_error"}', values: _x3 1x40}
-      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="other", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x40}
-    alert_rule_test:
-      - {alertname: RDMASymbolErrors, eval_time: 15m}
-      - alertname: RDMASymbolErrors
-        eval_time: 16m
-        exp_alerts:
-          - exp_labels: {severity: warning, host_name: a, rdma_device_name: d, rdma_port_number: "1"}
-            exp_annotations:
-              summary: d port 1 on a keeps receiving damaged data.
-              threshold: More than 10 uncorrected errors in 10m, or a full counter, for 15m. This is our own choice.
-              runbook_url: docs/troubleshooting.md#rdmasymbolerrors
+    promql_expr_test:
+      # The minutes in which each alert fired. An alert whose labels changed would be two series.
+      - expr: count_over_time(ALERTS{alertstate="firing"}[2d])
+        eval_time: 185m
+        exp_samples:
+          - {labels: '{alertname="RDMADeviceMissing", alertstate="firing", severity="critical", host_name="a"}', value: 175}
+          - {labels: '{alertname="RDMADeviceVanished", alertstate="firing", severity="warning", host_name="b", rack="12", rdma_device_name="d", rdma_device_pci_address="1"}', value: 175}
 
   - name: a saturated counter
     input_series:
@@ -297,95 +423,38 @@ tests:
           - exp_labels: {severity: info, host_name: a, rdma_device_name: d, rdma_port_number: "1", rdma_counter_name: link_downed}
             exp_annotations:
               summary: link_downed of d port 1 on a is stuck at its maximum.
+              description: "The counter hides any further rise. What to do: clear it, as with perfquery -R."
               threshold: The counter's width in the kernel. Waiting 15m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmacountersaturated
 
-  - name: pause share
-    input_series:
-      - {series: 'rdma_pfc_pause_time_seconds_total{host_name="a", network_interface_name="eth0", rdma_priority="3", network_io_direction="receive"}', values: 0+15x20}
-      - {series: 'rdma_pfc_pause_time_seconds_total{host_name="a", network_interface_name="eth0", rdma_priority="3", network_io_direction="transmit"}', values: 0+3x20}
-    alert_rule_test:
-      - {alertname: RDMAPauseShareHigh, eval_time: 10m}
-      - alertname: RDMAPauseShareHigh
-        eval_time: 20m
-        exp_alerts:
-          - exp_labels: {severity: warning, host_name: a, network_interface_name: eth0, rdma_priority: "3", network_io_direction: receive}
-            exp_annotations:
-              summary: Priority 3 of eth0 on a is paused 25% of the time (receive).
-              threshold: Paused more than 10% of the time, for 10m. This is our own choice.
-              runbook_url: docs/troubleshooting.md#rdmapausesharehigh
-
   - name: retransmits
     input_series:
-      - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="mlx5", rdma_port_number="1"}', values: 0+60x20}
-      - {series: 'rdma_local_ack_timeout_err_total{host_name="a", rdma_device_name="mlx5", rdma_port_number="1"}', values: 0+60x20}
-      - {series: 'rdma_roce_adp_retrans_total{host_name="a", rdma_device_name="mlx5", rdma_port_number="1"}', values: 0+60x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="mlx5", rdma_port_number="1", network_io_direction="transmit"}', values: 0+6000x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="mlx5", rdma_port_number="1", network_io_direction="receive"}', values: 0+1x20}
-      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="efa", rdma_port_number="1", rdma_counter_name="retrans_pkts"}', values: 0+120x20}
-      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="efa", rdma_port_number="1", rdma_counter_name="retrans_bytes"}', values: 0+99999x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="efa", rdma_port_number="1", network_io_direction="transmit"}', values: 0+6000x20}
-      - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="busy", rdma_port_number="1"}', values: 0+600x20}
+      - {series: 'rdma_port_retransmits_total{host_name="a", rdma_device_name="lossy", rdma_port_number="1"}', values: 0+180x20}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="1", network_io_direction="transmit"}', values: 0+6000x20}
+      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="1", network_io_direction="receive"}', values: 0+1x20}
+      - {series: 'rdma_port_retransmits_total{host_name="a", rdma_device_name="busy", rdma_port_number="1"}', values: 0+600x20}
       - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="busy", rdma_port_number="1", network_io_direction="transmit"}', values: 0+6000000x20}
-      - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="idle", rdma_port_number="1"}', values: 0+1x20}
+      - {series: 'rdma_port_retransmits_total{host_name="a", rdma_device_name="idle", rdma_port_number="1"}', values: 0+1x20}
       - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="idle", rdma_port_number="1", network_io_direction="transmit"}', values: 0+2x20}
     alert_rule_test:
       - {alertname: RDMARetransmitsHigh, eval_time: 10m}
       - alertname: RDMARetransmitsHigh
         eval_time: 20m
         exp_alerts:
-          - exp_labels: {severity: warning, host_name: a, rdma_device_name: mlx5, rdma_port_number: "1"}
+          - exp_labels: {severity: warning, host_name: a, rdma_device_name: lossy, rdma_port_number: "1"}
             exp_annotations:
-              summary: mlx5 port 1 on a retransmits for 3% of its packets.
+              summary: lossy port 1 on a retransmits for 3% of its packets.
+              description: "Packets are lost beyond this link. What to do: look at the peer's link, and for drops at the switches."
               threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
-          - exp_labels: {severity: warning, host_name: a, rdma_device_name: efa, rdma_port_number: "1"}
-            exp_annotations:
-              summary: efa port 1 on a retransmits for 2% of its packets.
-              threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
-              runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
-
-  - name: retransmits in switchdev mode, where they are the device's and packets are the uplink's
-    input_series:
-      - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="lossy", rdma_port_number="0"}', values: 0+120x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="9", network_io_direction="transmit", network_interface_name="eth0"}', values: 0+6000x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="lossy", rdma_port_number="9", network_io_direction="receive"}', values: 0+6000x20}
-      # Only one of its uplinks is idle.
-      - {series: 'rdma_packet_seq_err_total{host_name="a", rdma_device_name="bond", rdma_port_number="0"}', values: 0+120x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="bond", rdma_port_number="1", network_io_direction="transmit"}', values: 0+6000000x20}
-      - {series: 'rdma_port_packets_total{host_name="a", rdma_device_name="bond", rdma_port_number="9", network_io_direction="transmit"}', values: 0+1x20}
-    alert_rule_test:
-      - alertname: RDMARetransmitsHigh
-        eval_time: 20m
-        exp_alerts:
-          - exp_labels: {severity: warning, host_name: a, rdma_device_name: lossy, rdma_port_number: "0"}
-            exp_annotations:
-              summary: lossy on a retransmits for 2% of its packets.
-              threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
-              runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
-
-  - name: a retransmit that both port and device count is counted once
-    input_series:
-      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="mlx4", rdma_port_number="0", rdma_counter_name="sq_num_oos"}', values: 0+180x20}
-      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="mlx4", rdma_port_number="1", rdma_counter_name="sq_num_oos"}', values: 0+60x20}
-      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="mlx4", rdma_port_number="2", rdma_counter_name="sq_num_oos"}', values: 0+120x20}
-      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="cxgb4", rdma_port_number="0", rdma_counter_name="ip4RetransSegs"}', values: 0+60x20}
-      - {series: 'rdma_driver_counter_total{host_name="a", rdma_device_name="cxgb4", rdma_port_number="0", rdma_counter_name="ip6RetransSegs"}', values: 0+180x20}
-    promql_expr_test:
-      - expr: sum by (rdma_device_name, rdma_port_number) (rdma:port_retransmits:rate5m)
-        eval_time: 20m
-        exp_samples:
-          - {labels: '{rdma_device_name="mlx4", rdma_port_number="1"}', value: 1}
-          - {labels: '{rdma_device_name="mlx4", rdma_port_number="2"}', value: 2}
-          - {labels: '{rdma_device_name="cxgb4", rdma_port_number="0"}', value: 4}
 
   - name: stalled collection
     input_series:
       - {series: 'rdma_source_up{host_name="a", rack="12", rdma_source_name="sysfs"}', values: 1x5}
       - {series: 'rdma_source_up{host_name="a", rack="12", rdma_source_name="netlink"}', values: 1x5}
-      - {series: 'rdma_source_up{host_name="restarted", rdma_source_name="sysfs"}', values: 1x5 _x3 1x70}
+      - {series: 'rdma_source_up{host_name="restarted", rdma_source_name="sysfs"}', values: 1x5 _x3 1x1500}
       - {series: 'rdma_source_up{host_name="retagged", rack="1", rdma_source_name="sysfs"}', values: 1x5}
-      - {series: 'rdma_source_up{host_name="retagged", rack="2", rdma_source_name="sysfs"}', values: _x6 1x70}
+      - {series: 'rdma_source_up{host_name="retagged", rack="2", rdma_source_name="sysfs"}', values: _x6 1x1500}
     alert_rule_test:
       - {alertname: RDMACollectionStalled, eval_time: 9m}
       - alertname: RDMACollectionStalled
@@ -394,9 +463,15 @@ tests:
           - exp_labels: {severity: warning, host_name: a, rack: "12"}
             exp_annotations:
               summary: a has stopped reporting RDMA metrics.
-              threshold: Silent for 5m after reporting within the last hour. This is our own choice.
+              description: "Its links are not watched. What to do: check the host, then the collector and its log."
+              threshold: Silent for 5m after reporting within the last day. This is our own choice.
               runbook_url: docs/troubleshooting.md#rdmacollectionstalled
-      - {alertname: RDMACollectionStalled, eval_time: 66m}
+    promql_expr_test:
+      # The minutes in which each alert fired.
+      - expr: sum by (alertname, host_name) (count_over_time(ALERTS{alertstate="firing"}[2d]))
+        eval_time: 25h
+        exp_samples:
+          - {labels: '{alertname="RDMACollectionStalled", host_name="a"}', value: 1435}
 
   - name: failing reads and sources
     input_series:
@@ -413,6 +488,7 @@ tests:
           - exp_labels: {severity: warning, host_name: a, rdma_device_name: refusing}
             exp_annotations:
               summary: Reads of refusing on a keep failing or timing out.
+              description: "Some of the device's values are missing. What to do: look in the collector's log, which names the read."
               threshold: A failure at least every 35m, for 40m. This is our own choice.
               runbook_url: docs/troubleshooting.md#rdmareadsfailing
       - {alertname: RDMASourceDown, eval_time: 14m}
@@ -422,11 +498,13 @@ tests:
           - exp_labels: {severity: info, host_name: a, rdma_source_name: kubernetes}
             exp_annotations:
               summary: The source kubernetes does not work on a.
+              description: "What to do: look in the collector's log, which has the cause and the remedy."
               threshold: The receiver's own report. Waiting 15m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmasourcedown
           - exp_labels: {severity: warning, host_name: b, rdma_source_name: sysfs}
             exp_annotations:
               summary: The source sysfs does not work on b.
+              description: "What to do: look in the collector's log, which has the cause and the remedy."
               threshold: The receiver's own report. Waiting 15m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmasourcedown
 
@@ -446,15 +524,18 @@ tests:
           - exp_labels: {severity: warning, host_name: a, nixl_agent_name: both}
             exp_annotations:
               summary: The NIXL agent both on a keeps losing telemetry, so its metrics read low.
+              description: "Its transfers are unharmed. What to do: raise NIXL_TELEMETRY_BUFFER_SIZE in the application."
               threshold: A loss at least every 5m, for 10m. This is our own choice.
               runbook_url: docs/troubleshooting.md#nixltelemetrylost
           - exp_labels: {severity: warning, host_name: a, nixl_agent_name: old}
             exp_annotations:
               summary: The NIXL agent old on a keeps losing telemetry, so its metrics read low.
+              description: "Its transfers are unharmed. What to do: raise NIXL_TELEMETRY_BUFFER_SIZE in the application."
               threshold: A loss at least every 5m, for 10m. This is our own choice.
               runbook_url: docs/troubleshooting.md#nixltelemetrylost
           - exp_labels: {severity: warning, host_name: a, nixl_agent_name: dropping}
             exp_annotations:
               summary: The NIXL agent dropping on a keeps losing telemetry, so its metrics read low.
+              description: "Its transfers are unharmed. What to do: raise NIXL_TELEMETRY_BUFFER_SIZE in the application."
               threshold: A loss at least every 5m, for 10m. This is our own choice.
               runbook_url: docs/troubleshooting.md#nixltelemetrylost

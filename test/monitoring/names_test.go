@@ -3,6 +3,7 @@ package monitoring_test
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,10 +67,10 @@ func TestEveryMetricAndLabelExists(t *testing.T) {
 
 	known := knownNames(t)
 	names := regexp.MustCompile(`\b(rdma|nixl|k8s|slurm|host|network|error)[_:]\w[\w:]*\w`)
-	// EFA has counters whose names look like those of metrics.
-	counterNames := regexp.MustCompile(`rdma_(read|write)_wr_err`)
+	// A setting, a kind of workload and a pod's own label only look like such names.
+	lookalikes := regexp.MustCompile(`health\.error_limit|slurm_job/|k8s_pod_label_\w+`)
 	for where, text := range texts {
-		found := names.FindAllString(counterNames.ReplaceAllString(text, ""), -1)
+		found := names.FindAllString(lookalikes.ReplaceAllString(text, ""), -1)
 		assert.NotEmpty(t, found, where)
 		for _, name := range found {
 			assert.True(t, known[name], "%s: %s is not in metadata.yaml", where, name)
@@ -101,7 +102,28 @@ func TestEveryAlertIsExplainedAndTested(t *testing.T) {
 			assert.Equal(t, "docs/troubleshooting.md#"+strings.ToLower(r.Alert), r.Annotations["runbook_url"])
 			assert.Contains(t, headings, "### "+r.Alert)
 			assert.NotEmpty(t, r.Annotations["threshold"], r.Alert)
+			assert.Contains(t, r.Annotations["description"], "What to do: ", r.Alert)
 			assert.True(t, fires[r.Alert] && quiet[r.Alert], "%s needs a case that fires and one that does not", r.Alert)
 		}
+	}
+}
+
+// An alert that kept one of these would end and fire again when its device changes hands.
+func TestAlertsDropEveryLabelOfAWorkload(t *testing.T) {
+	var metadata struct {
+		ResourceAttributes map[string]yaml.Node `yaml:"resource_attributes"`
+	}
+	require.NoError(t, yaml.Unmarshal(read(t, "metadata.yaml"), &metadata))
+	labels := []string{"instance"}
+	for name := range metadata.ResourceAttributes {
+		if !slices.Contains([]string{"host.name", "k8s.node.name", "service.name", "service.instance.id"}, name) {
+			labels = append(labels, strings.ReplaceAll(name, ".", "_"))
+		}
+	}
+
+	lists := regexp.MustCompile(`without \(([^)]*k8s_pod_name[^)]*)\)`).FindAllStringSubmatch(string(read(t, rulesFile)), -1)
+	require.NotEmpty(t, lists)
+	for _, list := range lists {
+		assert.Subset(t, strings.Fields(strings.ReplaceAll(list[1], ",", " ")), labels)
 	}
 }
