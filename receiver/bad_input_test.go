@@ -4,6 +4,7 @@ package receiver
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
@@ -23,6 +25,37 @@ import (
 // lost returns the metrics that have fewer points after damage than before it.
 func lost(before, after emittest.Points) []string {
 	return slices.DeleteFunc(before.Names(), func(name string) bool { return len(after.Of(name)) >= len(before.Of(name)) })
+}
+
+// ofSymbols are the metrics that come from the counter symbol_error.
+var ofSymbols = []string{"rdma.port.errors", "rdma.symbol_error"}
+
+func TestValueThatAHealthyDeviceLacksIsLoggedOnceAndIsNoError(t *testing.T) {
+	const file = "ports/1/counters/symbol_error"
+	for name, lack := range map[string]func(*hosttest.Device){
+		"no PMA":   func(d *hosttest.Device) { d.Set(file, "N/A (no PMA)") },
+		"all ones": func(d *hosttest.Device) { d.Set(file, "18446744073709551615") },
+		"2^63":     func(d *hosttest.Device) { d.Set(file, "9223372036854775808") },
+		"EINVAL": func(d *hosttest.Device) {
+			require.NoError(t, os.Symlink("/sys/class/net/lo/speed", filepath.Join(d.Remove(file).Path, file)))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := hosttest.New(t)
+			d := host.MLX5("mlx5_0")
+			before := newRig(t, host.Root, "").scrape()
+			lack(d)
+			r := newRig(t, host.Root, "")
+			for range 5 {
+				after := r.scrape()
+				assert.Equal(t, ofSymbols, lost(before, after))
+				assert.Zero(t, after.One(t, "rdma.device.read_errors").Value)
+			}
+			require.Equal(t, 1, r.log.Len())
+			assert.Equal(t, zap.InfoLevel, r.log.All()[0].Level)
+			assert.Contains(t, fmt.Sprint(r.log.All()[0].ContextMap()), "symbol_error")
+		})
+	}
 }
 
 func TestEachFaultCostsOnlyItsOwnValue(t *testing.T) {
@@ -41,14 +74,10 @@ func TestEachFaultCostsOnlyItsOwnValue(t *testing.T) {
 		lost   []string
 		errors int64
 	}{
-		"no PMA":        {set(symbolError, "N/A (no PMA)"), []string{"rdma.symbol_error"}, 1},
-		"empty":         {set(symbolError, ""), []string{"rdma.symbol_error"}, 1},
-		"all ones":      {set(symbolError, "18446744073709551615"), []string{"rdma.symbol_error"}, 1},
-		"2^63":          {set(symbolError, "9223372036854775808"), []string{"rdma.symbol_error"}, 1},
-		"negative":      {set(symbolError, "-1"), []string{"rdma.symbol_error"}, 1},
-		"EINVAL":        {link(symbolError, "/sys/class/net/lo/speed"), []string{"rdma.symbol_error"}, 1},
-		"EACCES":        {link(symbolError, "/proc/sys/vm/drop_caches"), []string{"rdma.symbol_error"}, 1},
-		"ENOENT":        {link(symbolError, "nowhere"), []string{"rdma.symbol_error"}, 1},
+		"empty":         {set(symbolError, ""), ofSymbols, 1},
+		"negative":      {set(symbolError, "-1"), ofSymbols, 1},
+		"EACCES":        {link(symbolError, "/proc/sys/vm/drop_caches"), ofSymbols, 1},
+		"ENOENT":        {link(symbolError, "nowhere"), ofSymbols, 1},
 		"overflow":      {set("ports/1/counters/port_rcv_data", "4611686018427387904"), []string{"rdma.port.io"}, 0},
 		"no board_id":   {remove("board_id"), nil, 0},
 		"no hca_type":   {remove("hca_type"), nil, 0},
@@ -178,11 +207,11 @@ func TestBlockedReadCostsOnlyItsOwnValue(t *testing.T) {
 
 	r := newRig(t, host.Root, "")
 	got := r.scrapeWithin(2 * time.Second)
-	assert.Equal(t, []string{"rdma.symbol_error"}, lost(whole, got))
+	assert.Equal(t, ofSymbols, lost(whole, got))
 	assert.EqualValues(t, 1, got.One(t, "rdma.device.read_errors", "mlx5_1").Value)
 
 	got = r.scrape()
-	assert.Equal(t, []string{"rdma.symbol_error"}, lost(whole, got))
+	assert.Equal(t, ofSymbols, lost(whole, got))
 	assert.EqualValues(t, 2, got.One(t, "rdma.device.read_errors", "mlx5_1").Value)
 	assert.Equal(t, 1, r.log.Len())
 

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/Mellanox/rdmamap"
 	"github.com/stretchr/testify/assert"
@@ -61,7 +63,9 @@ func counterFiles(t *testing.T, class string) (list []reading) {
 	return list
 }
 
-func TestEveryCounterOfCapturedHostsComesOutOnce(t *testing.T) {
+// onCapturedHosts runs a test on the tree of each real host.
+func onCapturedHosts(t *testing.T, test func(t *testing.T, root string)) {
+	t.Helper()
 	dir := os.Getenv("RDMA_TEST_HOSTS")
 	if dir == "" {
 		t.Skip("set RDMA_TEST_HOSTS to a directory of *.tar.gz, each holding a host's sys")
@@ -72,12 +76,34 @@ func TestEveryCounterOfCapturedHostsComesOutOnce(t *testing.T) {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
 			root := t.TempDir()
 			require.NoError(t, exec.CommandContext(t.Context(), "tar", "-xzf", archive, "-C", root).Run())
-			want := counterFiles(t, root+"/sys/class/infiniband")
-			require.NotEmpty(t, want)
-			assert.ElementsMatch(t, want, kernelCounters(newRig(t, root, "").scrape()))
-			t.Logf("%d counters", len(want))
+			test(t, root)
 		})
 	}
+}
+
+func TestEveryCounterOfCapturedHostsComesOutOnce(t *testing.T) {
+	onCapturedHosts(t, func(t *testing.T, root string) {
+		t.Helper()
+		want := counterFiles(t, root+"/sys/class/infiniband")
+		require.NotEmpty(t, want)
+		assert.ElementsMatch(t, want, kernelCounters(newRig(t, root, "").scrape()))
+		t.Logf("%d counters", len(want))
+	})
+}
+
+func TestCapturedHostsHaveNoFault(t *testing.T) {
+	onCapturedHosts(t, func(t *testing.T, root string) {
+		t.Helper()
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, root, "")
+			for range 3 {
+				got := r.scrape()
+				assert.Len(t, got.Of("rdma.port.status", "down"), len(got.Of("rdma.port.up")))
+				assert.Empty(t, faults(got))
+				time.Sleep(time.Minute) // Some conditions wait that long.
+			}
+		})
+	})
 }
 
 func TestRdmamapAgreesOnTheSampleHost(t *testing.T) {

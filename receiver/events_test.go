@@ -38,7 +38,7 @@ func records(batches ...plog.Logs) (all []plog.LogRecord) {
 func TestEachChangeGivesOneEvent(t *testing.T) {
 	host := hosttest.New(t)
 	d := host.MLX5("mlx5_0")
-	host.MLX5("unused").Set("ports/1/state", "1: DOWN")
+	host.MLX5("unused").Down(1).Remove("counters")
 	r := newRig(t, host.Root, "{tags: {cluster: east}, device_tags: [{devices: [mlx5_0], tags: {rail: 3}}], health: {flap_count: 2}}")
 	var other *hosttest.Device
 	for _, change := range []func(){
@@ -58,7 +58,7 @@ func TestEachChangeGivesOneEvent(t *testing.T) {
 		r.scrape()
 	}
 	want := []string{
-		"ERROR rdma.port.down", "INFO rdma.port.up", "WARN rdma.port.flapping", "WARN rdma.port.degraded",
+		"ERROR rdma.port.down", "INFO rdma.port.up", "WARN rdma.port.bounced", "WARN rdma.port.flapping", "WARN rdma.port.degraded",
 		"INFO rdma.port.recovered", "WARN rdma.counter.saturated", "INFO rdma.device.added", "WARN rdma.device.removed",
 	}
 	await(t, func() bool { return r.events.LogRecordCount() >= len(want) })
@@ -69,7 +69,7 @@ func TestEachChangeGivesOneEvent(t *testing.T) {
 		assert.Contains(t, record.Body().Str(), emittest.Text(record.Attributes())["rdma.device.name"])
 	}
 	require.Equal(t, want, got)
-	assert.Equal(t, map[string]string{"rdma.device.name": "mlx5_0", "rdma.port.number": "1", "rdma.workloads": "[]", "rail": "3"}, emittest.Text(all[0].Attributes()))
+	assert.Equal(t, map[string]string{"rdma.device.name": "mlx5_0", "rdma.port.number": "1", "rdma.fault.reason": "no_link", "rdma.workloads": "[]", "rail": "3"}, emittest.Text(all[0].Attributes()))
 	assert.Equal(t, "east", emittest.Text(r.events.AllLogs()[0].ResourceLogs().At(0).Resource().Attributes())["cluster"])
 }
 
@@ -82,7 +82,7 @@ func TestBodyOfAnEventNamesTheJob(t *testing.T) {
 	kernel.Update(func() { kernel.Devices[0].Ports[1] = nldevtest.Port{Port: nldev.Port{State: 1}} })
 	r.scrape()
 	await(t, func() bool { return r.events.LogRecordCount() > 0 })
-	assert.Equal(t, "mlx5_0 port 1 is down: check the cable and the switch port. Used by slurm_job/7", records(r.events.AllLogs()...)[0].Body().Str())
+	assert.Equal(t, "mlx5_0 port 1 is down: it has no link; check the cable and the switch port. Used by slurm_job/7", records(r.events.AllLogs()...)[0].Body().Str())
 }
 
 func TestRefusedEventIsTriedAgain(t *testing.T) {

@@ -163,8 +163,8 @@ type store struct {
 	panicked bool
 }
 
-// use calls the client. The database of file_storage panics on a damaged file,
-// or faults in its mapping, and either becomes an error here.
+// use calls the client. The database of file_storage may panic on a damaged file,
+// or fault in its mapping. If it does so during the call, that becomes an error.
 func (s *store) use(call func(storage.Client) error) (err error) {
 	if s.panicked {
 		return errors.New("the store is damaged")

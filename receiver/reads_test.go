@@ -117,7 +117,13 @@ func TestOnlyWhatAnEnabledMetricNeedsIsRead(t *testing.T) {
 		"rdma.out_of_buffer": {"ports/1/hw_counters/out_of_buffer"},
 		"rdma.port.up":       {"ports/1/state"},
 		"rdma.port.speed":    {"ports/1/rate"},
-		"rdma.port.status":   {"ports/1/state", "ports/1/rate", "ports/1/counters/link_downed"},
+		"rdma.port.status": {
+			"ports/1/state", "ports/1/phys_state", "ports/1/rate", "ports/1/counters/link_downed",
+			"ports/1/counters/port_rcv_packets", "ports/1/counters/port_xmit_packets",
+			"ports/1/counters/symbol_error", "ports/1/counters/port_rcv_errors",
+			"ports/1/counters/link_error_recovery", "ports/1/counters/local_link_integrity_errors",
+		},
+		"rdma.port.timeouts": {"ports/1/hw_counters/local_ack_timeout_err"},
 	} {
 		host := hosttest.New(t)
 		d := host.MLX5("mlx5_0")
@@ -165,7 +171,8 @@ func withNetlink(kernel *nldevtest.Kernel) func(*machine) {
 }
 
 func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
-	const link = "current_link_speed current_link_width"
+	const link, aer = "current_link_speed current_link_width", "aer_dev_correctable aer_dev_nonfatal aer_dev_fatal"
+	const verdicts = "ethtool Summary ctx pd qp " + link + " " + aer
 	want := map[string]string{
 		"rdma.device.object.count":       "Summary",
 		"rdma.workload.object.count":     "Summary ctx pd cq mr srq cm_id qp",
@@ -173,19 +180,21 @@ func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
 		"rdma.workload.memory.usage":     "Summary ctx pd mr",
 		"rdma.workload.counter":          "Summary ctx pd CounterSets",
 		"rdma.workload.io":               "Summary ctx pd CounterSets",
-		"rdma.port.status":               "ethtool " + link,
+		"rdma.port.status":               verdicts,
+		"rdma.port.fault":                verdicts,
+		"rdma.port.errors":               "ethtool",
 		"rdma.pcie.speed":                link,
 		"rdma.pcie.speed.limit":          link,
 		"rdma.pcie.lanes":                link,
 		"rdma.pcie.lanes.limit":          link,
-		"rdma.pcie.errors":               "aer_dev_correctable aer_dev_nonfatal aer_dev_fatal",
+		"rdma.pcie.errors":               aer,
 	}
 	host := hosttest.New(t)
 	d := host.MLX5("mlx5_0").Set("ports/1/link_layer", "Ethernet")
 	pcieReads := spy(t, filepath.Dir(filepath.Dir(d.Path)), unix.IN_ACCESS)
 	s := loadSchema(t)
 	for metric := range s.Metrics {
-		if regexp.MustCompile(`^rdma\.(pfc|phy)\.|_vport_`).MatchString(metric) {
+		if regexp.MustCompile(`^rdma\.(pfc|phy|global_pause)\.|_vport_`).MatchString(metric) {
 			want[metric] = "ethtool"
 		}
 		var got sync.Map

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/receiver"
@@ -75,7 +76,7 @@ func newRig(tb testing.TB, root, yaml string, fakes ...func(*machine)) *rig {
 	for _, fake := range fakes {
 		fake(m)
 	}
-	require.NoError(tb, r.receiver.open(m))
+	require.NoError(tb, r.receiver.open(m, componenttest.NewNopHost()))
 	tb.Cleanup(func() { r.receiver.close(context.Background()) })
 	return r
 }

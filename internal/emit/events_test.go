@@ -13,13 +13,13 @@ import (
 func TestEventNamesWorkloadsAsText(t *testing.T) {
 	options := defaultOptions()
 	options.Events.RdmaPortUp.Enabled = false
-	users := []model.Workload{{Kind: model.KindProcess, Key: "a\n\x1b[2J"}, model.PodWorkload("uid")}
+	users := []string{"process/a\n\x1b[2J", "pod/ns/p"}
 	for i := range 5 {
-		users = append(users, model.Workload{Kind: model.KindSlurmJob, Key: fmt.Sprint(i)})
+		users = append(users, fmt.Sprint("slurm_job/", i))
 	}
 	logs := NewEventWriter(options, settings()).Write(t.Context(), []model.Event{
 		{Name: model.PortUp, Device: "mlx5_0", Port: 1},
-		{Name: model.PortDown, Device: "mlx5_0", Port: 1, Detail: "mlx5_0 port 1 is down", Workloads: users, Pods: model.Pods{"uid": {Name: "p", Namespace: "ns"}}},
+		{Name: model.PortDown, Device: "mlx5_0", Port: 1, Detail: "mlx5_0 port 1 is down", Workloads: users},
 	})
 	require.Equal(t, 1, logs.LogRecordCount())
 	record := logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0)

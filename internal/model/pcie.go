@@ -30,8 +30,9 @@ type PCIeLimits struct {
 	PortUnknown bool
 }
 
-// PCIeErrors is the total of one severity of errors on the function with an address.
+// PCIeErrors is the total of one severity of errors.
 type PCIeErrors struct {
-	Address, Severity string
+	// Place is a function's address, or words that name a link.
+	Place, Severity string
 	Total
 }

@@ -67,7 +67,7 @@ func newRig(t *testing.T, host *hosttest.Host, s setup) rig {
 	core, logs := observer.New(zap.InfoLevel)
 	scraper, err := Start(Options{
 		Stages:  [][]source.Source{{devices}, {device.New(devices, s.options), usage.New(workloads, devices, processes, time.Unix(1, 0))}},
-		Enabled: s.enabled, Events: NewQueue(), Health: health.DefaultConfig(), WorkloadLimit: 256, Boot: time.Unix(1, 0), Log: zap.New(core),
+		Enabled: s.enabled, Events: NewQueue(), Health: health.NewMonitor(health.DefaultConfig(), health.Host{}), WorkloadLimit: 256, Boot: time.Unix(1, 0), Log: zap.New(core),
 	})
 	require.NoError(t, err)
 	t.Cleanup(scraper.Shutdown)
@@ -99,7 +99,7 @@ func (r rig) takeEvents() (events []string) {
 	for _, e := range batch {
 		text := string(e.Name) + " " + e.Device
 		for _, w := range e.Workloads {
-			text += " " + w.String()
+			text += " " + w
 		}
 		events = append(events, text)
 	}

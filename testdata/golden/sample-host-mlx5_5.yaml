@@ -56,7 +56,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: rdma.device.info
             unit: '{info}'
-          - description: How many of the devices in `health.expect` are absent.
+          - description: Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.
             gauge:
               dataPoints:
                 - asInt: "0"
@@ -396,6 +396,91 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: rdma.pcie.speed.limit
             unit: '{transfer}/s'
+          - description: Errors on the wire since the receiver began to watch the port, by type. One damaged frame can count under several types.
+            name: rdma.port.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: link_integrity
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: link_recovery
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: receive
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: symbol
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: 1 while a condition holds, with its reason, advice and victims. One fault has one point, on the port that raised its event.
+            gauge:
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.fault.advice
+                      value:
+                        stringValue: check the cable and the switch port's settings
+                    - key: rdma.fault.reason
+                      value:
+                        stringValue: speed
+                    - key: rdma.fault.workloads
+                      value:
+                        stringValue: ""
+                    - key: rdma.port.condition
+                      value:
+                        stringValue: degraded
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  timeUnixNano: "1000000"
+            name: rdma.port.fault
+            unit: '{fault}'
           - description: Always 1, once for each distinct GID of the port. Use it to find the peer that an NCCL error names.
             gauge:
               dataPoints:
@@ -522,6 +607,23 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: rdma.port.physical_state
             unit: '{state}'
+          - description: Times that a sender had to send again since the receiver began to watch the port, after a timeout, a lost packet or a lost READ response.
+            name: rdma.port.retransmits
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{retransmit}'
           - description: The link's nominal speed. A port that is down may still show one.
             gauge:
               dataPoints:
@@ -550,7 +652,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: rdma.port.state
             unit: '{state}'
-          - description: 1 while the port is in the condition, else 0. Any 1 deserves a look.
+          - description: 1 while the port is in the condition, and 0 while it is not. There is no point while the condition cannot be judged.
             gauge:
               dataPoints:
                 - asInt: "1"
@@ -584,13 +686,66 @@ resourceMetrics:
                         stringValue: mlx5_5
                     - key: rdma.port.condition
                       value:
+                        stringValue: failing
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.condition
+                      value:
                         stringValue: flapping
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.condition
+                      value:
+                        stringValue: mismatched
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.condition
+                      value:
+                        stringValue: unresponsive
                     - key: rdma.port.number
                       value:
                         intValue: "1"
                   timeUnixNano: "1000000"
             name: rdma.port.status
             unit: '{state}'
+          - description: Times that a sender waited in vain for an acknowledgement, since the receiver began to watch the port.
+            name: rdma.port.timeouts
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{timeout}'
           - description: 1 if the port is ACTIVE, else 0.
             gauge:
               dataPoints:

@@ -88,7 +88,7 @@ type pcieErrors struct {
 
 func (e *pcieErrors) update(readings []model.PCIeErrors, now time.Time) {
 	for _, r := range readings {
-		key := r.Severity + " error on " + r.Address
+		key := r.Severity + " error on " + r.Place
 		if last, known := e.Totals[key]; known && r.Value > last {
 			e.Rose, e.Where = now, key
 		}

@@ -122,7 +122,7 @@ func (n *nic) pcie(speed, lanes int64) *nic {
 
 // fatalErrors sets the total of the PCIe port above the device.
 func (n *nic) fatalErrors(port string, total int64) *nic {
-	n.PCIe.Uncorrected = []model.PCIeErrors{{Address: port, Severity: "fatal", Total: model.Total{Value: total}}}
+	n.PCIe.Uncorrected = []model.PCIeErrors{{Place: port, Severity: "fatal", Total: model.Total{Value: total}}}
 	return n
 }
 

@@ -150,6 +150,16 @@ func TestRestartsChangeNoVerdict(t *testing.T) {
 }
 
 func TestFailedReadsChangeNoVerdict(t *testing.T) {
+	faults := func(r report) (all []string) {
+		for _, d := range r.Devices {
+			for _, v := range d.Verdicts {
+				if v.Fault != nil {
+					all = append(all, words(d.Name, string(v.Condition)))
+				}
+			}
+		}
+		return all
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		h := cluster(t, rapid.Bool().Draw(t, "expected"))
 		for _, turn := range drawHistory(t, incidents) {
@@ -161,7 +171,7 @@ func TestFailedReadsChangeNoVerdict(t *testing.T) {
 			n.unread, n.dead = true, false
 		}
 		h.quiet(rapid.IntRange(1, 2*window).Draw(t, "failed scrapes"))
-		require.Subset(t, h.report.holding(), before.holding())
+		require.Equal(t, faults(before), faults(h.report))
 		require.Equal(t, before.Missing, h.report.Missing)
 	})
 }

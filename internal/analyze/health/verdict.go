@@ -226,7 +226,7 @@ func (p *port) addVerdicts() {
 		}
 		if p.leader != nil {
 			// A virtual function that nobody needs is not down, and has no other fault while it is not active.
-			affected := seen.Kind != model.VirtualFunction || p.isNeeded() || c != model.Down && p.State == model.PortActive
+			affected := seen.Kind != model.VirtualFunction || p.isNeeded() || c != model.Down && p.active()
 			verdict.Holds = verdict.Holds || affected && p.leader.holds(c)
 			judged = judged || p.leader.isJudged(c) && (p.read.State.Valid || p.isMirror())
 		}

@@ -54,9 +54,12 @@ func TestDrivers(t *testing.T) {
 			{Kind: model.PauseMicroseconds, Priority: 3}:                25,
 			{Kind: model.PauseFrames, Priority: 3, Direction: tx}:       26,
 			{Kind: model.PauseMicroseconds, Priority: 3, Direction: tx}: 27,
+			{Kind: model.GlobalPauseFrames}:                             29,
+			{Kind: model.GlobalPauseMicroseconds}:                       30,
 		},
 		"bnxt_en": {
 			{Kind: model.PHYErrors, Name: "crc"}:                        3,
+			{Kind: model.GlobalPauseFrames}:                             4,
 			{Kind: model.PauseFrames}:                                   6,
 			{Kind: model.PauseFrames, Priority: 7}:                      7,
 			{Kind: model.PauseFrames, Priority: 3, Direction: tx}:       9,
@@ -72,6 +75,7 @@ func TestDrivers(t *testing.T) {
 			{Kind: model.PauseMicroseconds, Priority: 3, Direction: tx}: 6,
 			{Kind: model.PauseMicroseconds}:                             7,
 			{Kind: model.PauseMicroseconds, Priority: 3}:                8,
+			{Kind: model.GlobalPauseMicroseconds}:                       9,
 		},
 	} {
 		t.Run(driver, func(t *testing.T) {
@@ -104,5 +108,5 @@ func TestRecordedIonic(t *testing.T) {
 		assert.Contains(t, got, key, name)
 	}
 	assert.EqualValues(t, 75542062581996, got[extra("octets_rx_ok")])
-	assert.Len(t, got, 2*8+2)
+	assert.Len(t, got, len(drivers.EthtoolStatistics["ionic"])+1)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 func treeOf(t *testing.T, host *hosttest.Host) *Tree {
@@ -33,7 +34,8 @@ func TestSubfunctionIsVirtual(t *testing.T) {
 	assert.Equal(t, "0000:00:01.0", location.PCIAddress())
 	assert.Equal(t, "mlx5_core.sf", location.Driver)
 	assert.Equal(t, "mlx5_0", tree.Parent(location.Physical))
-	assert.False(t, tree.Locate("mlx5_0").Virtual())
+	assert.Equal(t, model.VirtualFunction, location.Kind)
+	assert.Equal(t, model.PhysicalFunction, tree.Locate("mlx5_0").Kind)
 }
 
 func TestParentUnderLinkAggregation(t *testing.T) {

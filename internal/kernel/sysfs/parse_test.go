@@ -35,7 +35,7 @@ func TestParsePCIe(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)
 	}
-	for text, want := range map[string]int64{"16\n": 16, "0": 0, "63": 0, "255": 0} {
+	for text, want := range map[string]int64{"16\n": 16, "0": 0, "63": AllOnes, "255": 0} {
 		got, err := ParseLinkWidth([]byte(text))
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)

@@ -24,7 +24,7 @@ func Hops(function string) []string {
 func (t *Tree) LinkLimits(function string) (link model.PCIeLimits, err error) {
 	port := path.Dir(function)
 	link.PortUnknown = drivers.IsEmulatedPort(t.text(port + "/vendor"))
-	read := func(name string, parse func([]byte) (int64, error)) (value int64) {
+	read := func(name string, parse func([]byte) (int64, error)) (value int64, ok bool) {
 		text, failure := t.Text(name)
 		if text != "" {
 			value, failure = parse([]byte(text))
@@ -33,14 +33,15 @@ func (t *Tree) LinkLimits(function string) (link model.PCIeLimits, err error) {
 			value = 0
 		}
 		err = cmp.Or(err, failure)
-		return value
+		return value, failure == nil
 	}
 	limit := func(file string, parse func([]byte) (int64, error)) model.Optional[int64] {
-		own, other := read(function+"/"+file, parse), read(port+"/"+file, parse)
-		if other == 0 {
+		own, _ := read(function+"/"+file, parse)
+		other, ok := read(port+"/"+file, parse)
+		if ok && other == 0 {
 			link.PortUnknown, other = true, own
 		}
-		return model.Optional[int64]{Value: min(own, other), Valid: own != 0}
+		return model.Optional[int64]{Value: min(own, other), Valid: ok && own != 0}
 	}
 	speed, lanes := limit("max_link_speed", ParseLinkSpeed), limit("max_link_width", ParseLinkWidth)
 	link.SpeedLimit, link.LanesLimit = speed, lanes

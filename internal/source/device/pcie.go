@@ -36,6 +36,9 @@ func (r *reader) planPCIe() {
 		r.planErrors(end, r.wants.pcieErrors, i == 0)
 		r.planErrors(path.Dir(end), r.wants.verdicts, false)
 	}
+	if len(r.layout.hops) == 1 {
+		r.planRootErrors(r.layout.hops[0])
+	}
 	r.addHops()
 }
 
@@ -70,7 +73,7 @@ func (r *reader) planErrors(function string, wanted, own bool) {
 	for _, severity := range []string{"correctable", "nonfatal", "fatal"} {
 		uncorrected := severity != "correctable"
 		keep := func(total int64) {
-			errs, out := model.PCIeErrors{Address: path.Base(function), Severity: severity, Total: model.Total{Value: total}}, &r.out.PCIe
+			errs, out := model.PCIeErrors{Place: path.Base(function), Severity: severity, Total: model.Total{Value: total}}, &r.out.PCIe
 			if own {
 				out.Errors = append(out.Errors, errs)
 			}
@@ -80,6 +83,18 @@ func (r *reader) planErrors(function string, wanted, own bool) {
 		}
 		r.pcie.steps = append(r.pcie.steps, optionalFile(r, wanted && (own || uncorrected), wayTo(r.handle, function)+"/aer_dev_"+severity, sysfs.ParseAER, keep))
 	}
+}
+
+// planRootErrors reads how many fatal errors a root port has been told of. After
+// one, the kernel does not trust the function enough to count it there. The root
+// port counts for everything below it, so this is only for an adapter that is alone.
+func (r *reader) planRootErrors(function string) {
+	root := path.Dir(function)
+	r.pcie.steps = append(r.pcie.steps,
+		optionalFile(r, r.wants.verdicts, wayTo(r.handle, root)+"/aer_rootport_total_err_fatal", sysfs.ParseCounter, func(total int64) {
+			errs := model.PCIeErrors{Place: "the link to " + path.Base(root), Severity: "fatal", Total: model.Total{Value: total}}
+			r.out.PCIe.Uncorrected = append(r.out.PCIe.Uncorrected, errs)
+		}))
 }
 
 func (r *reader) pcieSteps(*run) []*step {

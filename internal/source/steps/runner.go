@@ -93,11 +93,12 @@ func (r *Runner[In]) Start(ctx context.Context, now time.Time, in In, table []Ro
 	r.mu.Unlock()
 	go r.budget.Turn(ctx, func() {
 		r.mu.Lock()
-		defer r.mu.Unlock()
 		if !run.over {
 			run.timer = time.AfterFunc(patience, run.check)
 			run.work()
 		}
+		r.mu.Unlock()
+		run.await() // Another goroutine may have taken over the table, and needs the turn.
 	})
 	return run
 }
@@ -250,10 +251,7 @@ func (run *Run[In]) pause(name string, err error, maxPause time.Duration) *failu
 // Wait returns when the table is done or the context has ended. No Keep or
 // Steps function is called after that.
 func (run *Run[In]) Wait() Outcome {
-	select {
-	case <-run.done:
-	case <-run.ctx.Done():
-	}
+	run.await()
 	r := run.runner
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -265,6 +263,13 @@ func (run *Run[In]) Wait() Outcome {
 		run.timeOut()
 	}
 	return run.outcome()
+}
+
+func (run *Run[In]) await() {
+	select {
+	case <-run.done:
+	case <-run.ctx.Done():
+	}
 }
 
 // timeOut blames the steps that are running, or else the rest of the table.

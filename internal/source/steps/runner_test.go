@@ -213,7 +213,7 @@ func TestRunThatNeverBeganIsAnError(t *testing.T) {
 	d.add(Row[struct{}]{}, works, "state")
 	ctx, cancel := context.WithDeadline(t.Context(), time.Now())
 	defer cancel()
-	assert.Equal(t, Outcome{1, map[string]error{"all that remained": os.ErrDeadlineExceeded}}, d.Start(ctx, time.Now(), struct{}{}, d.table).Wait())
+	assert.Equal(t, Outcome{Errors: 1, Failures: map[string]error{"all that remained": os.ErrDeadlineExceeded}}, d.Start(ctx, time.Now(), struct{}{}, d.table).Wait())
 	assert.Empty(t, d.scrapeAtOnce(t).Failures)
 }
 
@@ -237,4 +237,47 @@ func TestSlowDeviceIsOneLastingProblem(t *testing.T) {
 			assert.Zero(t, d.scrape())
 		})
 	}
+}
+
+
+func TestTableThatWasTakenOverKeepsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := descriptors.New(0) // It has two turns.
+		var scrapes sync.WaitGroup
+		for range 2 {
+			d := &device{Runner: NewRunner[struct{}](budget)}
+			d.add(Row[struct{}]{}, func(name string) error {
+				time.Sleep(map[string]time.Duration{"slow": 2*patience + 1, "next": patience}[name])
+				return nil
+			}, "slow", "next")
+			scrapes.Go(func() { d.scrape() })
+		}
+		lastRead, nextTurn := time.Now().Add(3*patience), time.Time{}
+		synctest.Wait()
+		budget.Turn(t.Context(), func() { nextTurn = time.Now() })
+		scrapes.Wait()
+		assert.Equal(t, lastRead, nextTurn)
+	})
+}
+
+func TestValueThatADeviceLacksIsNoError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDevice()
+		supported := map[string]bool{"lost": true, "occasional": true}
+		all := d.add(Row[struct{}]{}, func(name string) error {
+			if supported[name] {
+				return nil
+			}
+			return syscall.EINVAL
+		}, "never", "lost", "occasional")
+		all[0].Optional()
+		all[1].Optional()
+		all[2].Occasional()
+		assert.Equal(t, Outcome{Lacking: []string{"never"}}, d.scrape())
+
+		clear(supported)
+		outcome := d.scrape()
+		assert.ElementsMatch(t, []string{"never", "occasional"}, outcome.Lacking)
+		assert.Equal(t, map[string]error{"lost": syscall.EINVAL}, outcome.Failures)
+	})
 }

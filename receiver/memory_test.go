@@ -1,0 +1,128 @@
+//go:build linux
+
+package receiver
+
+import (
+	"context"
+	"sync"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+)
+
+// disk is a storage extension, and the Collector that has it. The end-to-end tests
+// use file_storage, but cannot make it hang or panic at will.
+type disk struct {
+	component.StartFunc
+	component.ShutdownFunc
+	storage.Client
+
+	mu    sync.Mutex
+	saved []byte
+	// before is called ahead of each read and write, and may fail it.
+	before func() error
+}
+
+func (d *disk) GetExtensions() map[component.ID]component.Component {
+	return map[component.ID]component.Component{component.MustNewID("disk"): d}
+}
+
+func (d *disk) GetClient(context.Context, component.Kind, component.ID, string) (storage.Client, error) {
+	return d, nil
+}
+
+func (d *disk) Get(context.Context, string) ([]byte, error) {
+	if err := d.before(); err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.saved, nil
+}
+
+func (d *disk) Set(_ context.Context, _ string, value []byte) error {
+	if err := d.before(); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.saved = value
+	return nil
+}
+
+func (*disk) Close(context.Context) error { return nil }
+
+// rigOn is like a receiver in a new process that stores its verdicts on a disk.
+func rigOn(t *testing.T, d *disk, root string) *rig {
+	t.Helper()
+	set, log := observedSettings() // They have a new id, so nothing is handed over.
+	r := &rig{tb: t, log: log, events: &consumertest.LogsSink{}}
+	r.receiver = &rdmaReceiver{cfg: configFor(t, root, "storage: disk"), settings: set, nextMetrics: consumertest.NewNop(), nextLogs: r.events}
+	m, err := openMachine(r.receiver.cfg)
+	require.NoError(t, err)
+	require.NoError(t, r.receiver.open(m, d))
+	t.Cleanup(func() { r.receiver.close(context.Background()) })
+	return r
+}
+
+func TestVerdictsReachADiskThatWasFullForAWhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host, began := hosttest.New(t), time.Now()
+		adapter := host.MLX5("mlx5_0")
+		d := &disk{before: func() error {
+			if time.Since(began) < 5*time.Minute {
+				return syscall.ENOSPC
+			}
+			return nil
+		}}
+		r := rigOn(t, d, host.Root)
+		r.settledFaults()
+		adapter.Set("ports/1/rate", "100 Gb/sec (1X NDR)")
+		r.scrape()
+		time.Sleep(10 * time.Minute)
+		assert.Equal(t, 1, r.log.Len())
+
+		next := rigOn(t, d, host.Root)
+		assert.Equal(t, []string{"mlx5_0/1 degraded speed"}, next.settledFaults())
+		synctest.Wait()
+		assert.Zero(t, next.events.LogRecordCount())
+	})
+}
+
+func TestStoreThatHangsOrPanicsCostsOnlyTheMemory(t *testing.T) {
+	for want, before := range map[string]func() error{
+		"does not answer": func() error { time.Sleep(time.Hour); return nil },
+		"is damaged":      func() error { panic("invalid page type") },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			host, began := hosttest.New(t), time.Now()
+			adapter := host.MLX5("mlx5_0")
+			r := rigOn(t, &disk{before: before}, host.Root)
+			r.scrape()
+			adapter.Down(1)
+			assert.Equal(t, []string{"mlx5_0/1 down no_link"}, r.settledFaults())
+			assert.LessOrEqual(t, time.Since(began), loadTimeout)
+			synctest.Wait()
+			require.Equal(t, 1, r.log.Len())
+			assert.Contains(t, r.log.All()[0].ContextMap()["error"], want)
+		})
+	}
+}
+
+func TestStorageThatIsNoExtensionIsRefused(t *testing.T) {
+	set, _ := observedSettings()
+	r, err := NewFactory().CreateMetrics(t.Context(), set, configFor(t, hosttest.New(t).Root, "storage: file_storage"), consumertest.NewNop())
+	require.NoError(t, err)
+	require.ErrorContains(t, r.Start(t.Context(), componenttest.NewNopHost()), `"file_storage" is not a storage extension`)
+	require.NoError(t, r.Shutdown(t.Context()))
+}
