@@ -214,7 +214,7 @@ func testPCIe(t *testing.T, sink *harness.Sink) {
 		assert.Equal(t, sysfsText(t, adapter, "device/"+file), fmt.Sprintf("%.1f GT/s PCIe", points.One(t, metric).Value/1e9))
 	}
 	assert.Equal(t, map[string]int64{"correctable": 1, "nonfatal": 0, "fatal": 0}, valuesBy(t, points.Find("rdma.pcie.errors"), "error.type"))
-	assert.EqualValues(t, 1, points.One(t, "rdma.port.status", "rdma.port.condition=degraded").Int)
+	assert.Zero(t, points.One(t, "rdma.port.status", "rdma.port.condition=degraded").Int, "the limits of an emulated root port prove nothing")
 }
 
 // assertEndedOnce checks that each of the series got one point that ends it, in the scrapes from first on.
