@@ -76,7 +76,7 @@ func TestChartOnANode(t *testing.T) {
 			assert.EqualValues(t, 1, harness.Scrape(t, hostOnly, status, rxe0Down...).One(t, status, rxe0Down...).Int)
 			n.Sh("ip link set v1 up; "+logged+"await 120 logged", "successor", "up")
 			assert.Empty(t, n.Sh(logged+"logged || true", "successor", "down"), "a standing fault raises no second event")
-			assert.Equal(t, "0 1234 65532", n.Sh("echo $(stat -c %%u /var/lib/otelcol-rdma-helm/default/{exclusive,host,shared}/receiver_rdma_)"))
+			assert.Equal(t, "0 1234 65532", n.Sh("echo $(stat -c %u /var/lib/otelcol-rdma-helm/default/{exclusive,host,shared}/receiver_rdma_)"))
 		})
 
 		t.Run("devices inside a pod", func(t *testing.T) {

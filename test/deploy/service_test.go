@@ -62,13 +62,14 @@ func TestServiceUnderSystemd(t *testing.T) {
 		})
 
 		t.Run("events reach the journal", func(t *testing.T) {
-			lab.Sh(t, `ip link set v0 down; logged() { journalctl -u otelcol-rdma | grep 'rdma.device.name=rxe0'; }; await 120 logged`)
+			// This takes the carrier from rxe0. To set its own interface down would be no fault.
+			lab.Sh(t, `ip link set v1 down; logged() { journalctl -u otelcol-rdma | grep 'rdma.device.name=rxe0'; }; await 120 logged`)
 		})
 
 		t.Run("verdicts outlast a restart", func(t *testing.T) {
 			lab.Sh(t, "systemctl restart otelcol-rdma")
 			assert.EqualValues(t, 1, harness.Scrape(t, address, "rdma_port_status", rxe0Down...).One(t, "rdma_port_status", rxe0Down...).Int)
-			lab.Sh(t, `ip link set v0 up; logged() { journalctl -u otelcol-rdma | grep 'rxe0 port 1 is up'; }; await 120 logged`)
+			lab.Sh(t, `ip link set v1 up; logged() { journalctl -u otelcol-rdma | grep 'rxe0 port 1 is up'; }; await 120 logged`)
 			assert.Equal(t, "1", lab.Sh(t, "journalctl -u otelcol-rdma | grep -c 'rxe0 port 1 is down'"))
 			lab.Sh(t, "test -s /var/lib/otelcol-rdma/verdicts/receiver_rdma_")
 		})
