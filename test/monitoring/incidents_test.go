@@ -37,7 +37,7 @@ const (
 func TestIncidents(t *testing.T) {
 	harness.Binary(t)
 	target := harness.FreeAddress(t)
-	prometheus := harness.StartAlerting(t,
+	prometheus := harness.StartAlerting(t, interval,
 		fmt.Sprintf("scrape_configs: [{job_name: rdma, honor_labels: true, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target))
 
 	// The incidents mostly wait, so all run at once. t.Parallel would run one for each core.

@@ -16,9 +16,10 @@ import (
 )
 
 const (
+	// interval is that of both the collectors and the rules.
 	interval = 500 * time.Millisecond
 	// longestWait is more than an alert on a port waits under [harness.StartAlerting].
-	longestWait = 6 * time.Second
+	longestWait = 12 * interval
 )
 
 // node is an imaginary host, its collector, and the alerts about it.

@@ -17,16 +17,21 @@ import (
 
 var wait = regexp.MustCompile(`(?m)^( +for: )(\d+)m$`)
 
-// StartAlerting runs Prometheus with the shipped rules, and evaluates them twice a
-// second. Alerts wait a second for each minute that the rules give. config is the
-// rest of prometheus.yml, and may be empty.
-func StartAlerting(tb testing.TB, config string) *Prometheus {
+// StartAlerting runs Prometheus with the shipped rules, and evaluates them at an
+// interval. Alerts wait two intervals for each minute that the rules give. config is
+// the rest of prometheus.yml, and may be empty.
+func StartAlerting(tb testing.TB, interval time.Duration, config string) *Prometheus {
 	tb.Helper()
 	rules, err := os.ReadFile(Path(tb, "deploy/prometheus/rules.yaml"))
 	require.NoError(tb, err)
 	file := filepath.Join(tb.TempDir(), "rules.yaml")
-	require.NoError(tb, os.WriteFile(file, wait.ReplaceAll(rules, []byte("${1}${2}s")), 0o644))
-	p := StartPrometheus(tb, fmt.Sprintf("global: {evaluation_interval: 500ms}\nrule_files: [%q]\n%s", file, config))
+	rules = wait.ReplaceAllFunc(rules, func(line []byte) []byte {
+		parts := wait.FindSubmatch(line)
+		minutes, _ := strconv.ParseInt(string(parts[2]), 10, 64) // The pattern allows only digits.
+		return fmt.Appendf(nil, "%s%dms", parts[1], 2*minutes*interval.Milliseconds())
+	})
+	require.NoError(tb, os.WriteFile(file, rules, 0o644))
+	p := StartPrometheus(tb, fmt.Sprintf("global: {evaluation_interval: %dms}\nrule_files: [%q]\n%s", interval.Milliseconds(), file, config))
 	tb.Cleanup(func() {
 		assert.Empty(tb, p.Lines("Evaluating rule failed"))
 		assert.Empty(tb, p.Lines("Expanding alert template failed"))
