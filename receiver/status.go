@@ -61,9 +61,9 @@ func (s *status) report(problems string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i := range s.hosts {
-		switch host := &s.hosts[i]; {
-		case problems == host.told:
-		case problems == "":
+		switch host := &s.hosts[i]; problems {
+		case host.told:
+		case "":
 			componentstatus.ReportStatus(host.Host, componentstatus.NewEvent(componentstatus.StatusOK))
 		default:
 			componentstatus.ReportStatus(host.Host, componentstatus.NewRecoverableErrorEvent(errors.New(problems)))

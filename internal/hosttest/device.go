@@ -54,7 +54,7 @@ func (h *Host) mlx5Below(name string, ports ...string) *Device {
 	h.adapters++
 	path := fmt.Sprintf("pci%04x:00", n)
 	for _, address := range append(ports, fmt.Sprintf("%02x:00.0", len(ports))) {
-		path += fmt.Sprintf("/%04x:%s", n, address)
+		path = filepath.Join(path, fmt.Sprintf("%04x:%s", n, address))
 		h.PCIFunction(path).
 			Set("max_link_speed", "32.0 GT/s PCIe").Set("max_link_width", "16").
 			Set("current_link_speed", "32.0 GT/s PCIe").Set("current_link_width", "16")

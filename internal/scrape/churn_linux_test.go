@@ -31,11 +31,11 @@ func TestChurnLeavesMemoryAndDescriptorsFlat(t *testing.T) {
 	synctest.Test(t, testChurn)
 }
 
-func testChurn(t *testing.T) { //nolint:thelper // This is the test itself.
-	const scrapes, settled, pid = 10_000, 5_000, 7
+func testChurn(t *testing.T) {
+	const scrapes, settled, pid = 10_000, 5_000, jobNumber
 	host := hosttest.New(t)
 	kernel := &nldevtest.Kernel{Devices: make([]nldevtest.Device, 2)}
-	objects := usedByJob(host, pid)
+	objects := usedByJob(host)
 	plug := func(slot, n int) *hosttest.Device {
 		name := fmt.Sprint("dev", n)
 		d := host.Device(name)

@@ -1,6 +1,7 @@
 package scrape
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -218,7 +219,7 @@ func TestNamespaceThatFailsRemovesNoDevice(t *testing.T) {
 				assert.False(t, snap.Complete)
 				assert.Contains(t, snap.Sources, model.SourceStatus{Name: model.SourceNamespaces})
 			}
-			assert.Equal(t, failure == error(syscall.EMFILE), r.logs.FilterMessageSnippet("could not be searched").Len() == 1)
+			assert.Equal(t, errors.Is(failure, syscall.EMFILE), r.logs.FilterMessageSnippet("could not be searched").Len() == 1)
 			tenant.refusal = nil
 			time.Sleep(time.Minute)
 			assert.Len(t, r.collect().Devices, 1)

@@ -199,7 +199,7 @@ func TestListThatAlwaysFailsCostsNoOtherList(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
 	d := kernelDevice(0, "mlx5_0", outOfBuffer)
-	d.Objects = usedByJob(host, 7)
+	d.Objects = usedByJob(host)
 	kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{d}, Intercept: func(r nldevtest.Request) syscall.Errno {
 		if r.Method == nldevtest.CounterSets {
 			return syscall.EMSGSIZE
@@ -231,7 +231,7 @@ func testRequestThatHangs(t *testing.T, method nldevtest.Method) {
 	for i, name := range []string{"mlx5_0", "mlx5_1"} {
 		host.MLX5(name)
 		d := kernelDevice(i, name, outOfBuffer)
-		d.Objects = usedByJob(host, 7)
+		d.Objects = usedByJob(host)
 		kernel.Devices = append(kernel.Devices, d)
 	}
 	firmware := make(chan struct{})
@@ -275,7 +275,7 @@ func TestSlowHardwareCountersCostNoStateBytesOrEvent(t *testing.T) {
 			}
 			return 0
 		}}
-		kernel.Devices[0].Objects = usedByJob(host, 7)
+		kernel.Devices[0].Objects = usedByJob(host)
 		r := newRig(t, host, withNetlink(kernel))
 		r.collect()
 		changePort(kernel, func(p *nldevtest.Port) { p.State = 1 })
@@ -377,7 +377,7 @@ func TestObjectsAreListedOnlyWhereThatIsSafe(t *testing.T) {
 			host.MLX5("efa_0")
 			host.Set("sys/module/ib_core/taint", c.taint)
 			d := kernelDevice(0, "efa_0", outOfBuffer)
-			d.Objects, d.DriverQueuePairs = usedByJob(host, 7), []nldev.Object{{ID: 10, PID: 7, Port: 1, State: "RTS"}}
+			d.Objects, d.DriverQueuePairs = usedByJob(host), []nldev.Object{{ID: 10, PID: 7, Port: 1, State: "RTS"}}
 			var listed atomic.Bool
 			kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{d}, Intercept: func(r nldevtest.Request) syscall.Errno {
 				if r.Method == nldevtest.CounterSets || r.Method == nldevtest.Objects && r.Type != nldev.Context {

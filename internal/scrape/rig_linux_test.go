@@ -123,13 +123,16 @@ func changePort(kernel *nldevtest.Kernel, change func(*nldevtest.Port)) {
 	})
 }
 
+// jobNumber is the number of the job of [usedByJob].
+const jobNumber = 7
+
 // usedByJob returns the objects of a Slurm job with one queue pair. Its process
 // has the job's number too.
-func usedByJob(host *hosttest.Host, job int) map[nldev.ObjectType][]nldev.Object {
-	host.Process(job, hosttest.JobCgroup(job))
+func usedByJob(host *hosttest.Host) map[nldev.ObjectType][]nldev.Object {
+	host.Process(jobNumber, hosttest.JobCgroup(jobNumber))
 	return map[nldev.ObjectType][]nldev.Object{
-		nldev.Context: {{ID: 1, PID: job}},
-		nldev.QP:      {{ID: 9, PID: job, Port: 1, State: "RTS"}},
+		nldev.Context: {{ID: 1, PID: jobNumber}},
+		nldev.QP:      {{ID: 9, PID: jobNumber, Port: 1, State: "RTS"}},
 	}
 }
 

@@ -99,7 +99,7 @@ func faultsOutlastTheCollector(n *node) {
 // neverUsed takes a port down, and leaves no sign that it has been up since the boot.
 func neverUsed(d *hosttest.Device) {
 	port := d.Down(1)
-	for _, counter := range strings.Fields(`port_rcv_data port_xmit_data port_rcv_packets port_xmit_packets
+	for counter := range strings.FieldsSeq(`port_rcv_data port_xmit_data port_rcv_packets port_xmit_packets
 		unicast_rcv_packets unicast_xmit_packets multicast_rcv_packets multicast_xmit_packets`) {
 		port.Set("counters/"+counter, "0")
 	}
@@ -202,7 +202,7 @@ func healthyB200(n *node) {
 	adapters := n.adapters(12)
 	for _, manager := range adapters[8:] {
 		manager.Set("board_id", "MT_0000001121").Set("ports/1/rate", "100 Gb/sec (2X HDR)")
-		for _, counter := range strings.Fields(`VL15_dropped excessive_buffer_overrun_errors link_downed link_error_recovery
+		for counter := range strings.FieldsSeq(`VL15_dropped excessive_buffer_overrun_errors link_downed link_error_recovery
 			local_link_integrity_errors port_rcv_constraint_errors port_rcv_errors port_rcv_remote_physical_errors
 			port_rcv_switch_relay_errors port_xmit_constraint_errors port_xmit_discards port_xmit_wait symbol_error`) {
 			file := filepath.Join("ports/1/counters", counter)

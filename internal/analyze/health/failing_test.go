@@ -109,7 +109,7 @@ func TestUncorrectedPCIeError(t *testing.T) {
 	behindOneSwitch := h.plugAdapters(2)
 	for _, want := range [][]string{nil, {"failing a0"}} {
 		for _, n := range behindOneSwitch {
-			n.fatalErrors("root", 3+int64(len(want))) // Many hosts have some from their boot.
+			n.fatalErrors(3 + int64(len(want))) // Many hosts have some from their boot.
 		}
 		h.scrape(want...)
 	}

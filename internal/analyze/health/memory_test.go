@@ -167,7 +167,7 @@ func troubledHost(t require.TestingT) *host {
 	all := h.plugAdapters(9)
 	vf := h.plugVirtual("vf", all[0], pod)
 	all[1].bond()
-	all[3].fatalErrors("root", 0)
+	all[3].fatalErrors(0)
 	all[4].pause(priority3, 0)
 	all[8].usedBy(job("8"))
 	all[5].Identity.Value.Firmware = "0.9"
@@ -177,7 +177,7 @@ func troubledHost(t require.TestingT) *host {
 	vf.down()
 	all[1].port.Links[1].Carrier.Value = false
 	all[2].linkDowned(3).gbps(200).usedBy(job("7"))
-	all[3].fatalErrors("root", 1)
+	all[3].fatalErrors(1)
 	all[6].dead, all[8].hidden = true, true
 	for range 3 {
 		all[4].pause(priority3, 1)

@@ -121,9 +121,8 @@ func (n *nic) pcie(speed, lanes int64) *nic {
 }
 
 // fatalErrors sets the total of the PCIe port above the device.
-func (n *nic) fatalErrors(port string, total int64) *nic {
-	n.PCIe.Uncorrected = []model.PCIeErrors{{Place: port, Severity: "fatal", Total: model.Total{Value: total}}}
-	return n
+func (n *nic) fatalErrors(total int64) {
+	n.PCIe.Uncorrected = []model.PCIeErrors{{Place: "root", Severity: "fatal", Total: model.Total{Value: total}}}
 }
 
 func (n *nic) linkDowned(value int64) *nic { n.port.Counters[0].Value = value; return n }

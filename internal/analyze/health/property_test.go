@@ -30,7 +30,7 @@ var incidents = []step{
 	{"fall", func(_ *host, n *nic) { n.count(hardwareDowns, 1) }},
 	{"errors", func(_ *host, n *nic) { n.count(symbolErrors, 30_000) }},
 	{"clear", func(_ *host, n *nic) { n.count(symbolErrors, -symbolErrors.Max) }},
-	{"fatal", func(h *host, n *nic) { n.fatalErrors("root", h.now.Unix()) }},
+	{"fatal", func(h *host, n *nic) { n.fatalErrors(h.now.Unix()) }},
 	{"firmware", func(_ *host, n *nic) { n.Identity.Value.Firmware = "0.9" }},
 	{"die or revive", func(_ *host, n *nic) { n.dead = !n.dead }},
 	{"failed reads", func(_ *host, n *nic) { n.unread = !n.unread }},

@@ -88,7 +88,8 @@ func TestSlowUplinkIsOneFaultForAllAdaptersBehindIt(t *testing.T) {
 	uplink := hop("root")
 	uplink.Lanes.Value = 8
 	for i, n := range h.plugAdapters(2) {
-		n.usedBy(job(fmt.Sprint(i))).PCIe.Hops = append(n.PCIe.Hops, uplink)
+		n.usedBy(job(fmt.Sprint(i)))
+		n.PCIe.Hops = append(n.PCIe.Hops, uplink)
 	}
 	h.scrape("degraded a0 0 1")
 	assert.Contains(t, h.detail(), "the PCIe switch's uplink to root uses 8 of 16 lanes")

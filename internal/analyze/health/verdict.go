@@ -90,7 +90,7 @@ type change struct {
 	ended bool
 	// forgotten says that it has ended only because the port is no longer watched.
 	forgotten bool
-	began time.Time
+	began     time.Time
 }
 
 // advance moves one condition by its latest finding.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,7 +16,8 @@ import (
 )
 
 func TestTopOwners(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		chains := [][]string{
 			{"Pod/web", "ReplicaSet/web-1", "Deployment/web"},
 			{"Pod/torch", "PyTorchJob/torch"},
@@ -47,7 +49,8 @@ func TestTopOwners(t *testing.T) {
 }
 
 func TestOwnerIsKnownAtTheFirstScrape(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/web", "ReplicaSet/r", "Deployment/d")
 		s.chain("Pod/sibling", "ReplicaSet/r")
 		s.chain("Pod/set", "Job/j", "JobSet/forbidden")
@@ -67,7 +70,8 @@ func TestOwnerIsKnownAtTheFirstScrape(t *testing.T) {
 }
 
 func TestOwnerNewerThanTheServersCache(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p", "ReplicaSet/r", "Deployment/d")
 		s.stale = true
 		assert.Equal(t, owner("Deployment/d"), topOwner(s.start(), "p"))
@@ -75,7 +79,8 @@ func TestOwnerNewerThanTheServersCache(t *testing.T) {
 }
 
 func TestFailureLeavesAChainUnfinished(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p", "ReplicaSet/r", "Deployment/d")
 		s.status["replicasets"] = http.StatusServiceUnavailable
 		src := s.start()
@@ -89,7 +94,8 @@ func TestFailureLeavesAChainUnfinished(t *testing.T) {
 }
 
 func TestSlowOwnerDelaysNothing(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p", "Job/j", "JobSet/set")
 		s.status["jobsets"] = 0
 		src := s.start()
@@ -104,7 +110,8 @@ func TestSlowOwnerDelaysNothing(t *testing.T) {
 }
 
 func TestForbiddenOwner(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/a", "Job/a", "JobSet/a", "ClusterMouse/top")
 		s.chain("Pod/b", "Job/b", "JobSet/b")
 		s.status["jobsets"] = http.StatusForbidden
@@ -126,7 +133,8 @@ func TestForbiddenOwner(t *testing.T) {
 }
 
 func TestProblemOfAKindEndsWithItsLastPod(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p", "JobSet/set")
 		s.status["jobsets"] = http.StatusForbidden
 		src := s.start()
@@ -140,7 +148,8 @@ func TestProblemOfAKindEndsWithItsLastPod(t *testing.T) {
 }
 
 func TestKnownOwnerOutlastsTrouble(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p", "ReplicaSet/r", "Deployment/d")
 		src := s.start()
 		for _, status := range []int{http.StatusNotFound, http.StatusForbidden, http.StatusInternalServerError} {
@@ -152,7 +161,8 @@ func TestKnownOwnerOutlastsTrouble(t *testing.T) {
 }
 
 func TestOwnersThatDoNotExist(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/replaced", "Job/j", "JobSet/of-the-new-job")
 		s.objects["/apis/batch/v1/namespaces/ml/jobs/j"].UID = "new"
 		unknown := newObject("Pod/unknown", "Job/j")
@@ -168,7 +178,8 @@ func TestOwnersThatDoNotExist(t *testing.T) {
 }
 
 func TestEndlessChains(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/cycle", "Job/a", "Job/b", "Job/a")
 		long := []string{"Pod/long"}
 		for n := range 2 * maxDepth {
@@ -200,7 +211,8 @@ func TestControllerComesFirst(t *testing.T) {
 }
 
 func TestDeletedPodsAndTheirOwnersAreFreed(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/stays", "Job/stays", "JobSet/shared")
 		s.chain("Pod/goes", "Job/goes", "JobSet/shared")
 		static := newObject("Pod/static", "Node/node1")

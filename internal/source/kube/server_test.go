@@ -101,20 +101,18 @@ type server struct {
 	open []net.Conn
 }
 
-// withServer runs a test on a fake clock, with a server to which $KUBECONFIG leads.
-func withServer(t *testing.T, test func(t *testing.T, s *server)) {
+// newServer starts a server to which $KUBECONFIG leads. Call it within [synctest.Test].
+func newServer(t *testing.T) *server {
 	t.Helper()
 	useKubeconfig(t, "http://127.0.0.1:1", "{}")
-	synctest.Test(t, func(t *testing.T) {
-		s := &server{
-			t: t, conns: make(chan net.Conn), events: make(chan map[string]any),
-			objects: map[string]*object{}, status: map[string]int{},
-		}
-		web := &http.Server{Handler: s}
-		go func() { _ = web.Serve(s) }()
-		t.Cleanup(func() { _ = web.Close() })
-		test(t, s)
-	})
+	s := &server{
+		t: t, conns: make(chan net.Conn), events: make(chan map[string]any),
+		objects: map[string]*object{}, status: map[string]int{},
+	}
+	web := &http.Server{Handler: s}
+	go func() { _ = web.Serve(s) }()
+	t.Cleanup(func() { _ = web.Close() })
+	return s
 }
 
 func (s *server) dial(context.Context, string, string) (net.Conn, error) {

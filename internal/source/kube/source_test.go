@@ -23,7 +23,8 @@ import (
 )
 
 func TestPodsAreFollowed(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/listed")
 		src := s.start()
 		assert.True(t, up(src))
@@ -59,7 +60,8 @@ func TestOnlyWorkloadsInPodsAreLookedUp(t *testing.T) {
 }
 
 func TestTenantsTextStaysOnOneLine(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		const forged, escaped = "a\nWARN \x1b[2Jb", `a\nWARN \x1b[2Jb`
 		pod := newObject("Pod/p", "Job/j")
 		pod.Labels = map[string]string{"team": forged}
@@ -77,7 +79,8 @@ func TestTenantsTextStaysOnOneLine(t *testing.T) {
 }
 
 func TestRefusedTagsAreAProblemOfAPodInUse(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p")
 		bad := s.pods[0]
 		bad.Annotations = map[string]string{tagsAnnotation: "run=" + strings.Repeat("x", 257)}
@@ -119,7 +122,8 @@ func TestOnlyWhatIsNeededIsKept(t *testing.T) {
 }
 
 func TestLongAnnotationCostsOnlyTheTags(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p")
 		s.pods[0].Annotations = map[string]string{tagsAnnotation: "run=7," + strings.Repeat("x", 2*maxAnnotation)}
 		src := s.start()
@@ -170,7 +174,8 @@ func TestRefusals(t *testing.T) {
 		http.StatusInternalServerError: "check that the API server runs",
 	} {
 		t.Run(http.StatusText(status), func(t *testing.T) {
-			withServer(t, func(t *testing.T, s *server) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newServer(t)
 				s.status["pods"] = status
 				src := s.start()
 				assert.Contains(t, onlyProblem(t, src, "New pods cannot be named").Remedy, remedy)
@@ -185,7 +190,8 @@ func TestServerDownAtStartAndLater(t *testing.T) {
 	klog.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(&stderr))))
 	defer klog.ClearLogger()
 
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.chain("Pod/p", "Job/j")
 		s.crash()
 		src := s.start()
@@ -207,7 +213,8 @@ func TestServerDownAtStartAndLater(t *testing.T) {
 }
 
 func TestShutdownWhileTheServerHangs(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		s.status["pods"] = 0
 		src := s.start()
 		require.Equal(t, 1, s.count("pods"))
@@ -219,7 +226,8 @@ func TestShutdownWhileTheServerHangs(t *testing.T) {
 }
 
 func TestNodeWithoutPods(t *testing.T) {
-	withServer(t, func(t *testing.T, s *server) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
 		src := s.start()
 		assert.True(t, up(src))
 		assert.True(t, onlyProblem(t, src, "knows no pod").Normal)

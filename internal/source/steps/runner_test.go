@@ -239,7 +239,6 @@ func TestSlowDeviceIsOneLastingProblem(t *testing.T) {
 	}
 }
 
-
 func TestTableThatWasTakenOverKeepsItsTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := descriptors.New(0) // It has two turns.

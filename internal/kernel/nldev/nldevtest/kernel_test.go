@@ -12,9 +12,10 @@ import (
 )
 
 func TestKernelAnswersFromItsData(t *testing.T) {
-	port := nldevtest.Port{BindsCounterSets: true,
-		Port:     nldev.Port{State: 4, PhysicalState: 5, LID: 7, HasLID: true, Interface: "ib0"},
-		Counters: []nldev.Counter{{Name: "out_of_buffer", Value: 3}},
+	port := nldevtest.Port{
+		BindsCounterSets: true,
+		Port:             nldev.Port{State: 4, PhysicalState: 5, LID: 7, HasLID: true, Interface: "ib0"},
+		Counters:         []nldev.Counter{{Name: "out_of_buffer", Value: 3}},
 	}
 	queuePairs := []nldev.Object{{ID: 9, PID: 100, PD: 2, HasPD: true, Port: 1, State: "RTS"}}
 	sets := []nldev.CounterSet{{ID: 4, Port: 1, PID: 100, QueuePairs: []uint32{9}, Counters: port.Counters}}
