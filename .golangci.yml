@@ -61,6 +61,14 @@ linters:
             - github.com/otel-rdma/rdmareceiver/internal/drivers
             - github.com/otel-rdma/rdmareceiver/internal/glob
             - github.com/otel-rdma/rdmareceiver/internal/model
+        status:
+          files: ["**/internal/status/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/otel-rdma/rdmareceiver/internal/drivers
+            - github.com/otel-rdma/rdmareceiver/internal/glob
+            - github.com/otel-rdma/rdmareceiver/internal/model
         sources:
           files: ["**/internal/source/**", "!$test"]
           deny:
@@ -85,7 +93,7 @@ linters:
             - pkg: github.com/otel-rdma/rdmareceiver/internal/emit
               desc: only the receiver calls package emit
         runs-no-program:
-          files: ["**/internal/**", "**/receiver/**", "!$test", "!**/test/**", "!**/deploy/**"]
+          files: ["**/internal/**", "**/receiver/**", "!$test", "!**/test/**", "!**/deploy/**", "!**/cmd/**"]
           deny:
             - pkg: os/exec
               desc: the receiver runs no program

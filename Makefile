@@ -18,7 +18,7 @@ SOURCES := go.mod go.sum factory.go $(shell find receiver internal -name '*.go' 
 .DELETE_ON_ERROR:
 .PHONY: build run test lint generate fuzz clean help FORCE
 
-build: bin/otelcol-rdma ## Build bin/otelcol-rdma with ocb
+build: bin/otelcol-rdma ## Build bin/otelcol-rdma with ocb, and bin/rdmactl
 
 bin/otelcol-rdma: builder-config.yaml .build/version $(SOURCES) $(TOOLS)/builder
 	env $(FAST) dist.version=$(VERSION) $(TOOLS)/builder --config builder-config.yaml
@@ -67,5 +67,5 @@ $(TOOLS)/prometheus $(TOOLS)/promtool: internal/tools/prometheus/go.mod
 $(TOOLS)/node_exporter: internal/tools/nodeexporter/go.mod
 	$(call tool,github.com/prometheus/node_exporter)
 
-# The lab, the benchmark and the packages keep their targets beside their code.
-include $(wildcard test/*.mk test/*/*.mk deploy/*.mk deploy/*/*.mk)
+# rdmactl, the lab, the benchmark and the packages keep their targets beside their code.
+include $(wildcard cmd/*/*.mk test/*.mk test/*/*.mk deploy/*.mk deploy/*/*.mk)

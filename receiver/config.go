@@ -1,6 +1,7 @@
 package receiver
 
 import (
+	"cmp"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -10,6 +11,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/source/device"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
@@ -24,6 +26,8 @@ type Config struct {
 
 	// Storage names a storage extension that keeps verdicts across restarts.
 	Storage *component.ID `mapstructure:"storage"`
+	// StatusFile is where to publish the latest status for rdmactl.
+	StatusFile string `mapstructure:"status_file"`
 
 	// RootPath is the directory that holds the host's sys and proc.
 	RootPath string        `mapstructure:"root_path"`
@@ -102,6 +106,15 @@ type NetlinkConfig struct {
 
 // WorkloadsConfig configures the search for who uses each device.
 type WorkloadsConfig = usage.Config
+
+// scrapeTimeout is how long a scrape may read.
+func (c *Config) scrapeTimeout() time.Duration {
+	return cmp.Or(c.Timeout, c.CollectionInterval)
+}
+
+func (c *Config) machine() machine.Options {
+	return machine.Options{Root: c.RootPath, Netlink: c.Netlink.Enabled, Workloads: c.Workloads.Enabled}
+}
 
 func (c *Config) deviceFilter() glob.Filter {
 	return glob.Filter{Include: c.Devices.Include, Exclude: c.Devices.Exclude}

@@ -15,7 +15,7 @@ import (
 // section by itself, and puts its key before the message. Whether root_path
 // exists is checked at start, since a configuration may be validated elsewhere.
 func (c *Config) Validate() error {
-	return errors.Join(c.validateDurations(), c.validateTagKeys(), c.validateDeviceAttributes(), c.validateResource())
+	return errors.Join(c.validateDurations(), c.validateTagKeys(), c.validateDeviceAttributes(), c.validateResource(), c.validateStatusFile())
 }
 
 // validateDurations catches numbers without a unit, which count as nanoseconds.
@@ -71,6 +71,13 @@ func (c *Config) validateResource() error {
 	}
 	if name := c.ResourceAttributes.HostName.OverrideValue; name != nil && *name == "" {
 		return errors.New("resource_attributes::host.name::override_value is empty: give a name, or remove the key")
+	}
+	return nil
+}
+
+func (c *Config) validateStatusFile() error {
+	if strings.HasSuffix(c.StatusFile, "/") {
+		return fmt.Errorf("status_file is the directory %q: name a file in it, such as status.json", c.StatusFile)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/machine"
 )
 
 // disk is a storage extension, and the Collector that has it. The end-to-end tests
@@ -68,7 +69,7 @@ func rigOn(t *testing.T, d *disk, root string) *rig {
 	set, log := observedSettings() // They have a new id, so nothing is handed over.
 	r := &rig{tb: t, log: log, events: &consumertest.LogsSink{}}
 	r.receiver = &rdmaReceiver{cfg: configFor(t, root, "storage: disk"), settings: set, nextMetrics: consumertest.NewNop(), nextLogs: r.events}
-	m, err := openMachine(r.receiver.cfg)
+	m, err := machine.Open(r.receiver.cfg.machine())
 	require.NoError(t, err)
 	require.NoError(t, r.receiver.open(m, d))
 	t.Cleanup(func() { r.receiver.close(context.Background()) })

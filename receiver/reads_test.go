@@ -24,6 +24,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/nldevtest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
+	"github.com/otel-rdma/rdmareceiver/internal/machine"
 )
 
 // spy returns a function that lists what below dir had one of the inotify events
@@ -164,9 +165,9 @@ func kernelWithJob(host *hosttest.Host, iface string) *nldevtest.Kernel {
 	return &nldevtest.Kernel{Devices: []nldevtest.Device{{Name: "mlx5_0", Ports: map[int]nldevtest.Port{1: port}, Objects: objects}}}
 }
 
-func withNetlink(kernel *nldevtest.Kernel) func(*machine) {
-	return func(m *machine) {
-		m.kernel.Netlink, m.ownProcesses = kernel.Dial, proc.NewResolver(m.tree.Abs("../proc"))
+func withNetlink(kernel *nldevtest.Kernel) func(*machine.Machine) {
+	return func(m *machine.Machine) {
+		m.Kernel.Netlink, m.OwnProcesses = kernel.Dial, proc.NewResolver(m.Tree.Abs("../proc"))
 	}
 }
 
@@ -205,8 +206,8 @@ func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
 			}
 			return 0
 		}
-		r := newRig(t, host.Root, only(s, metric)+"workloads: {list_objects: always}", withNetlink(kernel), func(m *machine) {
-			m.kernel.Ethtool = func() (ethtool.Socket, error) {
+		r := newRig(t, host.Root, only(s, metric)+"workloads: {list_objects: always}", withNetlink(kernel), func(m *machine.Machine) {
+			m.Kernel.Ethtool = func() (ethtool.Socket, error) {
 				got.Store("ethtool", true)
 				return nil, syscall.EIO
 			}

@@ -1,7 +1,6 @@
 package receiver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,9 +21,11 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/emit"
+	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
+	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
 // drainTimeout bounds the wait at shutdown for pipelines that are stuck.
@@ -42,12 +43,14 @@ type rdmaReceiver struct {
 	forget func()
 
 	startOnce, stopOnce sync.Once
-	status              status
+	telemetry           telemetry
 	report              *receiverhelper.ObsReport
 	scraper             *scrape.Scraper
 	memory              *memory
-	metrics             *emit.MetricsWriter
-	controller          receiver.Metrics
+	// statusFile is nil unless status_file is set.
+	statusFile *status.Publisher
+	metrics    *emit.MetricsWriter
+	controller receiver.Metrics
 	// stopScraping interrupts the reads of a scrape, and stopSending its delivery.
 	stopScraping, stopSending context.CancelFunc
 	// stopEvents delivers the events that wait, until its context ends.
@@ -56,17 +59,17 @@ type rdmaReceiver struct {
 
 // Start opens the sources and begins to scrape.
 func (r *rdmaReceiver) Start(ctx context.Context, host component.Host) (err error) {
-	r.status.addHost(host)
+	r.telemetry.addHost(host)
 	r.startOnce.Do(func() { err = r.start(ctx, host) })
 	return err
 }
 
 func (r *rdmaReceiver) start(ctx context.Context, host component.Host) error {
-	m, err := openMachine(r.cfg)
+	m, err := machine.Open(r.cfg.machine())
 	if err != nil {
 		return fmt.Errorf("root_path: %w; set it to the directory that holds the host's sys and proc", err)
 	}
-	if !m.tree.Live() {
+	if !m.Tree.Live() {
 		r.settings.Logger.Info("The sys under root_path is no live sysfs, so it is read as a copy: without netlink, ethtool or workloads",
 			zap.String("remedy", "if it should be live, mount the whole of the host's /sys there"), zap.String("root_path", r.cfg.RootPath))
 	}
@@ -80,8 +83,8 @@ func (r *rdmaReceiver) start(ctx context.Context, host component.Host) error {
 }
 
 // open starts the sources and the delivery of events.
-func (r *rdmaReceiver) open(m *machine, host component.Host) (err error) {
-	if r.status.telemetry, err = metadata.NewTelemetryBuilder(r.settings.TelemetrySettings); err != nil {
+func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error) {
+	if r.telemetry.builder, err = metadata.NewTelemetryBuilder(r.settings.TelemetrySettings); err != nil {
 		return err
 	}
 	if r.report, err = receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.settings.ID, ReceiverCreateSettings: r.settings}); err != nil {
@@ -93,13 +96,13 @@ func (r *rdmaReceiver) open(m *machine, host component.Host) (err error) {
 			zap.String("remedy", "start the collector after the host has its name, or set override_value under resource_attributes::host.name"))
 	}
 
-	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.boot, Devices: r.cfg.deviceFilter()})
+	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.Boot, Devices: r.cfg.deviceFilter()})
 	if r.memory, err = openMemory(r.cfg, r.settings, host, monitor); err != nil {
 		return err
 	}
 	options := scrape.Options{
 		Stages: sources(r.cfg, m, output.Host.Node), Health: monitor,
-		WorkloadLimit: r.cfg.Workloads.Limit, Boot: m.boot, Log: r.settings.Logger,
+		WorkloadLimit: r.cfg.Workloads.Limit, Boot: m.Boot, Log: r.settings.Logger,
 	}
 	if r.nextMetrics != nil {
 		options.Enabled.Metrics, options.Enabled.NamedCounters = r.cfg.Metrics, emit.NamedCountersEnabled(&r.cfg.Metrics)
@@ -107,6 +110,10 @@ func (r *rdmaReceiver) open(m *machine, host component.Host) (err error) {
 	}
 	if r.nextLogs != nil {
 		options.Enabled.Events, options.Events = r.cfg.Events, r.startEvents(emit.NewEventWriter(output, r.settings))
+	}
+	if r.cfg.StatusFile != "" {
+		r.statusFile = status.NewPublisher(r.cfg.StatusFile, output.Host.Name, r.cfg.CollectionInterval+r.cfg.scrapeTimeout())
+		options.Enabled.Status, options.Outputs = true, []scrape.Output{r.statusFile}
 	}
 	r.scraper, err = scrape.Start(options)
 	return err
@@ -116,14 +123,13 @@ func (r *rdmaReceiver) open(m *machine, host component.Host) (err error) {
 // context on to the exporters, which would then refuse what had been read in time.
 func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
 	schedule := r.cfg.ControllerConfig
-	timeout := cmp.Or(schedule.Timeout, schedule.CollectionInterval)
 	schedule.Timeout = 0
 
 	var scraping, sending context.Context
 	scraping, r.stopScraping = context.WithCancel(context.Background())
 	sending, r.stopSending = context.WithCancel(context.Background())
 	once, err := scraper.NewMetrics(func(context.Context) (pmetric.Metrics, error) {
-		ctx, cancel := context.WithTimeout(scraping, timeout)
+		ctx, cancel := context.WithTimeout(scraping, r.cfg.scrapeTimeout())
 		defer cancel()
 		return r.scrape(ctx), nil // The controller would log a lasting error in every scrape.
 	})
@@ -149,8 +155,11 @@ func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
 func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
 	snap, whole := r.scraper.Scrape(ctx)
 	if whole {
-		r.status.update(ctx, r.settings.ID, snap)
+		r.telemetry.update(ctx, r.settings.ID, snap)
 		r.memory.save()
+		if r.statusFile != nil {
+			r.statusFile.Publish(snap)
+		}
 	}
 	switch {
 	case r.metrics == nil:
@@ -216,6 +225,9 @@ func (r *rdmaReceiver) Shutdown(ctx context.Context) (err error) {
 
 // close waits for the pipelines until ctx ends.
 func (r *rdmaReceiver) close(ctx context.Context) {
+	if r.statusFile != nil {
+		r.statusFile.Close(ctx)
+	}
 	if r.scraper != nil {
 		r.scraper.Shutdown()
 	}
@@ -230,8 +242,8 @@ func (r *rdmaReceiver) close(ctx context.Context) {
 	if r.stopEvents != nil {
 		r.stopEvents(ctx)
 	}
-	if r.status.telemetry != nil {
-		r.status.telemetry.Shutdown()
+	if r.telemetry.builder != nil {
+		r.telemetry.builder.Shutdown()
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
+	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 )
 
@@ -66,12 +67,12 @@ type rig struct {
 }
 
 // newRig applies each of fakes to the machine before the sources start.
-func newRig(tb testing.TB, root, yaml string, fakes ...func(*machine)) *rig {
+func newRig(tb testing.TB, root, yaml string, fakes ...func(*machine.Machine)) *rig {
 	tb.Helper()
 	set, log := observedSettings()
 	r := &rig{tb: tb, log: log, events: &consumertest.LogsSink{}}
 	r.receiver = &rdmaReceiver{cfg: configFor(tb, root, yaml), settings: set, nextMetrics: consumertest.NewNop(), nextLogs: r.events}
-	m, err := openMachine(r.receiver.cfg)
+	m, err := machine.Open(r.receiver.cfg.machine())
 	require.NoError(tb, err)
 	for _, fake := range fakes {
 		fake(m)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -37,13 +38,21 @@ func (t *Traffic) Total(flow model.Flow) (int64, bool) {
 	return f.total, f.need > 0 && f.have == f.need
 }
 
-// BytesOf adds up the bytes in a set of hardware counters of any driver, such
-// as the counters of one process.
-func BytesOf(values map[string]int64) *Traffic {
+// BytesOf adds up the bytes in a counter set of any driver, from the counters that
+// the filter allows.
+func BytesOf(set model.CounterSet, filter glob.Filter) (received, sent model.Optional[model.Total]) {
+	values := make(map[string]int64, len(set.Values))
+	for _, v := range set.Values {
+		values[v.Name] = v.Value
+	}
 	var t Traffic
 	names := Listing{model.PortHardware: slices.Collect(maps.Keys(values))}
-	for _, s := range unknown.PlanPort(names, &Selection{Bytes: true}, false) {
+	for _, s := range unknown.PlanPort(names, &Selection{Filter: filter, Bytes: true}, false) {
 		t.Add(s, values[s.Name])
 	}
-	return &t
+	total := func(flow model.Flow) model.Optional[model.Total] {
+		bytes, ok := t.Total(flow)
+		return model.Optional[model.Total]{Value: model.Total{Value: bytes, Start: set.Start}, Valid: ok}
+	}
+	return total(model.BytesReceived), total(model.BytesSent)
 }

@@ -23,17 +23,16 @@ func (w *MetricsWriter) use(u use) {
 
 func (w *MetricsWriter) counterSet(device string, set model.CounterSet) {
 	w.since(set.Start)
-	values := make(map[string]int64, len(set.Values))
 	for _, v := range set.Values {
 		if w.Counters.Allows(v.Name) {
-			values[v.Name] = v.Value
 			w.mb.RecordRdmaWorkloadCounterDataPoint(w.now, v.Value, device, int64(set.Port), v.Name)
 		}
 	}
-	traffic := drivers.BytesOf(values)
-	for _, flow := range []model.Flow{model.BytesReceived, model.BytesSent} {
-		if bytes, ok := traffic.Total(flow); ok {
-			w.mb.RecordRdmaWorkloadIoDataPoint(w.now, bytes, device, int64(set.Port), flows[flow].direction)
-		}
+	received, sent := drivers.BytesOf(set, w.Counters)
+	if received.Valid {
+		w.mb.RecordRdmaWorkloadIoDataPoint(w.now, received.Value.Value, device, int64(set.Port), flows[model.BytesReceived].direction)
+	}
+	if sent.Valid {
+		w.mb.RecordRdmaWorkloadIoDataPoint(w.now, sent.Value.Value, device, int64(set.Port), flows[model.BytesSent].direction)
 	}
 }

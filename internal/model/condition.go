@@ -29,6 +29,8 @@ type Verdict struct {
 	// Fault is set on the one port that has raised the condition's event. Other
 	// ports with the same fault only show that the condition holds.
 	Fault *Fault
+	// Suspicion is set for a fault that has not yet lasted long enough to hold.
+	Suspicion *Fault
 }
 
 // Fault is a condition that holds, with its cause.

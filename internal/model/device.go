@@ -39,6 +39,21 @@ type Device struct {
 	ReadErrors Total
 	// Verdicts has an entry for each condition that could be judged on each port.
 	Verdicts []Verdict
+	// Ignored says that health.ignore names the device, so that it has no verdicts.
+	Ignored bool
+}
+
+// WorkloadsOn returns the device's owner and the workloads that use one of its ports.
+func (d *Device) WorkloadsOn(port int) (workloads []Workload) {
+	if d.Owner != Host {
+		workloads = append(workloads, d.Owner)
+	}
+	for i := range d.Users {
+		if usage := &d.Users[i]; usage.Workload != d.Owner && usage.IsOn(port) {
+			workloads = append(workloads, usage.Workload)
+		}
+	}
+	return workloads
 }
 
 // DeviceKind says how a device stands to its hardware.

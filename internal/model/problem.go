@@ -21,6 +21,9 @@ type Problem struct {
 	OfTenant bool
 }
 
+// NoRemedy is the Remedy of a problem that nobody can or need do anything about.
+const NoRemedy = "none"
+
 // IsFault reports whether the problem counts against the receiver itself.
 func (p Problem) IsFault() bool {
 	return !p.Normal && !p.OfTenant

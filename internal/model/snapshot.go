@@ -41,6 +41,10 @@ type Snapshot struct {
 	Missing Optional[int]
 	// Vanished has the remembered adapters among those.
 	Vanished []VanishedAdapter
+	// Awaited names the adapters of an earlier run that still have time to show.
+	Awaited []string
+	// Events are those that the analysis of this snapshot has raised.
+	Events []Event
 
 	// Agents are the NIXL agents. No two have the same workload and name.
 	Agents []Agent
@@ -76,6 +80,8 @@ type VanishedAdapter struct {
 	Name, PCIAddress string
 	// Expected says that health.expect asks for it.
 	Expected bool
+	// Since is when it was first missed.
+	Since time.Time
 	// Workloads has the labels of those that were on it when it went.
 	Workloads []string
 }

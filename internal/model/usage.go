@@ -35,6 +35,19 @@ type Usage struct {
 	CounterSets     []CounterSet
 }
 
+// IsOn reports whether the workload uses a port. If none of its queue pairs says
+// which port it uses, it is taken to use them all.
+func (u *Usage) IsOn(port int) bool {
+	placed := false
+	for _, queuePairs := range u.QueuePairs {
+		if queuePairs.Port == port {
+			return true
+		}
+		placed = placed || queuePairs.Port != 0
+	}
+	return !placed
+}
+
 // QueuePairCount is how many queue pairs are in one state on one port. Port 0
 // holds those that have no port yet.
 type QueuePairCount struct {

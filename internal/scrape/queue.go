@@ -150,7 +150,8 @@ func (q *Queue) finish(list *[]queued, n int, err error) bool {
 	return done == n
 }
 
-func (q *Queue) problems() (problems []model.Problem) {
+// Problems implements Output.
+func (q *Queue) Problems() (problems []model.Problem) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.refusal != nil {

@@ -64,11 +64,11 @@ func TestRefusedEventsArriveLaterInOrder(t *testing.T) {
 		p.add(1)
 		p.add(2)
 		assert.True(t, p.offered[2], "a healthy exporter beside the refusing one gets new events")
-		assert.Len(t, p.problems(), 1)
+		assert.Len(t, p.Problems(), 1)
 		p.mend()
 		p.add(3)
 		assert.Equal(t, []int{1, 2, 3}, p.delivered)
-		assert.Empty(t, p.problems())
+		assert.Empty(t, p.Problems())
 	})
 }
 
@@ -79,7 +79,7 @@ func TestRetriesEnd(t *testing.T) {
 		time.Sleep(maxAge - 2*time.Minute)
 		p.add(2)
 		p.add(3)
-		assert.Len(t, p.problems(), 2)
+		assert.Len(t, p.Problems(), 2)
 		p.mend()
 		assert.Equal(t, []int{2, 3}, p.delivered)
 	})
@@ -92,18 +92,18 @@ func TestPermanentRefusalIsNotRetried(t *testing.T) {
 		p.mend()
 		p.add(2)
 		assert.Equal(t, []int{2}, p.delivered)
-		assert.Len(t, p.problems(), 1, "a delivery does not hide the loss")
+		assert.Len(t, p.Problems(), 1, "a delivery does not hide the loss")
 		time.Sleep(maxAge)
-		assert.Empty(t, p.problems())
+		assert.Empty(t, p.Problems())
 	})
 }
 
 func TestTransfersTakeNoRoomFromChanges(t *testing.T) {
 	q := NewQueue()
 	require.Equal(t, maxTransfers, q.push(slices.Repeat([]model.Event{{Name: model.NIXLTransfer}}, maxTransfers+1)))
-	assert.Empty(t, q.problems())
+	assert.Empty(t, q.Problems())
 	require.Equal(t, maxChanges, q.push(slices.Repeat([]model.Event{{Name: model.PortDown}}, maxChanges+1)))
-	assert.Len(t, q.problems(), 1)
+	assert.Len(t, q.Problems(), 1)
 
 	q.Close()
 	var names []model.EventName

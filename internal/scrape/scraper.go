@@ -31,15 +31,24 @@ type Options struct {
 	Events        *Queue
 	Health        *health.Monitor
 	WorkloadLimit int
+	// Outputs have problems that are logged and reported with those of the sources.
+	Outputs []Output
 	// Boot is when the host booted, and so when its counters began.
 	Boot time.Time
 	Log  *zap.Logger
+}
+
+// Output is a place that results are sent to, and that may fail to take them.
+type Output interface {
+	// Problems returns all that the output has now. It never waits.
+	Problems() []model.Problem
 }
 
 // Scraper takes snapshots of one host. It is for one goroutine at a time.
 type Scraper struct {
 	stages   [][]source.Source
 	events   *Queue
+	outputs  []Output
 	limiter  *limits.Limiter
 	totals   *totals.Tracker
 	health   *health.Monitor
@@ -51,9 +60,12 @@ type Scraper struct {
 // Start starts the sources that are needed.
 func Start(options Options) (*Scraper, error) {
 	s := &Scraper{
-		events: options.Events, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
+		events: options.Events, outputs: options.Outputs, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
 		totals: totals.NewTracker(options.Boot, time.Now()), health: options.Health,
 		stages: make([][]source.Source, len(options.Stages)),
+	}
+	if s.events != nil {
+		s.outputs = append(s.outputs, s.events)
 	}
 	settings := source.Settings{Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish}
 	// A later stage describes what an earlier one finds, which may be at once.
@@ -93,15 +105,16 @@ func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool)
 
 	links.Apply(snap.Devices)
 	s.totals.Apply(snap)
-	s.publish(s.health.Observe(snap))
+	snap.Events = s.health.Observe(snap)
+	s.publish(snap.Events)
 	if over := s.limiter.Sweep(); over > 0 {
 		snap.Problems = append(snap.Problems, model.Problem{
 			Message: `More workloads than workloads.limit use RDMA; the rest are reported together as "other"`,
 			Remedy:  "raise workloads.limit", Details: []model.Field{{Key: "workloads", Value: strconv.Itoa(over)}},
 		})
 	}
-	if s.events != nil {
-		snap.Problems = append(snap.Problems, s.events.problems()...)
+	for _, output := range s.outputs {
+		snap.Problems = append(snap.Problems, output.Problems()...)
 	}
 	snap.Problems = s.problems.update(snap.Problems)
 	return snap, true

@@ -51,12 +51,14 @@ type Enabled struct {
 	Events  metadata.EventsConfig
 	// NamedCounters repeats the switches of the metrics of drivers.NamedCounters.
 	NamedCounters [len(drivers.NamedCounters)]bool
+	// Status asks for all that rdmactl shows, whichever metrics are on.
+	Status bool
 }
 
-// Verdicts reports whether any metric or event needs the ports to be judged.
+// Verdicts reports whether any output needs the ports to be judged.
 func (e *Enabled) Verdicts() bool {
 	m, v := &e.Metrics, &e.Events
-	return cmp.Or(m.RdmaPortStatus.Enabled, m.RdmaPortFault.Enabled, v.RdmaPortDown.Enabled, v.RdmaPortUp.Enabled,
+	return cmp.Or(e.Status, m.RdmaPortStatus.Enabled, m.RdmaPortFault.Enabled, v.RdmaPortDown.Enabled, v.RdmaPortUp.Enabled,
 		v.RdmaPortFlapping.Enabled, v.RdmaPortDegraded.Enabled, v.RdmaPortUnresponsive.Enabled, v.RdmaPortFailing.Enabled,
 		v.RdmaPortCongested.Enabled, v.RdmaPortMismatched.Enabled, v.RdmaPortBounced.Enabled, v.RdmaPortRecovered.Enabled)
 }

@@ -17,9 +17,10 @@ type device struct {
 	GUID string `json:"guid,omitempty"`
 	// Adapter says that the device is a whole function of real hardware.
 	Adapter bool `json:"adapter,omitempty"`
-	// Gone says that its removal has been announced, and Victims were on it then.
-	Gone    bool     `json:"gone,omitempty"`
-	Victims []string `json:"victims,omitempty"`
+	// Gone says that its removal was announced at GoneAt, and Victims were on it then.
+	Gone    bool      `json:"gone,omitempty"`
+	GoneAt  time.Time `json:"gone_at,omitzero"`
+	Victims []string  `json:"victims,omitempty"`
 	// Registration tells whether the device's counters have begun anew.
 	Registration uint64 `json:"registration,omitempty"`
 	Owner        string `json:"owner,omitempty"`
@@ -90,7 +91,7 @@ func (m *Monitor) updateDevices(snap *model.Snapshot) {
 }
 
 func (m *Monitor) announceRemoval(d *device, name string, owner model.Workload) {
-	d.Gone, d.Victims = true, m.workloadsOfDevice(d, d.listed.Add(time.Nanosecond))
+	d.Gone, d.GoneAt, d.Victims = true, m.now, m.workloadsOfDevice(d, d.listed.Add(time.Nanosecond))
 	if d.kind != model.SubDevice {
 		e := model.Event{Name: model.DeviceRemoved, Workloads: d.Victims}
 		m.raise(&device{Name: name, owner: owner}, e, "was removed: unless that was planned, look for a driver, firmware or PCIe fault in the kernel log")
@@ -115,7 +116,8 @@ func (m *Monitor) update(d *device, seen *model.Device, pods model.Pods) {
 		d.owner, d.Owner = seen.Owner, ownerText(seen.Owner)
 	}
 	d.seen, d.listed, d.kind = seen, m.now, seen.Kind
-	d.Gone, d.Victims = false, nil
+	d.Gone, d.GoneAt, d.Victims = false, time.Time{}, nil
+	seen.Ignored = d.ignored
 	d.Address, d.Registration = seen.PCIAddress, seen.ID.Inode
 	d.Adapter = d.Adapter || isAdapter(seen)
 	d.users.update(seen, pods, moved, m.now, m.now.Add(-m.cfg.FlapWindow))

@@ -126,9 +126,10 @@ func TestNamedDeviceThatIsAbsentIsMissing(t *testing.T) {
 	assert.Equal(t, model.Some(2), h.report.Missing)
 	gone.hidden = true
 	h.scrape("removed a1 1")
+	removed := h.report.Time.UTC()
 	h.restart()
 	h.scrape()
-	assert.Equal(t, []model.VanishedAdapter{{Name: "a1", PCIAddress: "0000:01:00.0", Expected: true, Workloads: []string{"slurm_job/1"}}}, h.report.Vanished)
+	assert.Equal(t, []model.VanishedAdapter{{Name: "a1", PCIAddress: "0000:01:00.0", Expected: true, Since: removed, Workloads: []string{"slurm_job/1"}}}, h.report.Vanished)
 	assert.Equal(t, model.Some(3), h.report.Missing, "one that is expected and remembered counts once")
 }
 

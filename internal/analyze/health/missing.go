@@ -97,8 +97,13 @@ func (m *Monitor) listVanished(snap *model.Snapshot) (anyAdapter bool) {
 		anyAdapter = anyAdapter || d.Adapter
 		if d.Gone && !mayHideAdapters(snap) && m.isMissed(d) {
 			snap.Vanished = append(snap.Vanished, model.VanishedAdapter{
-				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Workloads: d.Victims,
+				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Since: d.GoneAt, Workloads: d.Victims,
 			})
+		}
+	}
+	for _, d := range m.remembered {
+		if !d.Gone && !mayHideAdapters(snap) && m.isMissed(d) {
+			snap.Awaited = append(snap.Awaited, d.Name)
 		}
 	}
 	return anyAdapter

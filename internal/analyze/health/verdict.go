@@ -223,6 +223,8 @@ func (p *port) addVerdicts() {
 		verdict, judged := model.Verdict{Port: p.Number, Condition: c, Holds: p.holds(c)}, p.isJudged(c)
 		if v := p.Verdicts[c]; verdict.Holds && v.State == raised {
 			verdict.Fault = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads}
+		} else if v != nil && v.State == suspected && !v.Dormant {
+			verdict.Suspicion = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since}
 		}
 		if p.leader != nil {
 			// A virtual function that nobody needs is not down, and has no other fault while it is not active.

@@ -58,10 +58,10 @@ func wantedCounters(enabled *source.Enabled, options Options, verdicts bool) dri
 		Named:       enabled.NamedCounters,
 		Sums:        m.RdmaDriverCounter.Enabled,
 		Gauges:      m.RdmaDriverGauge.Enabled,
-		Bytes:       m.RdmaPortIo.Enabled,
+		Bytes:       enabled.Status || m.RdmaPortIo.Enabled,
 		Packets:     verdicts || m.RdmaPortPackets.Enabled,
-		Retransmits: m.RdmaPortRetransmits.Enabled,
-		Timeouts:    m.RdmaPortTimeouts.Enabled,
+		Retransmits: enabled.Status || m.RdmaPortRetransmits.Enabled,
+		Timeouts:    enabled.Status || m.RdmaPortTimeouts.Enabled,
 		Errors:      verdicts || m.RdmaPortErrors.Enabled,
 		Saturation:  m.RdmaCounterSaturated.Enabled || enabled.Events.RdmaCounterSaturated.Enabled,
 	}

@@ -35,7 +35,7 @@ func (*Source) Name() string { return "nixl" }
 func (s *Source) Needed(enabled source.Enabled) bool {
 	m := &enabled.Metrics
 	return len(s.config.Directories) > 0 && slices.Contains([]bool{
-		enabled.Events.NixlTransfer.Enabled,
+		enabled.Status, enabled.Events.NixlTransfer.Enabled,
 		m.NixlTransferIo.Enabled, m.NixlTransferRequests.Enabled, m.NixlTransferSize.Enabled,
 		m.NixlTransferDuration.Enabled, m.NixlTransferPostDuration.Enabled, m.NixlTransferRecordsDropped.Enabled,
 		m.NixlMemoryRegistered.Enabled, m.NixlMemoryDeregistered.Enabled,

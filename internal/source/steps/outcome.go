@@ -80,7 +80,7 @@ func (o Outcome) Problems(device string) []model.Problem {
 	if o.Lacking != nil {
 		problems = append(problems, model.Problem{
 			Message: "A device does not have some values, which is so on some healthy devices; they are left out",
-			Remedy:  "none", Normal: true,
+			Remedy:  model.NoRemedy, Normal: true,
 			Subject: []model.Field{{Key: "device", Value: device}},
 			Details: []model.Field{{Key: "reads", Value: strings.Join(slices.Sorted(slices.Values(o.Lacking)), ", ")}},
 		})

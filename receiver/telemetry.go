@@ -16,10 +16,10 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// status tells the Collector how the receiver is doing, through the Collector's
+// telemetry tells the Collector how the receiver is doing, through the Collector's
 // own telemetry and the component's status.
-type status struct {
-	telemetry *metadata.TelemetryBuilder
+type telemetry struct {
+	builder *metadata.TelemetryBuilder
 
 	mu sync.Mutex
 	// hosts has one entry for each pipeline, with the problems that it was last told of.
@@ -31,21 +31,21 @@ type statusHost struct {
 	told string
 }
 
-func (s *status) addHost(host component.Host) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.hosts = append(s.hosts, statusHost{Host: host})
+func (t *telemetry) addHost(host component.Host) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.hosts = append(t.hosts, statusHost{Host: host})
 }
 
-func (s *status) update(ctx context.Context, id component.ID, snap *model.Snapshot) {
+func (t *telemetry) update(ctx context.Context, id component.ID, snap *model.Snapshot) {
 	for _, run := range snap.Runs {
 		about := metric.WithAttributes(attribute.String("receiver", id.String()), attribute.String("source", run.Source))
-		s.telemetry.RdmaSourceDuration.Record(ctx, run.Duration.Seconds(), about)
+		t.builder.RdmaSourceDuration.Record(ctx, run.Duration.Seconds(), about)
 		var failures int64
 		if run.Failed {
 			failures = 1
 		}
-		s.telemetry.RdmaSourceFailures.Add(ctx, failures, about)
+		t.builder.RdmaSourceFailures.Add(ctx, failures, about)
 	}
 
 	var messages []string
@@ -54,20 +54,20 @@ func (s *status) update(ctx context.Context, id component.ID, snap *model.Snapsh
 			messages = append(messages, p.Message)
 		}
 	}
-	s.report(strings.Join(messages, ". "))
+	t.report(strings.Join(messages, ". "))
 }
 
-func (s *status) report(problems string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i := range s.hosts {
-		switch host := &s.hosts[i]; problems {
+func (t *telemetry) report(problems string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i := range t.hosts {
+		switch host := &t.hosts[i]; problems {
 		case host.told:
 		case "":
 			componentstatus.ReportStatus(host.Host, componentstatus.NewEvent(componentstatus.StatusOK))
 		default:
 			componentstatus.ReportStatus(host.Host, componentstatus.NewRecoverableErrorEvent(errors.New(problems)))
 		}
-		s.hosts[i].told = problems
+		t.hosts[i].told = problems
 	}
 }

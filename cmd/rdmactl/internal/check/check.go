@@ -1,0 +1,131 @@
+// Package check reduces a status to one answer that a scheduler can act on.
+package check
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/status"
+)
+
+// maxLine is the most bytes in the first line, which is all that
+// node-problem-detector keeps by default.
+const maxLine = 80
+
+// Failures are the conditions that make a host faulty by default.
+var Failures = []model.Condition{status.Missing, model.Unresponsive, model.Down, model.Flapping, model.Degraded}
+
+// Level says how a host is.
+type Level string
+
+// The levels.
+const (
+	OK      Level = "OK"
+	Warning Level = "WARNING"
+	Fault   Level = "FAULT"
+	Unknown Level = "UNKNOWN"
+)
+
+// ExitCode returns the code that node-problem-detector and the Slurm script expect.
+func (l Level) ExitCode() int {
+	switch l {
+	case OK, Warning:
+		return 0
+	case Fault:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// Result is a level with its cause.
+type Result struct {
+	Level  Level
+	Reason string
+	// Others is how many faults there are besides the one in Reason.
+	Others int
+}
+
+// Judge calls a host healthy only on evidence. While a link cannot be read, or a
+// fault is waiting to be confirmed, the answer is unknown, so that a drained node
+// does not return to service for a minute.
+func Judge(s *status.Status, failOn []model.Condition) Result {
+	fails := func(f status.Fault) bool { return slices.Contains(failOn, f.Condition) }
+	if i := slices.IndexFunc(s.Faults, fails); i >= 0 {
+		return Result{Fault, describe(&s.Faults[i], "is"), len(s.Faults) - 1}
+	}
+	if i := slices.IndexFunc(s.Suspicions, fails); i >= 0 {
+		return Result{Unknown, describe(&s.Suspicions[i], "may be"), len(s.Faults)}
+	}
+	up := 0
+	for i := range s.Links {
+		switch link := &s.Links[i]; {
+		case link.State == status.StateActive:
+			up++
+		case link.State == status.StateUnknown && !link.Ignored:
+			return Result{Unknown, "the state of " + link.Device + " cannot be read", len(s.Faults)}
+		}
+	}
+	switch {
+	case len(s.Faults) > 0:
+		return Result{Warning, describe(&s.Faults[0], "is"), len(s.Faults) - 1}
+	case len(s.Links) == 0:
+		return Result{Level: Unknown, Reason: "no RDMA device was found"}
+	case len(s.Links) == 1 && up == 1:
+		return Result{Level: OK, Reason: "the link is up and has no fault"}
+	default:
+		return Result{Level: OK, Reason: fmt.Sprintf("%d of %d links are up, and none has a fault", up, len(s.Links))}
+	}
+}
+
+func describe(f *status.Fault, verb string) string {
+	return fmt.Sprintf("%s %s %s: %s", f.Subject(), verb, f.Condition, f.Detail)
+}
+
+// Suffix counts the other faults. It is empty if there are none.
+func (r Result) Suffix() string {
+	if r.Others == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (+%d more)", r.Others)
+}
+
+// String returns one line of at most 80 bytes. If the reason had to be cut, the
+// whole of it follows on a second line.
+func (r Result) String() string {
+	const ellipsis = "..."
+	prefix, reason, suffix := string(r.Level)+": ", model.OneLine(r.Reason), r.Suffix()
+	room := maxLine - len(prefix) - len(suffix)
+	if len(reason) <= room {
+		return prefix + reason + suffix
+	}
+	return prefix + strings.ToValidUTF8(reason[:room-len(ellipsis)], "") + ellipsis + suffix + "\n" + reason
+}
+
+// ParseConditions reads the names of conditions, in any case.
+func ParseConditions(names []string) ([]model.Condition, error) {
+	choices := strings.Join(Names(status.Conditions), ", ")
+	var conditions []model.Condition
+	for _, name := range strings.Fields(strings.Join(names, " ")) {
+		c := model.Condition(strings.ToLower(name))
+		if !slices.Contains(status.Conditions, c) {
+			return nil, fmt.Errorf("%q is no condition: choose from %s", name, choices)
+		}
+		conditions = append(conditions, c)
+	}
+	if conditions == nil {
+		return nil, errors.New("the list is empty: choose from " + choices)
+	}
+	return conditions, nil
+}
+
+// Names returns the names of conditions.
+func Names(conditions []model.Condition) (names []string) {
+	for _, c := range conditions {
+		names = append(names, string(c))
+	}
+	return names
+}

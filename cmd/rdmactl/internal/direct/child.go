@@ -1,0 +1,90 @@
+package direct
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/machine"
+	"github.com/otel-rdma/rdmareceiver/internal/scrape"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
+	"github.com/otel-rdma/rdmareceiver/internal/source/device"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
+	"github.com/otel-rdma/rdmareceiver/internal/status"
+)
+
+const (
+	childName     = "read-host"
+	scrapeTimeout = 3 * time.Second
+)
+
+// ChildCommand returns the hidden command that a Reader runs.
+func ChildCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: childName + " ROOT", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return serve(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
+		},
+	}
+}
+
+func serve(ctx context.Context, root string, requests io.Reader, answers io.Writer) error {
+	m, err := machine.Open(machine.Options{Root: root, Netlink: true, Workloads: true})
+	if err != nil {
+		return fmt.Errorf("--root: %w", err)
+	}
+	if !m.Tree.Exists(".") {
+		return fmt.Errorf("%s holds no sys directory", root)
+	}
+	host, workloads := machine.Hostname(root), usage.DefaultConfig()
+	devices := inventory.New(m.Tree, glob.Filter{}, m.Kernel, m.Processes)
+	scraper, err := scrape.Start(scrape.Options{
+		Stages: [][]source.Source{
+			{devices},
+			{device.New(devices, device.Options{Ethtool: device.DefaultEthtoolConfig()}), usage.New(workloads, devices, m.OwnProcesses, m.Boot)},
+		},
+		Enabled:       source.Enabled{Status: true},
+		Health:        health.NewMonitor(health.DefaultConfig(), health.Host{Name: host, Boot: m.Boot}),
+		WorkloadLimit: workloads.Limit, Boot: m.Boot, Log: zap.NewNop(),
+	})
+	if err != nil {
+		return err
+	}
+	defer scraper.Shutdown()
+
+	tracker := status.NewTracker(host, status.FromHost)
+	var first time.Time
+	for lines := bufio.NewScanner(requests); lines.Scan(); {
+		ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
+		snap, _ := scraper.Scrape(ctx)
+		cancel()
+		s := tracker.Observe(snap)
+		first = cmp.Or(first, s.Time)
+		forgetAges(s.Faults, first)
+		forgetAges(s.Suspicions, first)
+		if err := json.NewEncoder(answers).Encode(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forgetAges removes the time of each fault that was there at the first look,
+// since such a fault may be of any age.
+func forgetAges(faults []status.Fault, first time.Time) {
+	for i := range faults {
+		if faults[i].Since.Equal(first) {
+			faults[i].Since = time.Time{}
+		}
+	}
+}

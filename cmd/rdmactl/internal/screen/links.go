@@ -1,0 +1,161 @@
+package screen
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/check"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/status"
+)
+
+// linkRow is a link, or one of its functions.
+type linkRow struct {
+	*status.Port
+	name string
+	// link is empty for a function.
+	link status.Link
+}
+
+// links adds the table of links, with the faulty ones first. If peak is set, each
+// gets a graph of its traffic on that scale.
+func (p *page) links(s *status.Status, peak int64) {
+	text := func(of func(linkRow) string) func(linkRow, int) span {
+		return func(r linkRow, _ int) span { return span{text: of(r)} }
+	}
+	table(p, p.linkRows(s), []column[linkRow]{
+		{title: "LINK", cell: text(func(r linkRow) string { return r.name })},
+		{title: "INTERFACE", drop: 7, cell: text(func(r linkRow) string { return r.link.Interface })},
+		{title: "STATE", cell: func(r linkRow, _ int) span { return r.state() }},
+		{title: "SPEED", right: true, drop: 4, cell: text(linkRow.speed)},
+		{title: "RECEIVE", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.ReceivedBits, "b") }},
+		{title: "SEND", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.SentBits, "b") }},
+		{title: "TRAFFIC", least: 12, drop: 1, cell: func(r linkRow, width int) span { return sparkline(r.link.History, peak, width) }},
+		{title: "ERRORS", right: true, drop: 3, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Errors, warning) }},
+		{title: "RESENT", right: true, drop: 6, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Retransmits, plain) }},
+		{title: "VFS", right: true, drop: 5, cell: text(linkRow.functions)},
+		{title: "USERS", least: 14, drop: 2, cell: func(r linkRow, width int) span { return span{text: list(r.Workloads, width)} }},
+	})
+}
+
+func (p *page) linkRows(s *status.Status) (rows []linkRow) {
+	ports := map[string]int{}
+	for i := range s.Links {
+		ports[s.Links[i].Device]++
+	}
+	name := func(port *status.Port) string {
+		if ports[port.Device] > 1 || port.Number > 1 {
+			return fmt.Sprintf("%s:%d", port.Device, port.Number)
+		}
+		return port.Device
+	}
+
+	links := slices.Clone(s.Links)
+	slices.SortStableFunc(links, func(a, b status.Link) int { return gravity(a.Conditions) - gravity(b.Conditions) })
+	for i := range links {
+		link := &links[i]
+		rows = append(rows, linkRow{&link.Port, name(&link.Port), *link})
+		for j := range link.Functions {
+			// A function's own fault must not be hidden under a healthy link.
+			if f := &link.Functions[j]; p.All || gravity(f.Conditions) < gravity(link.Conditions) {
+				rows = append(rows, linkRow{Port: f, name: "  " + name(f)})
+			}
+		}
+	}
+	return rows
+}
+
+func gravest(conditions []model.Condition) model.Condition {
+	return slices.MinFunc(conditions, func(a, b model.Condition) int { return status.Gravity(a) - status.Gravity(b) })
+}
+
+func gravity(conditions []model.Condition) int {
+	if len(conditions) == 0 {
+		return math.MaxInt16
+	}
+	return status.Gravity(gravest(conditions))
+}
+
+func styleOf(c model.Condition) style {
+	if slices.Contains(check.Failures, c) {
+		return bad
+	}
+	return warning
+}
+
+// state is in capitals for a fault, so that it stands out without colour too.
+func (r linkRow) state() span {
+	switch {
+	case len(r.Conditions) > 0:
+		c := gravest(r.Conditions)
+		return span{strings.ToUpper(string(c)), styleOf(c)}
+	case r.link.Ignored:
+		return span{"ignored", faint}
+	case r.State == status.StateActive:
+		return span{"up", good}
+	case r.State == status.StateUnknown:
+		return span{"unknown", warning}
+	case r.State == status.StateDown:
+		return span{"inactive", faint}
+	default:
+		return span{text: string(r.State)}
+	}
+}
+
+// speed is not shown for a link that is down, since drivers make one up.
+func (r linkRow) speed() string {
+	switch {
+	case r.link.Device == "":
+		return ""
+	case r.State == status.StateDown:
+		return notKnown
+	default:
+		return speed(r.link.Speed)
+	}
+}
+
+// functions returns how many of the link's functions are in use, as in "3/8".
+func (r linkRow) functions() string {
+	if len(r.link.Functions) == 0 {
+		return ""
+	}
+	used := 0
+	for i := range r.link.Functions {
+		used += min(1, len(r.link.Functions[i].Workloads))
+	}
+	return fmt.Sprintf("%d/%d", used, len(r.link.Functions))
+}
+
+var bars = []rune("_▁▂▃▄▅▆▇█")
+
+// sparkline draws the latest samples that fit, with the newest on the right. Any
+// traffic at all gets a bar, and a sample that was not read gets none.
+func sparkline(history []int64, peak int64, width int) span {
+	if peak == 0 || len(history) == 0 {
+		return span{}
+	}
+	width = min(width, status.MaxHistory)
+	history = history[max(0, len(history)-width):]
+	drawn := slices.Repeat([]rune{' '}, width-len(history))
+	for _, sample := range history {
+		if sample < 0 {
+			drawn = append(drawn, ' ')
+		} else {
+			drawn = append(drawn, bars[int(math.Ceil(float64(sample)/float64(peak)*float64(len(bars)-1)))])
+		}
+	}
+	return span{string(drawn), graph}
+}
+
+// peakOf returns the highest sample of any link, and at least 1.
+func peakOf(links []status.Link) (peak int64) {
+	for i := range links {
+		for _, sample := range links[i].History {
+			peak = max(peak, sample)
+		}
+	}
+	return cmp.Or(peak, 1)
+}

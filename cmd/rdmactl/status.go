@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+
+	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/screen"
+)
+
+func statusCommand(from *reader) *cobra.Command {
+	var asJSON, all bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show which link is bad, why, since when, who is on it and what to do",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			defer from.close()
+			s, err := from.latest()
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				encoder := json.NewEncoder(os.Stdout)
+				encoder.SetIndent("", "  ")
+				return encoder.Encode(s)
+			}
+			lines := screen.Status(s, screen.Options{Width: outputWidth(), Now: time.Now(), All: all})
+			_, err = fmt.Fprintln(&colorprofile.Writer{Forward: os.Stdout, Profile: outputColors()}, strings.Join(lines, "\n"))
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the status as JSON")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every virtual function and workload")
+	return cmd
+}
+
+// outputWidth returns the terminal's width. A pipe has that of COLUMNS, or 80.
+func outputWidth() int {
+	if width, _, err := term.GetSize(os.Stdout.Fd()); err == nil && width > 0 {
+		return width
+	}
+	if width, err := strconv.ParseUint(os.Getenv("COLUMNS"), 10, 12); err == nil && width > 0 {
+		return int(width)
+	}
+	return 80
+}
+
+// outputColors allows no escape sequence at all under NO_COLOR, not even bold.
+func outputColors() colorprofile.Profile {
+	if os.Getenv("NO_COLOR") != "" {
+		return colorprofile.NoTTY
+	}
+	return colorprofile.Detect(os.Stdout, os.Environ())
+}

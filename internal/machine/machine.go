@@ -1,0 +1,95 @@
+// Package machine opens what the sources read: this host, or a copy of another
+// host's files. The receiver and rdmactl both begin here.
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+)
+
+// Options says which machine to open, and what may be read of it.
+type Options struct {
+	// Root is the directory that holds the host's sys and proc. It is "/" if empty.
+	Root               string
+	Netlink, Workloads bool
+}
+
+// Machine has the ways into one host. A copy has only its Tree.
+type Machine struct {
+	Tree   *sysfs.Tree
+	Kernel inventory.Kernel
+	Boot   time.Time
+	// Processes are the host's, and OwnProcesses those of our pid namespace. They
+	// are the same unless a container mounts the host's proc. Both are nil if
+	// workloads are not looked for.
+	Processes, OwnProcesses *proc.Resolver
+}
+
+// Open fails only if the root is not a directory. It holds nothing that needs closing.
+func Open(options Options) (*Machine, error) {
+	root, err := filepath.Abs(cmp.Or(options.Root, "/"))
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(root); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a directory", root)
+	}
+	budget := descriptors.Process()
+	m := &Machine{Tree: sysfs.Open(filepath.Join(root, "sys"), budget), Kernel: inventory.Kernel{Budget: budget}, Boot: proc.BootTime(root)}
+	if !m.Tree.Live() {
+		return m, nil
+	}
+
+	m.Kernel.Version, m.Kernel.Ethtool = nldev.RunningVersion(), ethtool.Open
+	if options.Netlink {
+		m.Kernel.Netlink = nldev.Dial
+	}
+	if !options.Workloads {
+		return m, nil
+	}
+	if _, err := os.Stat(filepath.Join(root, "proc/1")); err != nil {
+		root = "/"
+	}
+	m.Kernel.Namespaces = func() ([]inventory.Namespace, error) { return inventory.ListNamespaces(root) }
+	m.Processes = proc.NewResolver(filepath.Join(root, "proc"))
+	m.OwnProcesses = m.Processes
+	if self, _ := os.Readlink(filepath.Join(root, "proc/self")); self != strconv.Itoa(os.Getpid()) {
+		m.OwnProcesses = proc.NewResolver("/proc")
+	}
+	return m, nil
+}
+
+// Hostname returns the name of the host under root.
+func Hostname(root string) string {
+	// A live procfs gives the reader's own name, which in a container is not the
+	// host's. A copied one says which host it came from.
+	name, _ := os.Hostname()
+	if root := filepath.Clean(cmp.Or(root, "/")); root != "/" {
+		name = cmp.Or(firstLine(root+"/etc/hostname"), firstLine(root+"/proc/sys/kernel/hostname"), name)
+	}
+	return strings.ToValidUTF8(cmp.Or(name, "localhost"), "\uFFFD")
+}
+
+func firstLine(path string) string {
+	data, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(data)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return line
+		}
+	}
+	return ""
+}
