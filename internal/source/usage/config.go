@@ -3,6 +3,7 @@ package usage
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/collector/confmap"
 
@@ -15,7 +16,7 @@ type Config struct {
 	// Limit is the most workloads to report by name. The rest are one, "other".
 	Limit int `mapstructure:"limit"`
 	// ListObjects says when to list queue pairs and the other verbs objects.
-	// Otherwise workloads are found from their contexts alone.
+	// Otherwise workloads are found from their contexts alone. Empty means Auto.
 	ListObjects ListObjects `mapstructure:"list_objects"`
 
 	// prevent unkeyed literal initialization
@@ -52,7 +53,7 @@ func (c Config) Validate() error {
 	if c.Limit < 1 {
 		errs = append(errs, fmt.Errorf("limit is %d: make it at least 1, or set enabled to false", c.Limit))
 	}
-	if c.ListObjects != Auto && c.ListObjects != Always && c.ListObjects != Never {
+	if !slices.Contains([]ListObjects{"", Auto, Always, Never}, c.ListObjects) {
 		errs = append(errs, fmt.Errorf("list_objects is %q: write auto, always or never", c.ListObjects))
 	}
 	return errors.Join(errs...)

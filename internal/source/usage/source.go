@@ -146,7 +146,7 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 // listsObjects decides anew in each scrape, since a vendor's ib_core can replace
 // the kernel's own while we run.
 func (s *Source) listsObjects(h *inventory.Handle, report *source.Report) bool {
-	if s.config.ListObjects != Auto {
+	if cmp.Or(s.config.ListObjects, Auto) != Auto {
 		return s.config.ListObjects == Always
 	}
 	version, inTree := s.inventory.Kernel().Version, h.Host.CoreIsInTree()
