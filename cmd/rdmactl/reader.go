@@ -31,15 +31,16 @@ func (r *reader) addFlags(root *cobra.Command) {
 	flags.StringVar(&r.statusFile, "status-file", defaultStatusFile, "the `file` that the collector's status_file names")
 	flags.BoolVar(&r.direct, "direct", false, "read the host, and not the collector's status file")
 	flags.StringVar(&r.root, "root", "", "read the sys and proc under this `directory`, such as a copy of another host's")
-	root.MarkFlagsMutuallyExclusive("status-file", "direct")
-	root.MarkFlagsMutuallyExclusive("status-file", "root")
 	_ = root.MarkPersistentFlagDirname("root") // It fails only for a flag that does not exist.
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
-		// An unset variable in a script must not turn a copy into this host.
-		if flags.Changed("root") && r.root == "" {
+		switch {
+		case flags.Changed("root") && r.root == "": // An unset variable in a script must not mean this host.
 			return errors.New("--root is empty: name the directory that holds sys and proc")
+		case flags.Changed("status-file") && r.readsHost():
+			return errors.New("--status-file names a collector's file, but --direct and --root read without a collector: give only one")
+		default:
+			return nil
 		}
-		return nil
 	}
 }
 

@@ -95,10 +95,9 @@ func (s *Status) Write(path string) error {
 	// A rename would also replace a device, such as /dev/null.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
+	}
+	if err := makeDirectory(filepath.Dir(path)); err != nil {
+		return err
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
 	if err != nil {
@@ -111,4 +110,15 @@ func (s *Status) Write(path string) error {
 		_ = os.Remove(file.Name()) // The first error is the one to report.
 	}
 	return err
+}
+
+// makeDirectory leaves the permissions of a directory that exists as they are.
+func makeDirectory(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755) // The umask may have closed it.
 }

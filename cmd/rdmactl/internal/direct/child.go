@@ -44,7 +44,7 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		return fmt.Errorf("--root: %w", err)
 	}
 	if !m.Tree.Exists(".") {
-		return fmt.Errorf("%s holds no sys directory", root)
+		return fmt.Errorf("no sys directory in %s", root)
 	}
 	host, workloads := machine.Hostname(root), usage.DefaultConfig()
 	devices := inventory.New(m.Tree, glob.Filter{}, m.Kernel, m.Processes)

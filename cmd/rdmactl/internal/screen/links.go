@@ -33,11 +33,11 @@ func (p *page) links(s *status.Status, peak int64) {
 		{title: "SPEED", right: true, drop: 4, cell: text(linkRow.speed)},
 		{title: "RECEIVE", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.ReceivedBits, "b") }},
 		{title: "SEND", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.SentBits, "b") }},
-		{title: "TRAFFIC", least: 12, drop: 1, cell: func(r linkRow, width int) span { return sparkline(r.link.History, peak, width) }},
+		{title: "TRAFFIC", right: true, least: 12, drop: 1, cell: func(r linkRow, width int) span { return sparkline(r.link.History, peak, width) }},
 		{title: "ERRORS", right: true, drop: 3, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Errors, warning) }},
 		{title: "RESENT", right: true, drop: 6, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Retransmits, plain) }},
 		{title: "VFS", right: true, drop: 5, cell: text(linkRow.functions)},
-		{title: "USERS", least: 14, drop: 2, cell: func(r linkRow, width int) span { return span{text: list(r.Workloads, width)} }},
+		{title: "USERS", least: 14, drop: 2, cell: func(r linkRow, width int) span { return span{text: list(r.Workloads, "workloads", width)} }},
 	})
 }
 

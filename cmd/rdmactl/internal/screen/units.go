@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -19,9 +20,7 @@ const notKnown = "-"
 func scaled(value float64) (number, prefix string) {
 	// Rounding comes first, so that 999,600 becomes 1M and not 1000k.
 	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
-	if value >= 1000 {
-		value, prefix = humanize.ComputeSI(value)
-	}
+	value, prefix = humanize.ComputeSI(value)
 	return strconv.FormatFloat(value, 'g', 3, 64), prefix
 }
 
@@ -45,7 +44,7 @@ func frequency(r status.Rate, ifAny style) span {
 	case r.Value == 0:
 		return span{"0", faint}
 	case r.Value < 1:
-		return span{fmt.Sprintf("%.0f/min", math.Ceil(r.Value*60-0.1)), ifAny}
+		return span{fmt.Sprintf("%.0f/min", max(1, r.Value*60)), ifAny}
 	}
 	number, prefix := scaled(math.Round(r.Value))
 	return span{number + prefix + "/s", ifAny}
@@ -61,16 +60,11 @@ func speed(bitsPerSecond int64) string {
 }
 
 func latency(seconds float64) string {
-	switch {
-	case seconds <= 0:
+	if seconds <= 0 {
 		return notKnown
-	case seconds < 1e-3:
-		return fmt.Sprintf("%.0f us", seconds*1e6)
-	case seconds < 1:
-		return fmt.Sprintf("%.3g ms", seconds*1e3)
-	default:
-		return fmt.Sprintf("%.1f s", seconds)
 	}
+	number, prefix := scaled(seconds)
+	return number + " " + strings.Replace(prefix, "µ", "u", 1) + "s"
 }
 
 // duration keeps the two largest units, as in "2h 5m".
@@ -97,20 +91,21 @@ func (p *page) clock(t time.Time) string {
 }
 
 // list returns as many names as fit in width, and counts the rest, as in "a, b +3".
-// It cuts the first name if even that is too long.
-func list(names []string, width int) string {
-	if len(names) == 0 {
-		return ""
+// If none of several fits, it gives their number with the plural noun.
+func list(names []string, plural string, width int) string {
+	if len(names) == 1 {
+		return names[0]
 	}
-	rest := func(shown int) string {
-		if shown == len(names) {
-			return ""
+	var fitting string
+	for shown := 1; shown <= len(names); shown++ {
+		text := strings.Join(names[:shown], ", ")
+		if shown < len(names) {
+			text += fmt.Sprintf(" +%d", len(names)-shown)
 		}
-		return fmt.Sprintf(" +%d", len(names)-shown)
+		if (span{text: text}).width() > width {
+			return cmp.Or(fitting, fmt.Sprint(len(names), " ", plural))
+		}
+		fitting = text
 	}
-	shown := 1
-	for shown < len(names) && (span{text: strings.Join(names[:shown+1], ", ") + rest(shown+1)}).width() <= width {
-		shown++
-	}
-	return span{text: strings.Join(names[:shown], ", ")}.cut(width-len(rest(shown))).text + rest(shown)
+	return fitting
 }

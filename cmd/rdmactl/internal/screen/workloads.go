@@ -53,7 +53,7 @@ func (p *page) users(users []status.Workload) {
 		{title: "WORKLOAD", least: 20, cell: func(w status.Workload, _ int) span { return span{text: w.Name} }},
 		{title: "RECEIVE", right: true, cell: func(w status.Workload, _ int) span { return traffic(w, w.ReceivedBits) }},
 		{title: "SEND", right: true, cell: func(w status.Workload, _ int) span { return traffic(w, w.SentBits) }},
-		{title: "DEVICES", least: 10, drop: 1, cell: func(w status.Workload, width int) span { return span{text: list(w.Devices, width)} }},
+		{title: "DEVICES", least: 10, drop: 1, cell: func(w status.Workload, width int) span { return span{text: list(w.Devices, "devices", width)} }},
 	})
 	if slices.ContainsFunc(users, func(w status.Workload) bool { return w.Shared }) {
 		p.paragraph(span{}, span{"A rate with < is that of ports that other workloads use too.", faint})
@@ -62,8 +62,8 @@ func (p *page) users(users []status.Workload) {
 
 func (p *page) agents(agents []agentRow) {
 	table(p, agents, []column[agentRow]{
-		{title: "NIXL AGENT", least: 10, cell: func(a agentRow, _ int) span { return span{text: a.Name} }},
 		{title: "WORKLOAD", least: 14, cell: func(a agentRow, _ int) span { return span{text: a.workload} }},
+		{title: "NIXL AGENT", least: 10, cell: func(a agentRow, _ int) span { return span{text: a.Name} }},
 		{title: "READ", right: true, cell: func(a agentRow, _ int) span { return throughput(a.ReadBytes, "B") }},
 		{title: "WRITE", right: true, cell: func(a agentRow, _ int) span { return throughput(a.WrittenBytes, "B") }},
 		{title: "TRANSFERS", right: true, drop: 3, cell: func(a agentRow, _ int) span { return frequency(a.Transfers, plain) }},
