@@ -12,9 +12,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
+
+// inBubble replaces the process's budget, whose channels a synctest bubble cannot share.
+func inBubble(m *machine.Machine) {
+	m.Kernel.Budget = descriptors.New(1024)
+}
 
 // scrapeStatus lets ten seconds pass in a synctest bubble, and returns the file after a scrape.
 func (r *rig) scrapeStatus() *status.Status {
@@ -34,7 +40,7 @@ func TestStatusFileIsWholeWhicheverMetricsAreOn(t *testing.T) {
 	host.MLX5("mlx5_1")
 	yaml := only(loadSchema(t), "rdma.source.up") + "health: {ignore: [mlx5_1]}\nstatus_file: " + filepath.Join(t.TempDir(), "status.json")
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, host.Root, yaml)
+		r := newRig(t, host.Root, yaml, inBubble)
 		r.scrapeStatus()
 		d.Set("ports/1/counters/port_xmit_data", "2000").Set("ports/1/hw_counters/local_ack_timeout_err", "5")
 		d.Down(1)
@@ -60,10 +66,12 @@ func TestAdapterThatHasNotShownAfterABootIsSuspected(t *testing.T) {
 	gone := host.MLX5("mlx5_1")
 	yaml := "status_file: " + filepath.Join(t.TempDir(), "status.json")
 	justBooted := func(m *machine.Machine) { m.Boot = time.Now() }
-	synctest.Test(t, func(t *testing.T) { newRig(t, host.Root, yaml, justBooted).scrapeStatus() })
-	gone.Unregister()
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, host.Root, yaml, justBooted)
+		before := newRig(t, host.Root, yaml, inBubble, justBooted)
+		before.scrapeStatus()
+		gone.Unregister()
+		r := newRig(t, host.Root, yaml, inBubble, justBooted)
+		require.NoError(t, r.receiver.memory.monitor.Restore(before.receiver.memory.monitor.Save(), time.Now()))
 		s := r.scrapeStatus()
 		assert.Empty(t, s.Faults)
 		require.Len(t, s.Suspicions, 1)
@@ -81,7 +89,7 @@ func TestStatusFileThatCannotBeWrittenCostsOneLogLine(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, host.Root, "status_file: "+host.Root)
+		r := newRig(t, host.Root, "status_file: "+host.Root, inBubble)
 		for range 4 {
 			assert.NotEmpty(t, r.scrape().Of("rdma.port.io"))
 			synctest.Wait()

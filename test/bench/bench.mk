@@ -8,15 +8,19 @@ INTERVAL ?=
 bench_run = cd test/bench && OTELCOL_RDMA=$(CURDIR)/$(1) RDMA_BENCH_DEVICES='$(DEVICES)' RDMA_BENCH_RXE=$(RXE) \
 	RDMA_BENCH_ROUNDS=$(ROUNDS) RDMA_BENCH_SCRAPES=$(SCRAPES) RDMA_BENCH_INTERVAL=$(INTERVAL) $(CURDIR)/.build/bench.test
 
-.PHONY: bench bench-host bench-lab bench-profile
+.PHONY: bench bench-host bench-status bench-lab bench-profile
 
 # One after the other even under -j, since they would disturb each other.
-bench: ## Measure CPU, memory and system calls: bench-host, then bench-lab
+bench: ## Measure CPU, memory and system calls: bench-host, bench-status and bench-lab
 	$(MAKE) bench-host
+	$(MAKE) bench-status
 	$(MAKE) bench-lab
 
 bench-host: build .build/bench.test $(TOOLS)/node_exporter ## Compare with node_exporter on a synthetic host (needs strace)
 	$(call bench_run,bin/otelcol-rdma) -test.run TestSyntheticHost
+
+bench-status: build .build/bench.test ## Measure the status file and rdmactl
+	$(call bench_run,bin/otelcol-rdma) -test.run TestStatusFile
 
 bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kernel
 	test/lab/install

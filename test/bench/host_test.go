@@ -132,7 +132,7 @@ func BenchmarkProfile(b *testing.B) {
 	root, p := syntheticHost(b, setting(b, "RDMA_BENCH_DEVICES", 128)[0])
 	address := harness.FreeAddress(b)
 	c := startCollector(b, p.interval, "root_path: "+root, harness.Env("RDMA_PPROF="+address))
-	c.await(warmUp)
+	c.await(p.warmUp)
 	for file, path := range map[string]string{"cpu.pprof": "profile?seconds=30", "allocs.pprof": "allocs?seconds=5"} {
 		profile, err := harness.Get("http://" + address + "/debug/pprof/" + path)
 		require.NoError(b, err)

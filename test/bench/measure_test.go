@@ -15,13 +15,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// warmUp is the number of scrapes left out while files are found and the heap grows.
-const warmUp = 5
-
 // pace says how often a program is scraped, and how many scrapes are measured.
 type pace struct {
 	interval time.Duration
-	scrapes  int
+	// warmUp is the number of scrapes left out while files are found and the heap grows.
+	warmUp  int
+	scrapes int
 }
 
 // newPace uses interval unless the user chose another.
@@ -32,7 +31,7 @@ func newPace(tb testing.TB, interval time.Duration) pace {
 		interval, err = time.ParseDuration(text)
 		require.NoError(tb, err, "RDMA_BENCH_INTERVAL")
 	}
-	return pace{interval, setting(tb, "RDMA_BENCH_SCRAPES", 3)[0]}
+	return pace{interval: interval, warmUp: 5, scrapes: setting(tb, "RDMA_BENCH_SCRAPES", 3)[0]}
 }
 
 // setting returns the positive numbers in an environment variable.

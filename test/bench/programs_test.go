@@ -80,7 +80,7 @@ func measureCollector(tb testing.TB, p pace, receiver string) (cost, harness.Poi
 	tb.Helper()
 	c := startCollector(tb, p.interval, receiver)
 	defer c.Stop()
-	last := c.await(warmUp)
+	last := c.await(p.warmUp)
 	series, before := last.DataPointCount(), processCPU(tb, c.PID())
 	for range p.scrapes {
 		last = c.await(1)
@@ -129,7 +129,7 @@ func measureNodeExporter(tb testing.TB, p pace, root string) (cost, harness.Poin
 		}
 		return text
 	}
-	scrape(warmUp)
+	scrape(p.warmUp)
 	before := processCPU(tb, process.PID())
 	last := scrape(p.scrapes)
 	result := costOf(tb, process.PID(), 0, (processCPU(tb, process.PID())-before)/time.Duration(p.scrapes))

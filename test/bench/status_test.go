@@ -1,0 +1,69 @@
+//go:build lab && linux
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/status"
+	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
+)
+
+func TestStatusFile(t *testing.T) {
+	const devices = 8
+	root, p := syntheticHost(t, devices)
+	count := setting(t, "RDMA_BENCH_ROUNDS", 1)[0]
+	// Like /run, this is in memory.
+	dir, err := os.MkdirTemp("/dev/shm", "rdma") //nolint:usetesting // See above.
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	file := filepath.Join(dir, "status.json")
+	plain := "root_path: " + root
+	publishing := plain + ", status_file: " + file
+
+	// The file is at its largest once the history of traffic is full.
+	if count > 1 {
+		p.warmUp = status.MaxHistory
+	}
+	var without, with rounds
+	for range count {
+		cost, _ := measureCollector(t, p, plain)
+		without = append(without, cost)
+		cost, _ = measureCollector(t, p, publishing)
+		with = append(with, cost)
+	}
+	costs := newTable("Devices", "Status file", "CPU per scrape, ms (range)", "Added, % (target: under 10)")
+	for i, r := range []rounds{without, with} {
+		lowest, highest := r.cpuRange()
+		costs.row("%d | %s | %.2f (%.2f–%.2f) | %.1f", devices, []string{"no", "yes"}[i], 1e3*r.median().cpu.Seconds(),
+			1e3*lowest.Seconds(), 1e3*highest.Seconds(), 100*(float64(r.median().cpu)/float64(without.median().cpu)-1))
+	}
+
+	startCollector(t, p.interval, publishing).await(p.warmUp)
+	answers := newTable("Command", "Median, ms", "Slowest, ms (target: under 100)")
+	for _, command := range []string{"check", "status"} {
+		times := timeCommand(t, count*p.scrapes, command, "--status-file", file)
+		answers.row("`rdmactl %s` | %.1f | %.1f", command, 1e3*times[len(times)/2].Seconds(), 1e3*times[len(times)-1].Seconds())
+	}
+	fmt.Printf("Medians of %d rounds of %d scrapes.\n\n%s\n%s\n", count, p.scrapes, costs, answers)
+}
+
+// timeCommand returns the sorted times of some runs of rdmactl, from its start to its exit.
+func timeCommand(tb testing.TB, runs int, args ...string) (times []time.Duration) {
+	tb.Helper()
+	for range runs {
+		began := time.Now()
+		output, _ := harness.Rdmactl(tb, args...)
+		times = append(times, time.Since(began))
+		require.Regexp(tb, `^OK:? +8 of 8 links are up`, output)
+	}
+	slices.Sort(times)
+	return times
+}
