@@ -59,7 +59,7 @@ func TestEachChangeGivesOneEvent(t *testing.T) {
 	}
 	want := []string{
 		"ERROR rdma.port.down", "INFO rdma.port.up", "WARN rdma.port.bounced", "WARN rdma.port.flapping", "WARN rdma.port.degraded",
-		"INFO rdma.port.recovered", "WARN rdma.counter.saturated", "INFO rdma.device.added", "WARN rdma.device.removed",
+		"INFO rdma.port.recovered", "WARN rdma.counter.saturated", "WARN rdma.port.failing", "INFO rdma.device.added", "WARN rdma.device.removed",
 	}
 	await(t, func() bool { return r.events.LogRecordCount() >= len(want) })
 	all := records(r.events.AllLogs()...)

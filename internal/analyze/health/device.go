@@ -129,8 +129,8 @@ func (m *Monitor) update(d *device, seen *model.Device, pods model.Pods) {
 		d.PCIeErrors, d.Saturated = pcieErrors{}, nil
 	}
 	for _, p := range d.Ports {
-		if replaced { // Its conditions stay until they are judged, so that their ends are announced.
-			*p = port{Number: p.Number, Verdicts: p.Verdicts, UpBy: p.UpBy}
+		if replaced {
+			p.startAfresh()
 		}
 		if moved { // That takes an interface down, which says nothing of the link.
 			p.UpForOwner, p.UpBy = false, m.now.Add(startTime)

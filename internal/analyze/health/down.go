@@ -58,6 +58,8 @@ func (m *Monitor) down(p *port) finding {
 func (p *port) whyDown() finding {
 	infiniBand := p.read.LinkLayer == model.LinkInfiniBand
 	switch {
+	case p.State.HasLink() && p.fell:
+		return fault(model.ReasonNoLink, "its link fell, and is not active again yet")
 	case p.State.HasLink() && infiniBand:
 		return fault(model.ReasonNoSubnetManager, "it has a link that no subnet manager has activated")
 	case p.State.HasLink():

@@ -76,7 +76,9 @@ func TestReasonsForDown(t *testing.T) {
 	} {
 		h := newHost(t)
 		n := h.plug("a")
+		n.port.LinkLayer = "" // Each case chooses its own.
 		h.scrape()
+		n.port.LinkLayer = model.LinkInfiniBand
 		spoil(n)
 		h.scrape("down a")
 		assert.Equal(t, want, h.report.Events[0].Reason)
@@ -127,9 +129,9 @@ func TestLinkThatNeverBecomesActive(t *testing.T) {
 func TestInterfaceThatIsSetDownMattersOnlyIfItIsNeeded(t *testing.T) {
 	h := newHost(t, expect("expected", 0, 0))
 	h.cfg.FlapCount = 1
-	h.plug("idle")
-	h.plug("expected")
-	h.plug("used").usedBy(job("1"))
+	h.plug("idle").ethernet(model.InterfaceUp)
+	h.plug("expected").ethernet(model.InterfaceUp)
+	h.plug("used").ethernet(model.InterfaceUp).usedBy(job("1"))
 	h.scrape()
 	for _, n := range h.nics {
 		n.down().ethernet(model.InterfaceSetDown).linkDowned(1)
@@ -169,4 +171,25 @@ func TestAdapterOffTheBusIsOneFaultForAllItsPorts(t *testing.T) {
 	n.down().pcie(2, 1).PCIe.Gone = true
 	h.scrape("unresponsive a")
 	assert.Equal(t, []string{"a 1 unresponsive off_the_bus", "a 2 unresponsive"}, h.report.holding())
+}
+
+func TestLinkThatIsSeenOnItsWayBackDoesNotBlameTheSubnetManager(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.linkDowned(1).state(model.PortInit)
+	h.scrape("down a")
+	assert.Equal(t, []string{"a 1 down no_link"}, h.report.holding())
+}
+
+func TestExpectedPortMayTakeItsTimeAfterAReboot(t *testing.T) {
+	h := newHost(t, expect("*", 0, 0))
+	all := h.plugAdapters(2)
+	h.scrape()
+	h.reboot()
+	all[0].down()
+	all[1].down()
+	h.quiet(minute)
+	all[0].up()
+	h.scrape("down a1")
 }

@@ -19,9 +19,10 @@ type errorHistory struct {
 	Rises []errorRise `json:"rises,omitempty"`
 	// Exceeded is when a rise last passed the limits.
 	Exceeded time.Time `json:"exceeded,omitzero"`
-	// Symbols says that most errors were then in symbols, and not in whole packets.
+	// Symbols says that most errors of the latest rise were in symbols, and not in whole packets.
 	Symbols bool `json:"symbols,omitempty"`
-	// Stuck names a counter that those rises have driven to its maximum.
+	// Stuck names a counter that too many errors have driven to its maximum, where it
+	// hides further ones. It says nothing of a cable that has been pulled since.
 	Stuck string `json:"stuck,omitempty"`
 }
 
@@ -37,21 +38,65 @@ func sumOf(rises []errorRise) (total int64) {
 	return total
 }
 
-// countErrors notes the errors since the last look. They count only on a link that
-// has been steadily up, since one that falls or trains has errors of its own.
+// errorLimits returns how many errors are too many, and in what time. That is longer
+// than flap_window if the window has too few scrapes.
+func (m *Monitor) errorLimits() (limit int64, window time.Duration) {
+	window = max(m.cfg.FlapWindow, errorScrapes*m.interval)
+	return int64(min(float64(m.cfg.ErrorLimit)*(float64(window)/float64(m.cfg.FlapWindow)), 1<<62)), window
+}
+
+// countErrors notes the errors since the last look, if the link has been steadily up.
 func (m *Monitor) countErrors(p *port, steady bool) {
 	h := &p.Errors
-	h.Rises = slices.DeleteFunc(h.Rises, func(r errorRise) bool { return m.now.Sub(r.Time) >= m.cfg.FlapWindow })
+	limit, window := m.errorLimits()
+	h.Rises = slices.DeleteFunc(h.Rises, func(r errorRise) bool { return m.now.Sub(r.Time) >= window })
+	filled := p.findFilledCounter()
+	// The errors that filled a counter were not those of a cable that was being pulled.
+	if h.Stuck != "" && h.Exceeded.IsZero() && steady && p.active() {
+		h.Exceeded = m.now
+	}
+
+	total, inPackets := p.newErrors()
+	if total == 0 || !steady {
+		return
+	}
+	h.Rises, h.Symbols = append(h.Rises, errorRise{m.now, total}), inPackets <= total/2
+	for len(h.Rises) > errorScrapes && sumOf(h.Rises[1:]) > limit {
+		h.Rises = h.Rises[1:]
+	}
+	if sumOf(h.Rises) <= limit {
+		return
+	}
+	scrapes := len(h.Rises)
+	if filled != "" {
+		h.Stuck = filled
+		scrapes++ // It would have risen again.
+	}
+	if scrapes >= errorScrapes {
+		h.Exceeded = m.now
+	}
+}
+
+// findFilledCounter returns the name of an error counter that has just reached its
+// maximum, if there is one. It forgets the one that is stuck once that proves nothing.
+func (p *port) findFilledCounter() (name string) {
+	if p.fell {
+		p.Errors.Stuck = ""
+	}
 	for i := range p.read.Counters {
 		switch c := &p.read.Counters[i]; {
-		case c.Name == h.Stuck && !c.Saturated():
-			h.Stuck = ""
-		case steady && c.Saturated() && p.ErrorCounters.IsBelow(c):
-			h.Stuck = c.Name
+		case c.Name == p.Errors.Stuck && !c.Saturated():
+			p.Errors.Stuck = ""
+		case c.Saturated() && p.ErrorCounters.IsBelow(c):
+			name = c.Name
 		}
 	}
+	return name
+}
+
+// newErrors returns the errors since the last look, and how many were in whole packets.
+func (p *port) newErrors() (total, inPackets int64) {
 	p.errorsRead = false
-	var total, inPackets int64
 	for sum, rise := range p.ErrorCounters.Rises(model.FirstError, p.read, nil) {
 		p.errorsRead = p.errorsRead || rise.Valid
 		model.AddUp(&total, rise.Value)
@@ -59,21 +104,7 @@ func (m *Monitor) countErrors(p *port, steady bool) {
 			model.AddUp(&inPackets, rise.Value)
 		}
 	}
-	if total == 0 || !steady {
-		return
-	}
-
-	limit, scrapes := int64(m.cfg.ErrorLimit), errorScrapes
-	if h.Stuck != "" {
-		scrapes-- // It would have risen again.
-	}
-	h.Rises = append(h.Rises, errorRise{m.now, total})
-	for len(h.Rises) > errorScrapes && sumOf(h.Rises[1:]) > limit {
-		h.Rises = h.Rises[1:]
-	}
-	if len(h.Rises) >= scrapes && sumOf(h.Rises) > limit {
-		h.Exceeded, h.Symbols = m.now, inPackets <= total/2
-	}
+	return total, inPackets
 }
 
 // pcieErrors is the evidence of uncorrected errors on a device's way to the processor.
@@ -116,10 +147,7 @@ func (m *Monitor) failing(p *port) finding {
 
 func (m *Monitor) wireErrors(p *port) finding {
 	h := &p.Errors
-	// A counter that is stuck hides further errors. It says nothing of a cable that
-	// has been pulled since.
-	hidden := h.Stuck != "" && !h.Exceeded.IsZero() && p.lastFall().Before(h.Exceeded)
-	if m.now.Sub(h.Exceeded) >= m.cfg.FlapWindow && !hidden {
+	if h.Exceeded.IsZero() || h.Stuck == "" && m.now.Sub(h.Exceeded) >= m.cfg.FlapWindow {
 		if h.Exceeded = (time.Time{}); len(h.Rises) == 0 {
 			*h = errorHistory{}
 		}
@@ -132,7 +160,10 @@ func (m *Monitor) wireErrors(p *port) finding {
 	if h.Symbols {
 		reason, kind = model.ReasonSymbolErrors, "symbol"
 	}
-	f := fault(reason, fmt.Sprintf("it keeps counting %s errors, %d or more within %v", kind, sumOf(h.Rises), m.cfg.FlapWindow))
+	f := fault(reason, fmt.Sprintf("it keeps counting %s errors, more than %d within %v", kind, m.cfg.ErrorLimit, m.cfg.FlapWindow))
+	if h.Stuck != "" {
+		f.detail = "errors have filled its counter " + h.Stuck + ", which must be cleared after the repair"
+	}
 	if len(h.Rises) > 0 {
 		f.began = h.Rises[0].Time
 	}

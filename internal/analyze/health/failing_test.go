@@ -3,6 +3,7 @@ package health
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -124,4 +125,76 @@ func TestErrorsThatCannotBeReadAreNotJudged(t *testing.T) {
 	n.unread = true
 	h.scrape()
 	assert.False(t, slices.ContainsFunc(h.report.Devices[0].Verdicts, func(v model.Verdict) bool { return v.Condition == model.Failing }))
+}
+
+func TestErrorsThatFillTheirCounterInOneJump(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.count(symbolErrors, symbolErrors.Max)
+	h.scrape("saturated symbol_error a")
+	h.scrape("failing a")
+	assert.Contains(t, h.detail(), "errors have filled its counter symbol_error, which must be cleared after the repair")
+	h.quiet(hour)
+	n.count(symbolErrors, -symbolErrors.Max)
+	h.scrape("recovered failing a")
+}
+
+func TestCounterThatIsFilledByAHealthyLink(t *testing.T) {
+	t.Run("as its cable is pulled", func(t *testing.T) {
+		h := newHost(t)
+		n := h.plug("a")
+		h.scrape()
+		n.count(symbolErrors, symbolErrors.Max) // The state was read just before.
+		h.scrape("saturated symbol_error a")
+		n.down()
+		h.scrape("down a")
+		n.up()
+		h.scrape("up a")
+		h.quiet(hour)
+	})
+	t.Run("over years", func(t *testing.T) {
+		h := newHost(t)
+		n := h.plug("a").count(symbolErrors, symbolErrors.Max-2)
+		h.scrape()
+		n.count(symbolErrors, 2)
+		h.scrape("saturated symbol_error a")
+		h.quiet(hour)
+	})
+}
+
+func TestErrorsAreFoundWithALongInterval(t *testing.T) {
+	for _, apart := range []time.Duration{5 * time.Minute, time.Hour} {
+		h := newHost(t)
+		n := h.plug("a")
+		for _, want := range [][]string{nil, nil, nil, {"failing a"}, nil, nil} {
+			h.now = h.now.Add(apart)
+			n.count(symbolErrors, 1000)
+			h.scrape(want...)
+		}
+		h.now = h.now.Add(h.cfg.FlapWindow)
+		h.scrape("recovered failing a")
+	}
+}
+
+func TestTrickleOfErrorsIsNoFaultWithALongInterval(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	for range 10 {
+		h.now = h.now.Add(time.Hour)
+		n.count(symbolErrors, 30)
+		h.scrape()
+	}
+}
+
+func TestNoiseOnALostMemberIsNoSecondFault(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").bond()
+	h.scrape()
+	n.port.Links[1].Carrier.Value = false
+	h.scrape("degraded a")
+	for range window {
+		n.count(symbolErrors, 100)
+		h.scrape()
+	}
 }

@@ -30,9 +30,13 @@ type link struct {
 	Latest int64 `json:"latest,omitempty"`
 	// Lost says that the link is a bond's member, and was down at the last look.
 	Lost bool `json:"lost,omitempty"`
+	// UpBy is when a member that has not come up with its bond should have.
+	UpBy time.Time `json:"up_by,omitzero"`
 
 	// read is the link in the snapshot in hand.
 	read model.Link
+	// wasLost is what Lost was before that snapshot.
+	wasLost bool
 }
 
 // fallSource names one of the ways in which a fall shows.
@@ -60,7 +64,7 @@ type fallCounter struct {
 func (p *port) updateLinks() {
 	if !p.read.Described {
 		for _, l := range p.Links {
-			l.read = model.Link{}
+			l.update(model.Link{}, p.UpBy)
 		}
 		return
 	}
@@ -80,9 +84,24 @@ func (p *port) updateLinks() {
 		} else {
 			p.Links[i] = &link{Member: member}
 		}
-		p.Links[i].read = read
+		p.Links[i].update(read, p.UpBy)
 	}
 }
+
+// update takes a reading. upBy is set while the link's port is starting.
+func (l *link) update(read model.Link, upBy time.Time) {
+	l.read, l.wasLost = read, l.Lost
+	if read.Carrier.Valid {
+		l.Lost = !read.Carrier.Value
+	}
+	if l.Lost {
+		l.UpBy = cmp.Or(upBy, l.UpBy)
+	} else {
+		l.UpBy = time.Time{}
+	}
+}
+
+func (l *link) isLost() bool { return l.Lost }
 
 // name returns what an event calls the link.
 func (l *link) name() string {
@@ -96,10 +115,7 @@ func (l *link) name() string {
 func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
 	p.fell = false
 	for i, l := range p.Links {
-		wasUp := before == model.PortActive && !l.Lost
-		if l.read.Carrier.Valid {
-			l.Lost = !l.read.Carrier.Value
-		}
+		wasUp := before == model.PortActive && !l.wasLost
 		l.Falls = slices.DeleteFunc(l.Falls, func(fall time.Time) bool { return m.now.Sub(fall) >= longWindows*m.cfg.FlapWindow })
 		maps.DeleteFunc(l.Counters, func(_ fallSource, c *fallCounter) bool {
 			c.Unread = cmp.Or(c.Unread, m.now)
@@ -109,8 +125,11 @@ func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
 		var falls int64
 		rises := l.rises(p, i == 0, before)
 		for _, source := range []fallSource{byEthtool, byLinkDowned, byCarrier, byState} {
-			if rise, read := rises[source]; read && watched {
+			switch rise, read := rises[source]; {
+			case read && watched:
 				falls += m.credit(l, source, rise)
+			case rise > 0:
+				p.fell = true
 			}
 		}
 		if falls == 0 {
@@ -152,6 +171,13 @@ func (l *link) rises(p *port, first bool, before model.PortState) map[fallSource
 	if falls := l.read.CarrierFalls; falls.Valid && l.Counters[byEthtool] == nil {
 		note(byCarrier, falls.Value)
 	}
+	// A bond's member has a state of its own.
+	if l.read.Carrier.Valid {
+		known := l.Counters[byState] != nil
+		if note(byState, 0); known && l.Lost && !l.wasLost {
+			rises[byState] = 1
+		}
+	}
 	if !first {
 		return rises
 	}
@@ -169,7 +195,7 @@ func (l *link) rises(p *port, first bool, before model.PortState) map[fallSource
 			note(byLinkDowned, c.Value)
 		}
 	}
-	if p.read.State.Valid {
+	if p.read.State.Valid && !l.read.Carrier.Valid {
 		note(byState, 0)
 		if before.HasLink() && !p.State.HasLink() {
 			rises[byState] = 1

@@ -43,7 +43,7 @@ func TestStayingDownIsNoRecovery(t *testing.T) {
 
 func TestFlappingEndsOnAPortThatFellOutOfUse(t *testing.T) {
 	h := newHost(t)
-	n := h.plug("a")
+	n := h.plug("a").ethernet(model.InterfaceUp)
 	h.scrape()
 	n.linkDowned(3)
 	h.scrape("bounced a", "flapping a")
@@ -112,4 +112,19 @@ func TestRxeCountsAnOutageTwice(t *testing.T) {
 	h.scrape("up a")
 	n.linkDowned(6)
 	h.scrape("bounced a", "flapping a")
+}
+
+func TestFallOfABondIsNotBlamedOnAMemberThatWasDownAlready(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").bond()
+	h.scrape()
+	n.port.Links[0].Carrier.Value = false
+	h.scrape("degraded a")
+	for _, want := range [][]string{{"down a"}, {"down a"}, {"down a", "flapping a"}} {
+		n.up().port.Links[1].Carrier.Value = true
+		h.observe()
+		n.down().port.Links[1].Carrier.Value = false
+		h.scrape(want...)
+	}
+	assert.Contains(t, h.report.Events[1].Detail, "the link of eth1")
 }

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -121,7 +122,7 @@ func TestVirtualFunctionInAVirtualMachine(t *testing.T) {
 func TestPodsComeAndGoQuietly(t *testing.T) {
 	h := newHost(t)
 	pf := h.plug("pf")
-	vf, whole := h.plugVirtual("vf", pf, model.Host), h.plug("whole")
+	vf, whole := h.plugVirtual("vf", pf, model.Host), h.plug("whole").ethernet(model.InterfaceUp)
 	shared := h.plugVirtual("shared", pf, model.Host)
 	h.scrape()
 	for i := range int64(5) {
@@ -166,4 +167,46 @@ func TestFunctionsFollowTheUplinkInSwitchdevMode(t *testing.T) {
 	h.scrape("up pf p 1")
 	shared.usedBy().down()
 	h.quiet(3)
+}
+
+// In shared mode the device stays on the host, and only its interface goes to the pod.
+func TestLinkIsJudgedWhileItsInterfaceIsInAPod(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").ethernet(model.InterfaceUp)
+	h.scrape()
+	n.ethernet(model.InterfaceHidden).usedBy(pod).linkDowned(1)
+	h.quiet(2)
+	for _, want := range [][]string{nil, nil, {"failing a p"}} {
+		n.count(symbolErrors, 100)
+		h.scrape(want...)
+	}
+	n.linkDowned(4)
+	h.scrape("bounced a p", "flapping a p")
+}
+
+func TestInterfaceThatGoesFromPodToPodDoesNotFlap(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").ethernet(model.InterfaceUp)
+	h.scrape()
+	for i := range int64(10) {
+		n.ethernet(model.InterfaceHidden).usedBy(model.PodWorkload(fmt.Sprint(i))).linkDowned(i+1).count(symbolErrors, 100)
+		h.quiet(2)
+	}
+}
+
+// Often only one of a socket-direct port's two interfaces is configured.
+func TestSocketDirectLinkWhoseFirstInterfaceIsSetDown(t *testing.T) {
+	h := newHost(t)
+	both := h.plugAdapters(2)
+	for _, n := range both {
+		n.ethernet(model.InterfaceUp).Identity.Value.SysImageGUID, n.port.PhysicalName = "card", "p0"
+	}
+	both[1].usedBy(job("1"))
+	h.scrape()
+	both[0].down().ethernet(model.InterfaceSetDown)
+	h.quiet(window)
+	for _, n := range both {
+		n.linkDowned(3)
+	}
+	h.scrape("bounced a1 1", "flapping a1 1")
 }

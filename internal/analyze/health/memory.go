@@ -88,7 +88,7 @@ func (m *Monitor) Restore(data []byte, now time.Time) error {
 		}
 		for _, p := range d.Ports {
 			p.device, p.read = d, &model.Port{}
-			if rebooted { // What had only just begun may have been the shutdown.
+			if rebooted || undated { // What had only just begun may have been the shutdown, or be long over.
 				maps.DeleteFunc(p.Verdicts, func(_ model.Condition, v *verdict) bool { return v.State == suspected })
 			}
 		}

@@ -238,3 +238,13 @@ func FuzzRestore(f *testing.F) {
 		}
 	})
 }
+
+func TestSuspicionDoesNotOutlastALongStop(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	n.dead = true
+	h.scrape()
+	h.now = h.now.Add(24 * time.Hour)
+	h.restart()
+	h.scrape()
+}

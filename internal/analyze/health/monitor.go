@@ -62,6 +62,8 @@ type Monitor struct {
 
 	// These describe the snapshot in hand.
 	now time.Time
+	// interval is the time since the last snapshot, or 0 for the first.
+	interval time.Duration
 	// ports has its ports, those that lead a link first.
 	ports []*port
 	// causes has the port that has raised each fault that several can share.
@@ -79,10 +81,11 @@ func NewMonitor(cfg Config, host Host) *Monitor {
 
 // Observe adds verdicts to a snapshot, and returns the changes since the last one.
 func (m *Monitor) Observe(snap *model.Snapshot) []model.Event {
-	m.now, m.events, m.changes = snap.Time, nil, nil
 	if m.started.IsZero() {
-		m.started = m.now
+		m.started, m.now = snap.Time, snap.Time
 	}
+	m.now, m.interval = snap.Time, snap.Time.Sub(m.now)
+	m.events, m.changes = nil, nil
 	if m.now.Sub(m.stamp) >= m.stampPeriod() {
 		m.stamp = m.now
 	}
@@ -125,6 +128,7 @@ func (m *Monitor) judge() {
 		m.advance(p, model.Congested, m.congested(p))
 		m.advance(p, model.Mismatched, m.mismatched(p, peers))
 	}
+	m.wakeSharedFaults()
 }
 
 // justBooted reports whether the receiver started so soon after a boot that

@@ -75,7 +75,9 @@ func (n *nic) reading() model.Device {
 	}
 	d.Ports = slices.Clone(d.Ports)
 	for i := range d.Ports {
-		if p := &d.Ports[i]; !p.Bond {
+		p := &d.Ports[i]
+		p.Counters = slices.Clone(p.Counters)
+		if !p.Bond {
 			p.Links = []model.Link{{Interface: "eth0", BitsPerSecond: p.BitsPerSecond}}
 		}
 	}

@@ -93,7 +93,7 @@ func (m *Monitor) congested(p *port) finding {
 	}
 	switch {
 	case share > m.cfg.PauseLimit || holds && share > pauseMargin*m.cfg.PauseLimit:
-		return pauseFinding(worst, share, m.now)
+		return m.pauseFinding(worst, share)
 	case holds && m.now.Sub(h.began) < pauseWindow:
 		return finding{}
 	default:
@@ -101,15 +101,16 @@ func (m *Monitor) congested(p *port) finding {
 	}
 }
 
-func pauseFinding(key model.EthernetKey, share float64, now time.Time) finding {
+func (m *Monitor) pauseFinding(key model.EthernetKey, share float64) finding {
 	what := fmt.Sprintf("priority %d of %s", key.Priority, key.Interface)
 	if key.Kind == model.GlobalPauseMicroseconds {
 		what = key.Interface
 	}
-	f := fault(model.ReasonPaused, fmt.Sprintf("the switch paused %s for %.0f%% of the last minute", what, 100*share))
+	howLong := fmt.Sprintf("for more than %.4g%% of the last minute", 100*m.cfg.PauseLimit)
+	f := fault(model.ReasonPaused, "the switch paused "+what+" "+howLong)
 	if key.Direction == model.Transmit {
-		f = fault(model.ReasonPausing, fmt.Sprintf("%s paused the switch for %.0f%% of the last minute", what, 100*share))
+		f = fault(model.ReasonPausing, what+" paused the switch "+howLong)
 	}
-	f.began = now.Add(-time.Duration(share * float64(pauseWindow)))
+	f.began = m.now.Add(-time.Duration(share * float64(pauseWindow)))
 	return f
 }

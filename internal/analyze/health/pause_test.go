@@ -12,9 +12,9 @@ func TestPauseStorm(t *testing.T) {
 	sent := priority3
 	sent.Direction = model.Transmit
 	for want, key := range map[string]model.EthernetKey{
-		"the switch paused priority 3 of eth0 for 25% of the last minute": priority3,
-		"priority 3 of eth0 paused the switch for 25% of the last minute": sent,
-		"the switch paused eth0 for 25% of the last minute":               {Kind: model.GlobalPauseMicroseconds, Interface: "eth0"},
+		"the switch paused priority 3 of eth0 for more than 10% of the last minute": priority3,
+		"priority 3 of eth0 paused the switch for more than 10% of the last minute": sent,
+		"the switch paused eth0 for more than 10% of the last minute":               {Kind: model.GlobalPauseMicroseconds, Interface: "eth0"},
 	} {
 		h := newHost(t)
 		n := h.plug("a").pause(key, 1000) // Old pauses prove nothing.

@@ -1,9 +1,11 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
@@ -16,75 +18,149 @@ const minPeers = 4
 type likeness struct {
 	board, linkLayer, function string
 	port                       int
+	// planesOf is set instead for the group of one adapter's planes.
+	planesOf *device
 }
 
-func (p *port) likeness() (l likeness, hasPeers bool) {
+// likenesses returns the groups that the port is in. It has none if it cannot be compared.
+func (p *port) likenesses() []likeness {
 	d := p.device
-	l = likeness{d.seen.Identity.Value.BoardID, p.read.LinkLayer, path.Ext(d.Address), p.Number}
-	return l, l.board != "" && l.linkLayer != "" && p.leader == nil && !p.isMirror() && d.kind != model.VirtualFunction
+	alike := likeness{board: d.seen.Identity.Value.BoardID, linkLayer: p.read.LinkLayer, function: path.Ext(d.Address), port: p.Number}
+	switch {
+	case alike.board == "" || alike.linkLayer == "" || p.leader != nil || p.isMirror() || d.kind == model.VirtualFunction:
+		return nil
+	case p.read.Role == model.OrdinaryPort:
+		return []likeness{alike}
+	default:
+		return []likeness{alike, {planesOf: d}}
+	}
 }
 
 func groupPeers(ports []*port) map[likeness][]*port {
 	groups := map[likeness][]*port{}
 	for _, p := range ports {
-		if l, ok := p.likeness(); ok {
+		for _, l := range p.likenesses() {
 			groups[l] = append(groups[l], p)
 		}
 	}
 	return groups
 }
 
-// oddOneOut reports whether p is the only port whose value differs, and returns the
-// others' value. Ports whose value is the zero value are not compared.
-func oddOneOut[T comparable](p *port, group []*port, valueOf func(*port) T) (others T, odd bool) {
+// comparison is how one value of a port stands to that of its peers.
+type comparison[T comparable] struct {
+	// alike is how many peers have the port's value, and unlike how many have another.
+	alike, unlike int
+	// other is one of those other values, and varied says that there are several.
+	other  T
+	varied bool
+}
+
+// compare leaves out the ports whose value is the zero value, which is not known.
+func compare[T comparable](p *port, group []*port, valueOf func(*port) T) (c comparison[T]) {
 	var none T
-	own, compared := valueOf(p), 1
+	own := valueOf(p)
 	for _, peer := range group {
 		switch value := valueOf(peer); {
-		case peer == p || value == none:
-		case value == own || others != none && value != others:
-			return none, false
+		case peer == p || value == none || own == none:
+		case value == own:
+			c.alike++
 		default:
-			others = value
-			compared++
+			c.other = cmp.Or(c.other, value)
+			c.varied = c.varied || value != c.other
+			c.unlike++
 		}
 	}
-	return others, own != none && compared >= minPeers
+	return c
+}
+
+// isOdd reports whether the port is the only one that differs.
+func (c comparison[T]) isOdd() bool {
+	return c.alike == 0 && !c.varied && 1+c.unlike >= minPeers
+}
+
+// outcome keeps a mismatch that holds until most ports are like this one. It is no
+// repair that a peer has gone down, or has the same fault.
+func (c comparison[T]) outcome(holds bool) outcome {
+	switch {
+	case c.isOdd() || holds && c.unlike > c.alike:
+		return faulty
+	case holds && c.alike == 0:
+		return unknown
+	default:
+		return healthy
+	}
 }
 
 func (m *Monitor) mismatched(p *port, peers map[likeness][]*port) finding {
-	l, ok := p.likeness()
 	v := p.Verdicts[model.Mismatched]
 	switch {
 	case !p.read.State.Valid || !p.device.seen.Identity.Valid || p.leader != nil && v == nil:
 		return finding{}
-	case !ok:
-		return finding{outcome: healthy}
 	case v != nil && v.Reason == model.ReasonSpeed && !p.active():
 		return finding{outcome: dormant}
 	}
+	var held model.Reason
+	if v != nil && v.State != suspected {
+		held = v.Reason
+	}
 
-	group := peers[l]
-	if _, odd := oddOneOut(p, group, (*port).activity); odd && !p.active() && p.Verdicts[model.Down] == nil && !p.SetDown {
-		f := p.whyDown()
-		f.detail = fmt.Sprintf("it is the only one of %d like ports that is not active, and %s", len(group), f.detail)
-		if m.now.Before(p.UpBy) {
-			f.wait = startTime
+	found := finding{outcome: healthy}
+	for _, l := range p.likenesses() {
+		// A port that is left without peers can differ in nothing.
+		if len(peers[l]) == 1 {
+			continue
 		}
-		return f
-	}
-	if others, odd := oddOneOut(p, group, (*port).speed); odd && p.device.want.bitsPerSecond == 0 && !p.isSlow() {
-		if p.fell && v == nil { // The speed may be that of the fallen link.
-			return finding{}
+		for _, differ := range []func(*port, []*port, model.Reason) finding{m.otherActivity, otherSpeed, otherFirmware} {
+			switch f := differ(p, peers[l], held); f.outcome {
+			case faulty:
+				return f
+			case unknown:
+				found = f
+			case healthy, dormant, lapsed:
+			}
 		}
-		return fault(model.ReasonSpeed, fmt.Sprintf("it runs at %s, and the other like ports at %s", gbps(p.speed()), gbps(others)))
 	}
-	if others, odd := oddOneOut(p, group, (*port).firmware); odd {
-		f := fault(model.ReasonFirmwareVersion, fmt.Sprintf("it has firmware %s, and the other like adapters have %s", p.firmware(), others))
-		f.cause = "firmware of " + p.device.Address[:len(p.device.Address)-len(l.function)] + p.device.seen.Identity.Value.SysImageGUID
-		return f
+	return found
+}
+
+// otherActivity holds until the port is active, whatever becomes of its peers.
+func (m *Monitor) otherActivity(p *port, group []*port, held model.Reason) finding {
+	holds := held != "" && held != model.ReasonSpeed && held != model.ReasonFirmwareVersion
+	if p.active() || p.Verdicts[model.Down] != nil || p.SetDown || !holds && !compare(p, group, (*port).activity).isOdd() {
+		return finding{outcome: healthy}
 	}
-	return finding{outcome: healthy}
+	f := p.whyDown()
+	f.detail = "the other like ports became active, but " + f.detail
+	if m.now.Before(p.UpBy) {
+		f.wait = startTime
+	}
+	return f
+}
+
+func otherSpeed(p *port, group []*port, held model.Reason) finding {
+	if p.device.want.bitsPerSecond != 0 || p.isSlow() {
+		return finding{outcome: healthy}
+	}
+	c := compare(p, group, (*port).speed)
+	switch o := c.outcome(held == model.ReasonSpeed); {
+	case o != faulty:
+		return finding{outcome: o}
+	case p.fell && held == "": // The speed may be that of the fallen link.
+		return finding{}
+	default:
+		return fault(model.ReasonSpeed, fmt.Sprintf("it runs at %s, and the other like ports at %s", gbps(p.speed()), gbps(c.other)))
+	}
+}
+
+func otherFirmware(p *port, group []*port, held model.Reason) finding {
+	c := compare(p, group, (*port).firmware)
+	if o := c.outcome(held == model.ReasonFirmwareVersion); o != faulty {
+		return finding{outcome: o}
+	}
+	f := fault(model.ReasonFirmwareVersion, fmt.Sprintf("it has firmware %s, and the other like adapters have %s", p.firmware(), c.other))
+	slot := strings.TrimSuffix(p.device.Address, path.Ext(p.device.Address))
+	f.cause = "firmware of " + slot + p.device.seen.Identity.Value.SysImageGUID
+	return f
 }
 
 // activity is 0 until the port's state has been read.
@@ -95,8 +171,12 @@ func (p *port) activity() model.PortState {
 	return model.PortInit
 }
 
-// speed is the last known speed of the port's slowest link that is up, or 0.
+// speed is the last known speed of the port's slowest link that is up. It is 0 if
+// there is none, or if the port is degraded and so no measure for others.
 func (p *port) speed() (slowest int64) {
+	if p.isSlow() {
+		return 0
+	}
 	for _, l := range p.Links {
 		if l.Latest != 0 && (slowest == 0 || l.Latest < slowest) {
 			slowest = l.Latest
@@ -107,7 +187,7 @@ func (p *port) speed() (slowest int64) {
 
 // isSlow reports whether the condition degraded covers the port's speed.
 func (p *port) isSlow() bool {
-	return slices.ContainsFunc(p.Links, func(l *link) bool { return l.Latest != 0 && l.Latest < l.Best })
+	return slices.ContainsFunc(p.Links, func(l *link) bool { return l.Latest != 0 && l.Latest < max(l.Best, p.device.want.bitsPerSecond) })
 }
 
 func (p *port) firmware() string {

@@ -71,3 +71,63 @@ func TestLastPortToComeUpAfterABootIsNoMismatch(t *testing.T) {
 	slow.up()
 	h.quiet(window)
 }
+
+func TestMismatchOutlastsTroubleOfThePeers(t *testing.T) {
+	for name, trouble := range map[string]func(*host, []*nic){
+		"one goes down": func(_ *host, peers []*nic) { peers[0].down() },
+		"one vanishes":  func(_ *host, peers []*nic) { peers[0].hidden = true },
+		"all come up late after a reboot": func(h *host, peers []*nic) {
+			h.reboot()
+			for _, n := range peers {
+				n.down()
+			}
+		},
+	} {
+		for reason, spoil := range differences {
+			h := newHost(t)
+			all := h.plugAdapters(4)
+			spoil(all[0])
+			h.scrape("mismatched a0")
+			trouble(h, all[1:])
+			for range window {
+				assert.Contains(t, h.observe().holding(), "a0 1 mismatched "+string(reason), name)
+			}
+		}
+	}
+}
+
+func TestMismatchEndsWhenMostPeersHaveFollowed(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(8)
+	for i, want := range [][]string{{"mismatched a0"}, nil, nil, nil, {"recovered mismatched a0"}, nil, {"mismatched a7"}, {"recovered mismatched a7"}} {
+		all[i].Identity.Value.Firmware = "2.0"
+		h.scrape(want...)
+	}
+}
+
+func TestOnlyPortThatIsNotDegradedIsNoMismatch(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(4)
+	h.quiet(2)
+	for _, n := range all[1:] {
+		n.gbps(200)
+	}
+	h.scrape("degraded a1", "degraded a2", "degraded a3")
+	h.quiet(window)
+}
+
+func TestPlanesOfOneAdapterArePeers(t *testing.T) {
+	for _, reason := range []model.Reason{model.ReasonNoLink, model.ReasonSpeed} {
+		h := newHost(t)
+		n := h.plugAdapters(1)[0]
+		for number := 2; number <= 4; number++ {
+			plane := *n.port
+			plane.Number, plane.Role = number, model.OtherUplink
+			n.Ports = append(n.Ports, plane)
+		}
+		n.Ports[0].Role, n.port = model.FirstUplink, &n.Ports[2]
+		differences[reason](n)
+		h.scrape("mismatched a0")
+		assert.Equal(t, []string{"a0 3 mismatched " + string(reason)}, h.report.holding())
+	}
+}

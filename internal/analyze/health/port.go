@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,6 +16,8 @@ type port struct {
 
 	// State is the last one that was read, or 0.
 	State model.PortState `json:"state,omitempty"`
+	// LinkLayer is the one that the port had when the rest was learned.
+	LinkLayer string `json:"link_layer,omitempty"`
 	// WasUp says that the port has ever been active, and UpForOwner that it has
 	// been since the device came to its present owner.
 	WasUp      bool `json:"was_up,omitempty"`
@@ -45,7 +48,7 @@ type port struct {
 	leader    *port
 	followers []*port
 	outcomes  [len(conditions)]outcome
-	// fell says that a link has fallen since the last look.
+	// fell says that a link has fallen since the last look, whoever caused that.
 	fell bool
 	// errorsRead says that a counter of errors could be read.
 	errorsRead bool
@@ -97,27 +100,44 @@ func (p *port) shouldWork() bool {
 // gatherEvidence takes the latest reading into the port's memory.
 func (m *Monitor) gatherEvidence(p *port) {
 	read := p.read
+	// An adapter that was switched between InfiniBand and Ethernet is on another network.
+	if read.LinkLayer != "" && p.LinkLayer != "" && read.LinkLayer != p.LinkLayer {
+		p.startAfresh()
+	}
+	p.LinkLayer = cmp.Or(read.LinkLayer, p.LinkLayer)
+
 	before, wasSetDown, wasStarting := p.State, p.SetDown, m.now.Before(p.UpBy)
 	// The kernel's counters prove what this receiver has not seen.
 	p.WasUp = p.WasUp || p.active() || read.HasCarried
 	if read.State.Valid {
 		m.updateState(p)
 	}
-
-	// Falls and errors count only on a link that has been meant to work since the last look.
-	watched := p.leader == nil && !p.isMirror() && p.shouldWork() && !p.SetDown && !wasSetDown && !wasStarting
 	p.updateLinks()
-	m.countFalls(p, before, watched)
+
+	// An interface is set down whenever it changes hands, which is no fall. That has
+	// not happened to one in a pod while a workload has stayed on the port.
+	stayedInPod := wasSetDown && read.InterfaceState == model.InterfaceHidden && p.device.users.hasStayedOn(p.Number)
+	leftAlone := !p.SetDown && !wasSetDown || stayedInPod
+	watched := p.leader == nil && !p.isMirror() && !wasStarting
+	m.countFalls(p, before, watched && leftAlone && p.shouldWork())
 	p.updateSpeeds()
-	m.countErrors(p, watched && before == model.PortActive && p.State == model.PortActive && !p.fell)
+
+	// A link that falls or trains has errors of its own.
+	steady := before == model.PortActive && p.State == model.PortActive && !p.fell && !slices.ContainsFunc(p.Links, (*link).isLost)
+	m.countErrors(p, watched && steady)
 	p.pauses.update(read.Ethernet, m.now)
+
+	if p.active() {
+		p.UpBy = time.Time{}
+	}
 }
 
 func (m *Monitor) updateState(p *port) {
 	read := p.read
 	if !p.looked && p.device.seen.AtStartUp {
 		p.UpForOwner = p.UpForOwner || p.State == 0 && p.UpBy.IsZero() && read.HasCarried
-		if m.justBooted() && p.State == 0 && !p.device.want.up && !read.HasCarried {
+		// An expected port is judged at once, unless it is known to have worked before.
+		if m.justBooted() && p.State == 0 && !read.HasCarried && (p.WasUp || !p.device.want.up) {
 			p.UpBy = m.now.Add(startTime)
 		}
 	}
@@ -134,9 +154,18 @@ func (m *Monitor) updateState(p *port) {
 	}
 	switch {
 	case p.active():
-		p.UpForOwner, p.UpBy = true, time.Time{}
+		p.UpForOwner = true
 	case wasSetDown && !p.SetDown:
 		p.UpBy = m.now.Add(startTime)
+	}
+}
+
+// startAfresh forgets what was learned of a port that has become another. Its
+// conditions stay until they are judged, so that their ends are announced.
+func (p *port) startAfresh() {
+	*p = port{
+		Number: p.Number, Verdicts: p.Verdicts, UpBy: p.UpBy,
+		device: p.device, read: p.read, leader: p.leader, followers: p.followers,
 	}
 }
 

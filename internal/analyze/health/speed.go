@@ -44,11 +44,16 @@ func (m *Monitor) degraded(p *port) finding {
 	case !p.active():
 		return finding{outcome: dormant}
 	}
-	return p.worstOf(model.Degraded, []aspect{
-		{model.ReasonBondMember, p.lostMember()},
+	f := p.worstOf(model.Degraded, []aspect{
+		{model.ReasonBondMember, m.lostMember(p)},
 		{model.ReasonSpeed, p.slowLink()},
 		{model.ReasonPCIe, slowHop(p.device.seen.PCIe.Hops)},
 	})
+	// A link changes its speed by falling, which is what its jobs die of.
+	if fall := p.lastFall(); f.reason == model.ReasonSpeed && m.now.Sub(fall) < m.cfg.FlapWindow {
+		f.began = fall
+	}
+	return f
 }
 
 // aspect is the finding on one of the reasons for which a condition can hold.
@@ -80,7 +85,7 @@ func (p *port) worstOf(c model.Condition, aspects []aspect) finding {
 	}
 }
 
-func (p *port) lostMember() finding {
+func (m *Monitor) lostMember(p *port) finding {
 	if !p.read.Described {
 		return finding{}
 	}
@@ -88,7 +93,11 @@ func (p *port) lostMember() finding {
 	for _, l := range p.Links {
 		switch {
 		case l.Lost:
-			return fault(model.ReasonBondMember, fmt.Sprintf("the bond's member %s is down", l.read.Interface))
+			f = fault(model.ReasonBondMember, fmt.Sprintf("the bond's member %s is down", l.read.Interface))
+			if m.now.Before(l.UpBy) {
+				f.wait = startTime
+			}
+			return f
 		case l.read.Carrier.Valid:
 			f.outcome = healthy
 		}

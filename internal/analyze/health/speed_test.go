@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -105,4 +106,76 @@ func TestExpectingALowerSpeedAcceptsIt(t *testing.T) {
 	h.cfg.Expect = []Expectation{expect("a", 0, 200)}
 	h.restart()
 	h.scrape("recovered degraded a")
+}
+
+func TestSlowUplinkStandsWhileThePortThatRaisedItIsIdle(t *testing.T) {
+	h := newHost(t)
+	uplink := hop("root")
+	uplink.Lanes.Value = 8
+	all := h.plugAdapters(2)
+	for _, n := range all {
+		n.ethernet(model.InterfaceUp).PCIe.Hops = append(n.PCIe.Hops, uplink)
+	}
+	h.scrape("degraded a0")
+	all[0].down().ethernet(model.InterfaceSetDown)
+	h.quiet(window)
+	assert.Equal(t, []string{"a0 1 degraded pcie", "a1 1 degraded"}, h.report.holding())
+	all[1].PCIe.Hops[1].Lanes.Value = 16
+	h.scrape()
+	assert.Empty(t, h.report.holding())
+}
+
+func TestEachSlotOfASocketDirectAdapterHasItsOwnFault(t *testing.T) {
+	h := newHost(t)
+	both := h.plugAdapters(2)
+	for _, n := range both {
+		n.Identity.Value.SysImageGUID, n.port.PhysicalName = "card", "p0"
+	}
+	h.quiet(2)
+	both[0].gbps(200)
+	h.scrape("degraded a0")
+	both[1].pcie(16, 16)
+	h.scrape()
+	h.scrape("degraded a1")
+}
+
+func TestJobThatDiedAsTheLinkRetrainedIsNamed(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").usedBy(job("1"))
+	h.quiet(2)
+	n.linkDowned(1).gbps(200).usedBy()
+	h.scrape("bounced a 1")
+	h.scrape("degraded a 1")
+}
+
+func TestFaultNamesTheMemberThatIsDownNow(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").bond()
+	n.port.Links[0].Carrier.Value = false
+	h.scrape("degraded a")
+	n.port.Links[0].Carrier.Value, n.port.Links[1].Carrier.Value = true, false
+	h.quiet(minute + 1)
+	i := slices.IndexFunc(h.report.Devices[0].Verdicts, func(v model.Verdict) bool { return v.Fault != nil })
+	assert.Equal(t, "the bond's member eth1 is down", h.report.Devices[0].Verdicts[i].Fault.Detail)
+}
+
+func TestMembersOfABondMayComeUpOneByOneAfterABoot(t *testing.T) {
+	h := newHost(t)
+	late, dead := h.plug("late").bond(), h.plug("dead").bond()
+	h.scrape()
+	h.reboot()
+	late.port.Links[1].Carrier.Value, dead.port.Links[1].Carrier.Value = false, false
+	h.quiet(minute)
+	late.port.Links[1].Carrier.Value = true
+	h.scrape("degraded dead")
+}
+
+func TestPortThatChangesItsLinkLayerStartsAfresh(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(2)
+	h.quiet(2)
+	h.reboot()
+	all[0].ethernet(model.InterfaceUp).gbps(200)
+	all[1].ethernet(model.InterfaceUp).down()
+	h.quiet(window)
 }

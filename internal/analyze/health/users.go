@@ -26,6 +26,8 @@ type presence struct {
 	label string
 	// left is when the user was first missed. It is zero while it is there.
 	left time.Time
+	// stayed says that it was there at the look before its latest, too.
+	stayed bool
 }
 
 // update notes who has come and gone, and forgets those who left before a time.
@@ -38,7 +40,8 @@ func (u *users) update(seen *model.Device, pods model.Pods, moved bool, now, for
 		if *u == nil {
 			*u = users{}
 		}
-		(*u)[who] = presence{label: who.workload.Label(pods)}
+		last, known := (*u)[who]
+		(*u)[who] = presence{label: who.workload.Label(pods), stayed: known && last.left.Equal(now)}
 	}
 	if seen.Owner != model.Host {
 		add(user{workload: seen.Owner, owner: true})
@@ -60,7 +63,7 @@ func (u *users) update(seen *model.Device, pods model.Pods, moved bool, now, for
 func (u users) leave(now time.Time, leaves func(user) bool) {
 	for who, p := range u {
 		if p.left.IsZero() && leaves(who) {
-			u[who] = presence{p.label, now}
+			u[who] = presence{label: p.label, left: now}
 		}
 	}
 }
@@ -73,6 +76,16 @@ func (who user) isOn(port int) bool {
 func (u users) hasProcessOn(port int) bool {
 	for who, p := range u {
 		if !who.owner && p.left.IsZero() && who.isOn(port) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasStayedOn reports whether one workload has had the port open since the last look.
+func (u users) hasStayedOn(port int) bool {
+	for who, p := range u {
+		if !who.owner && p.stayed && who.isOn(port) {
 			return true
 		}
 	}

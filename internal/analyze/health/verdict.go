@@ -14,8 +14,8 @@ const (
 	leaderTime = 5 * time.Second
 	// unreadLeaderTime is how long it waits for a leader that cannot be read.
 	unreadLeaderTime = time.Minute
-	// reasonTime is how long a new reason must last to replace that of a raised
-	// condition. A link passes through several on its way up.
+	// reasonTime is how long a new reason or detail must last to replace that of a
+	// raised condition. A link passes through several on its way up.
 	reasonTime = time.Minute
 )
 
@@ -47,7 +47,7 @@ type verdict struct {
 	Workloads []string `json:"workloads,omitempty"`
 	// Dormant says that the condition does not hold until the port is active again.
 	Dormant bool `json:"dormant,omitempty"`
-	// Doubted is since when findings have given another reason.
+	// Doubted is since when findings have given another reason or detail.
 	Doubted time.Time `json:"doubted,omitzero"`
 }
 
@@ -69,7 +69,8 @@ const (
 type finding struct {
 	outcome outcome
 	reason  model.Reason
-	// detail continues "mlx5_0 port 1 is down: ".
+	// detail continues "mlx5_0 port 1 is down: ". It is an attribute of a metric,
+	// so it has no figure that changes from one scrape to the next.
 	detail string
 	cause  string
 	// wait is how long the fault must last before it is raised.
@@ -151,23 +152,39 @@ func (m *Monitor) advanceFault(p *port, c model.Condition, v *verdict, f finding
 
 func (m *Monitor) updateReason(v *verdict, f finding) {
 	switch v.Doubted = cmp.Or(v.Doubted, m.now); {
-	case f.reason == v.Reason:
+	case f.reason == v.Reason && f.detail == v.Detail:
 		v.Doubted = time.Time{}
 	case m.now.Sub(v.Doubted) >= reasonTime:
 		v.Reason, v.Detail, v.Cause, v.Doubted = f.reason, f.detail, f.cause, time.Time{}
 	}
 }
 
-// isCovered reports whether another port has raised the same fault.
+// isCovered reports whether another port has raised the same fault. A fault with a
+// cause, such as a slow slot, is not one of the link that the port shares.
 func (m *Monitor) isCovered(p *port, c model.Condition, v *verdict) bool {
-	return m.causes[v.Cause] != nil || p.leader != nil && (p.leader.holds(c) || p.leader.holds(model.Unresponsive))
+	if m.causes[v.Cause] != nil {
+		return true
+	}
+	return p.leader != nil && (v.Cause == "" && p.leader.holds(c) || p.leader.holds(model.Unresponsive))
+}
+
+// wakeSharedFaults keeps a fault from becoming dormant with the port that has
+// raised it, for as long as another port shows it.
+func (m *Monitor) wakeSharedFaults() {
+	for _, p := range m.ports {
+		for c, v := range p.Verdicts {
+			if first := m.causes[v.Cause]; first != nil && first.Verdicts[c] != nil && v.State == shared && !v.Dormant {
+				first.Verdicts[c].Dormant = false
+			}
+		}
+	}
 }
 
 func (p *port) waitForLeader(c model.Condition) time.Duration {
 	switch {
 	case p.leader == nil:
 		return 0
-	case p.leader.Verdicts[c] != nil || c == model.Down && !p.leader.read.State.Valid:
+	case p.leader.Verdicts[c] != nil && !p.leader.holds(c) || c == model.Down && !p.leader.read.State.Valid:
 		return unreadLeaderTime + leaderTime // The leader has a wait of its own.
 	default:
 		return leaderTime

@@ -22,8 +22,11 @@ func Apply(devices []model.Device) {
 			physical = append(physical, &devices[i])
 		}
 	}
-	// Unlike the order of names, that of addresses stays the same.
-	slices.SortStableFunc(physical, func(a, b *model.Device) int { return strings.Compare(a.PCIAddress, b.PCIAddress) })
+	// The first function of a link leads it. One whose interface is set down cannot
+	// tell whether the link works. Unlike the order of names, that of addresses stays the same.
+	slices.SortStableFunc(physical, func(a, b *model.Device) int {
+		return cmp.Or(cmp.Compare(portsSetDown(a), portsSetDown(b)), strings.Compare(a.PCIAddress, b.PCIAddress))
+	})
 	joinSocketDirect(physical)
 
 	byName := make(map[string]*model.Device, len(physical))
@@ -41,6 +44,15 @@ func Apply(devices []model.Device) {
 			}
 		}
 	}
+}
+
+func portsSetDown(d *model.Device) (n int) {
+	for i := range d.Ports {
+		if d.Ports[i].InterfaceState == model.InterfaceSetDown {
+			n++
+		}
+	}
+	return n
 }
 
 // joinSocketDirect joins the ports that have one adapter's GUID and one name. Each
