@@ -5,6 +5,7 @@
 receivers:
   rdma:
     storage: file_storage/verdicts
+    status_file: ${env:RUNTIME_DIRECTORY:-/run/otelcol-rdma}/status.json # for rdmactl
     collection_interval: 30s
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
 

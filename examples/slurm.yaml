@@ -7,6 +7,7 @@
 receivers:
   rdma:
     storage: file_storage/verdicts
+    status_file: ${env:RUNTIME_DIRECTORY:-/run/otelcol-rdma}/status.json # for rdmactl
     tags: ${env:RDMA_TAGS:-} # such as "cluster=east,partition=gpu"
     device_tags:
       - {devices: ["mlx5_[0-3]"], tags: {plane: a}}

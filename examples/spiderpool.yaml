@@ -4,6 +4,7 @@
 receivers:
   rdma:
     storage: file_storage/verdicts
+    status_file: ${env:RUNTIME_DIRECTORY:-/run/otelcol-rdma}/status.json # for rdmactl
     root_path: ${env:RDMA_ROOT:-/} # in a container, where the host's / is mounted
     devices:
       attributes:

@@ -8,7 +8,7 @@ license: Apache-2.0
 description: |
   OpenTelemetry Collector with the RDMA receiver
   Reports RDMA counters, link health and NIXL transfers for hosts, pods and
-  Slurm jobs.
+  Slurm jobs. The command rdmactl shows the links and their faults.
 
 # The builder's umask must not decide who can read the files.
 contents:
@@ -16,6 +16,24 @@ contents:
     dst: /usr/bin/otelcol-rdma
     expand: true
     file_info: {mode: 0755}
+  - src: .build/package/${ARCH}/rdmactl
+    dst: /usr/bin/rdmactl
+    expand: true
+    file_info: {mode: 0755}
+  - src: .build/package/completions/rdmactl.bash
+    dst: /usr/share/bash-completion/completions/rdmactl
+    file_info: {mode: 0644}
+  - src: .build/package/completions/rdmactl.fish
+    dst: /usr/share/fish/vendor_completions.d/rdmactl.fish
+    file_info: {mode: 0644}
+  - src: .build/package/completions/rdmactl.zsh
+    dst: /usr/share/zsh/vendor-completions/_rdmactl
+    packager: deb
+    file_info: {mode: 0644}
+  - src: .build/package/completions/rdmactl.zsh
+    dst: /usr/share/zsh/site-functions/_rdmactl
+    packager: rpm
+    file_info: {mode: 0644}
   - src: deploy/linux/otelcol-rdma.service
     dst: /usr/lib/systemd/system/otelcol-rdma.service
     file_info: {mode: 0644}

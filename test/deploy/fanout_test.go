@@ -34,7 +34,7 @@ service:
     metrics: &all {exporters: [otlp_grpc/primary, otlp_http/secondary, otlp_grpc/witness]}
     logs: *all
   telemetry: {metrics: {level: none}}`, witness.Socket))
-	env := append(os.Environ(), "CREDENTIALS_DIRECTORY="+secrets, "STATE_DIRECTORY="+filepath.Join(t.TempDir(), "absent"),
+	env := append(os.Environ(), "CREDENTIALS_DIRECTORY="+secrets, "RUNTIME_DIRECTORY="+t.TempDir(), "STATE_DIRECTORY="+filepath.Join(t.TempDir(), "absent"),
 		"PRIMARY_ENDPOINT="+primary.address, "SECONDARY_ENDPOINT=https://"+secondary.address)
 	start := func() *harness.Process {
 		cmd := exec.Command(binary, "--config", harness.Path(t, "examples/fan-out.yaml"), "--config", overlay)

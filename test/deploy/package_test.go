@@ -44,19 +44,32 @@ func build(t *testing.T, dir string, args ...string) {
 }
 
 // runsTheMainJob checks that a binary, built from repository, knows its version
-// and, with the given configuration, serves a device's traffic.
+// and, with the given configuration, serves a device's traffic and answers the
+// rdmactl beside it.
 func runsTheMainJob(t *testing.T, repository, binary, config string) {
 	t.Helper()
 	assert.Equal(t, "otelcol-rdma version "+lab.Sh(t, "%q/scripts/version", repository), lab.Sh(t, "%q --version", binary))
 
-	host, address := hosttest.New(t), harness.FreeAddress(t)
+	rdmactl := filepath.Join(filepath.Dir(binary), "rdmactl")
+	assert.Equal(t, "rdmactl version "+lab.Sh(t, "%q/scripts/version", repository), lab.Sh(t, "%q --version", rdmactl))
+
+	host, address, runtimeDirectory := hosttest.New(t), harness.FreeAddress(t), t.TempDir()
 	host.MLX5("mlx5_0").Set("ports/1/counters/port_rcv_data", "250")
-	collector := lab.Background(t, "cd /; STATE_DIRECTORY=%q RDMA_LISTEN=%s RDMA_TAGS=rack=12 exec %q --config %q --set receivers.rdma.root_path=%q",
-		t.TempDir(), address, binary, config, host.Root)
+	collector := lab.Background(t, "cd /; STATE_DIRECTORY=%q RUNTIME_DIRECTORY=%q RDMA_LISTEN=%s RDMA_TAGS=rack=12 exec %q --config %q --set receivers.rdma.root_path=%q",
+		t.TempDir(), runtimeDirectory, address, binary, config, host.Root)
 	collector.WaitLog("Everything is ready")
 	const name = "rdma_port_io_bytes_total"
 	assert.EqualValues(t, 1000, harness.Scrape(t, address, name).One(t, name, "network_io_direction=receive", "rack=12").Int)
+	awaitCheck(t, rdmactl, runtimeDirectory, "OK: ")
 	assert.Zero(t, collector.Stop())
+}
+
+// completes checks that each file is its shell's completion for rdmactl.
+func completes(t *testing.T, bash, zsh, fish string) {
+	t.Helper()
+	assert.Contains(t, lab.Sh(t, ". %q; complete -p rdmactl", bash), "-F __start_rdmactl")
+	assert.True(t, strings.HasPrefix(read(t, zsh), "#compdef rdmactl\n"))
+	assert.Contains(t, read(t, fish), "complete -c rdmactl")
 }
 
 func hasTheExtras(t *testing.T, dir string) {
@@ -78,6 +91,7 @@ func TestFreshCloneBuildsAndRuns(t *testing.T) {
 
 func TestPackages(t *testing.T) {
 	const binary, config = "/usr/bin/otelcol-rdma", "/etc/otelcol-rdma/config.yaml"
+	const bash, fish = "/usr/share/bash-completion/completions/rdmactl", "/usr/share/fish/vendor_completions.d/rdmactl.fish"
 	repository := harness.Path(t, ".")
 
 	t.Run("checksums", func(t *testing.T) {
@@ -92,6 +106,7 @@ func TestPackages(t *testing.T) {
 		lab.Sh(t, "%s --install %q", dpkg, artifact(t, "*.deb"))
 		runsTheMainJob(t, repository, root+binary, root+config)
 		hasTheExtras(t, root+"/usr/share/otelcol-rdma")
+		completes(t, root+bash, root+"/usr/share/zsh/vendor-completions/_rdmactl", root+fish)
 		assert.Empty(t, lab.Sh(t, "systemd-analyze verify --root=%q --recursive-errors=no otelcol-rdma.service", root))
 
 		systemctl := fmt.Sprintf("systemctl --root=%q", root)
@@ -104,13 +119,14 @@ func TestPackages(t *testing.T) {
 		// This is how systemd lays out the state of a dynamic user.
 		lab.Sh(t, "cd %q/var/lib; mkdir -p private/otelcol-rdma/verdicts; ln -s private/otelcol-rdma .", root)
 		lab.Sh(t, "%s enable otelcol-rdma; %s --purge otelcol-rdma", systemctl, dpkg)
-		assert.Empty(t, lab.Sh(t, "find %q -name 'otelcol*'", root), "a purge leaves nothing")
+		assert.Empty(t, lab.Sh(t, "find %q -name 'otelcol*' -o -name '*rdmactl*'", root), "a purge leaves nothing")
 	})
 
 	t.Run("rpm", func(t *testing.T) {
 		root, rpm := t.TempDir(), artifact(t, "*.rpm")
 		lab.Sh(t, "cd %q; rpm2cpio %q | cpio --quiet -id --no-absolute-filenames", root, rpm)
 		runsTheMainJob(t, repository, root+binary, root+config)
+		completes(t, root+bash, root+"/usr/share/zsh/site-functions/_rdmactl", root+fish)
 		// The flags are c for configuration and n for "do not replace".
 		files := lab.Sh(t, `rpm --dbpath %q -qp --queryformat '[%%{FILEFLAGS:fflags} %%{FILEMODES:perms} %%{FILENAMES}\n]' %q`, t.TempDir(), rpm)
 		assert.Contains(t, files, "cn -rw-r--r-- "+config)
@@ -122,15 +138,17 @@ func TestPackages(t *testing.T) {
 		lab.Sh(t, "tar -C %q --strip-components=1 -xf %q", dir, artifact(t, "*.tar.gz"))
 		runsTheMainJob(t, repository, dir+"/otelcol-rdma", dir+"/config.yaml")
 		hasTheExtras(t, dir)
+		completes(t, dir+"/completions/rdmactl.bash", dir+"/completions/rdmactl.zsh", dir+"/completions/rdmactl.fish")
 		assert.FileExists(t, dir+"/environment")
 	})
 
 	t.Run("image", func(t *testing.T) {
 		dir := t.TempDir()
-		lab.Sh(t, `cd %q; tar -xf %q
+		listing := lab.Sh(t, `cd %q; tar -xf %q
 			file=index.json
 			for step in manifests manifests layers; do file=blobs/$(jq -r ".$step[0].digest" "$file" | tr : /); done
-			tar -xf "$file"`, dir, artifact(t, "*_oci.tar"))
+			tar --numeric-owner -xvvf "$file"`, dir, artifact(t, "*_oci.tar"))
+		assert.Regexp(t, `drwxr-xr-x 65532/65532 .* run/otelcol-rdma/`, listing, "the image's user can write the status file")
 		runsTheMainJob(t, repository, dir+binary, dir+config)
 		roots := read(t, dir+"/etc/ssl/certs/ca-certificates.crt")
 		assert.True(t, x509.NewCertPool().AppendCertsFromPEM([]byte(roots)))

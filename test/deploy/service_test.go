@@ -66,6 +66,16 @@ func TestServiceUnderSystemd(t *testing.T) {
 			lab.Sh(t, `ip link set v1 down; logged() { journalctl -u otelcol-rdma | grep 'rdma.device.name=rxe0'; }; await 120 logged`)
 		})
 
+		t.Run("any user can ask rdmactl", func(t *testing.T) {
+			const rdmactl = "setpriv --reuid=nobody --regid=nogroup --clear-groups rdmactl"
+			lab.Sh(t, `faulty() { %s check | grep ^FAULT; }; await 120 faulty`, rdmactl)
+			assert.Regexp(t, `(?s)^FAULT: rxe0 port 1 is down.*exit 1$`, lab.Sh(t, `%s check || echo "exit $?"`, rdmactl))
+			assert.Contains(t, lab.Sh(t, "%s status", rdmactl), "read by the collector")
+
+			lab.Sh(t, "systemctl stop otelcol-rdma")
+			assert.Regexp(t, `(?s)^UNKNOWN: .*exit 2$`, lab.Sh(t, `%s check || echo "exit $?"`, rdmactl))
+		})
+
 		t.Run("verdicts outlast a restart", func(t *testing.T) {
 			lab.Sh(t, "systemctl restart otelcol-rdma")
 			assert.EqualValues(t, 1, harness.Scrape(t, address, "rdma_port_status", rxe0Down...).One(t, "rdma_port_status", rxe0Down...).Int)

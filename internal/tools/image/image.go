@@ -4,8 +4,10 @@ import (
 	"archive/tar"
 	"bytes"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -20,6 +22,7 @@ const (
 	name       = "otelcol-rdma"
 	binaryPath = "usr/bin/" + name
 	configPath = "etc/" + name + "/config.yaml"
+	user       = 65532
 )
 
 type release struct {
@@ -27,28 +30,35 @@ type release struct {
 	created time.Time
 }
 
+// file is a directory if its path ends in a slash.
 type file struct {
-	path string
-	mode int64
-	data []byte
+	path  string
+	mode  int64
+	owner int
+	data  []byte
 }
 
-// image puts the binary, its default configuration and root certificates on an empty base.
-func (r release) image(platform v1.Platform, binary string) (v1.Image, error) {
-	files := []file{{"etc/ssl/certs/ca-certificates.crt", 0o644, rootCertificates()}}
+// image puts the programs in the directory binaries, the default configuration and
+// root certificates on an empty base.
+func (r release) image(platform v1.Platform, binaries string) (v1.Image, error) {
+	files := []file{
+		{path: "etc/ssl/certs/ca-certificates.crt", mode: 0o644, data: rootCertificates()},
+		{path: "run/" + name + "/", mode: 0o755, owner: user}, // for the status file
+	}
 	for _, f := range []struct {
 		source, path string
 		mode         int64
 	}{
 		{"deploy/linux/config.yaml", configPath, 0o644},
 		{"LICENSE", "usr/share/doc/" + name + "/copyright", 0o644},
-		{binary, binaryPath, 0o755},
+		{filepath.Join(binaries, name), binaryPath, 0o755},
+		{filepath.Join(binaries, "rdmactl"), "usr/bin/rdmactl", 0o755},
 	} {
 		data, err := os.ReadFile(f.source)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{f.path, f.mode, data})
+		files = append(files, file{path: f.path, mode: f.mode, data: data})
 	}
 	archive, err := r.archive(files)
 	if err != nil {
@@ -67,7 +77,8 @@ func (r release) image(platform v1.Platform, binary string) (v1.Image, error) {
 		Created:      v1.Time{Time: r.created},
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
-			User:       "65532:65532",
+			User:       fmt.Sprintf("%d:%d", user, user),
+			Env:        []string{"PATH=/usr/bin"},
 			Entrypoint: []string{"/" + binaryPath},
 			Cmd:        []string{"--config=/" + configPath},
 			Labels: map[string]string{
@@ -104,14 +115,15 @@ func (r release) archive(files []file) ([]byte, error) {
 	for _, f := range files {
 		// Without entries of their own, directories get the mode that the unpacker likes.
 		for i, c := range f.path {
-			if dir := f.path[:i+1]; c == '/' && !seen[dir] {
+			if dir := f.path[:i+1]; c == '/' && dir != f.path && !seen[dir] {
 				seen[dir] = true
 				if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755, ModTime: r.created}); err != nil {
 					return nil, err
 				}
 			}
 		}
-		if err := w.WriteHeader(&tar.Header{Name: f.path, Mode: f.mode, Size: int64(len(f.data)), ModTime: r.created}); err != nil {
+		header := &tar.Header{Name: f.path, Mode: f.mode, Uid: f.owner, Gid: f.owner, Size: int64(len(f.data)), ModTime: r.created}
+		if err := w.WriteHeader(header); err != nil {
 			return nil, err
 		}
 		if _, err := w.Write(f.data); err != nil {

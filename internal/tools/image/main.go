@@ -21,7 +21,7 @@ import (
 func main() {
 	version := flag.String("version", "", "the image's tag")
 	created := flag.Int64("time", 0, "the date of the image and its files, in Unix seconds")
-	binaries := flag.String("binaries", "", "the directory that holds ARCH/otelcol-rdma")
+	binaries := flag.String("binaries", "", "the directory that holds ARCH/otelcol-rdma and ARCH/rdmactl")
 	output := flag.String("output", "", "the archive to write")
 	flag.Parse()
 	if *version == "" || *output == "" || flag.NArg() == 0 {
@@ -32,7 +32,7 @@ func main() {
 	var index v1.ImageIndex = empty.Index
 	for _, arch := range flag.Args() {
 		platform := v1.Platform{OS: "linux", Architecture: arch}
-		image, err := r.image(platform, filepath.Join(*binaries, arch, name))
+		image, err := r.image(platform, filepath.Join(*binaries, arch))
 		if err != nil {
 			log.Fatalf("image for %s: %v", arch, err)
 		}
@@ -70,7 +70,7 @@ func (r release) write(output string, index v1.ImageIndex) error {
 			return err
 		}
 		data, err := fs.ReadFile(root, path)
-		files = append(files, file{path, 0o644, data})
+		files = append(files, file{path: path, mode: 0o644, data: data})
 		return err
 	})
 	if err != nil {

@@ -56,7 +56,7 @@ func Run(tb testing.TB, receiver string, options ...Option) (*Collector, *Sink) 
 
 // Start runs the collector with a whole configuration, with its own metrics
 // endpoint off, and waits until it is ready. It must exit with status 0 when it
-// is stopped. Its STATE_DIRECTORY is a new one, unless [Env] sets that.
+// is stopped. Its STATE_DIRECTORY and RUNTIME_DIRECTORY are new, unless [Env] sets them.
 func Start(tb testing.TB, config string, options ...Option) *Collector {
 	tb.Helper()
 	c := launchCollector(tb, nil, config, options)
@@ -104,10 +104,14 @@ func launchCollector(tb testing.TB, subcommand []string, config string, options 
 	}
 	args = append(args, "--set", "service.telemetry.metrics.level=none")
 	cmd := exec.Command(args[0], args[1:]...)
-	// The shipped configurations would otherwise share a store in /var/lib.
-	state := PublicDir(tb)
-	require.NoError(tb, os.Chmod(state, 0o777))
-	cmd.Env = slices.Concat(os.Environ(), []string{"STATE_DIRECTORY=" + state}, l.env)
+	// The shipped configurations would otherwise share a store in /var/lib, and a status file in /run.
+	cmd.Env = os.Environ()
+	for _, variable := range []string{"STATE_DIRECTORY", "RUNTIME_DIRECTORY"} {
+		dir := PublicDir(tb)
+		require.NoError(tb, os.Chmod(dir, 0o777))
+		cmd.Env = append(cmd.Env, variable+"="+dir)
+	}
+	cmd.Env = append(cmd.Env, l.env...)
 	return &Collector{Process: StartProcess(tb, cmd), config: path}
 }
 
