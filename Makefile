@@ -28,7 +28,7 @@ bin/otelcol-rdma: builder-config.yaml .build/version $(SOURCES) $(TOOLS)/builder
 .build/version: FORCE
 	@mkdir -p .build && { echo $(VERSION) | cmp -s - $@ || echo $(VERSION) >$@; }
 
-run: build ## Run the collector on this host, or on the sample host if this one has no RDMA
+run: build ## Run the collector and show its status; without RDMA, or with SAMPLE=1, on a sample host
 	@scripts/run
 
 test: build ## Run the unit and end-to-end tests

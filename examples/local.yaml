@@ -1,9 +1,11 @@
 # A first look at one host, as `make run` gives it. Every metric is served on
-# http://127.0.0.1:9464/metrics. The terminal gets a digest, and the events.
+# http://127.0.0.1:9464/metrics. `rdmactl` shows the links, and the log has the events.
 
 receivers:
   rdma:
     storage: file_storage/verdicts
+    status_file: ${env:RUNTIME_DIRECTORY:-/run/otelcol-rdma}/status.json # for rdmactl
+    collection_interval: 2s # for a live view; a cluster needs no more than the default, 15s
 
 extensions:
   # Keeps verdicts across restarts. If this directory cannot be used, the collector
@@ -19,12 +21,6 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_mib: 400
-  # Keeps state, traffic, and whatever says that something is wrong.
-  filter/digest:
-    metric_conditions:
-      - not IsMatch(metric.name, "^rdma\\.(port\\.(io|up|fault)|source\\.up|device\\.missing|counter\\.saturated|symbol_error|link_downed)$")
-      - datapoint.flags == FLAG_NO_RECORDED_VALUE # the end of a series, which has no value to print
-      - datapoint.value_int == 0 and not IsMatch(metric.name, "^rdma\\.(port\\.(io|up)|source\\.up)$")
 
 exporters:
   prometheus:
@@ -45,10 +41,6 @@ service:
       receivers: [rdma]
       processors: [memory_limiter]
       exporters: [prometheus]
-    metrics/digest:
-      receivers: [rdma]
-      processors: [filter/digest]
-      exporters: [debug]
     logs:
       receivers: [rdma]
       exporters: [debug]

@@ -118,31 +118,16 @@ func TestNIXLExampleKeepsLinkEventsThroughAFloodOfTransfers(t *testing.T) {
 	assert.NotContains(t, read(t, filepath.Join(state, "transfers.jsonl")), `"rdma.port.down"`)
 }
 
-func TestLocalExamplePrintsNoValueForARemovedDevice(t *testing.T) {
-	host := hosttest.New(t)
-	host.MLX5("mlx5_0")
-	adapter := host.MLX5("mlx5_1")
-	collector := harness.Start(t, quickly(host), example(t, "local.yaml"), harness.Env("RDMA_LISTEN="+harness.FreeAddress(t)))
-	const kept, removed = "rdma.port.up{rdma.device.name=mlx5_0", "rdma.port.up{rdma.device.name=mlx5_1"
-	collector.WaitLog(removed)
-	adapter.Unregister()
-	collector.Await("scrapes without the device", func() bool { return len(collector.Lines(kept)) > len(collector.Lines(removed))+1 })
-	for _, line := range collector.Lines(removed) {
-		assert.True(t, strings.HasSuffix(line, "} 1"), line)
-	}
-}
-
 func TestSampleHostsBadLinkIsFoundWithNothingExpected(t *testing.T) {
-	root, address, overlay := t.TempDir(), harness.FreeAddress(t), harness.Path(t, "testdata/sample-host.yaml")
-	require.NotContains(t, read(t, overlay), "expect")
+	root, address := t.TempDir(), harness.FreeAddress(t)
+	require.NotContains(t, read(t, harness.Path(t, "examples/local.yaml")), "expect")
 	require.NoError(t, exec.Command(harness.Path(t, "testdata/sample-host.sh"), root).Run())
 	collector := harness.Start(t, "receivers: {rdma: {root_path: '"+root+"', initial_delay: 0s}}",
-		example(t, "local.yaml"), harness.Base(overlay), harness.Env("RDMA_LISTEN="+address))
+		example(t, "local.yaml"), harness.Env("RDMA_LISTEN="+address))
 
 	fault := harness.Scrape(t, address, "rdma_port_fault").One(t, "rdma_port_fault")
 	assert.Subset(t, fault.Attrs, harness.Attrs{"rdma_device_name": "mlx5_5", "rdma_port_condition": "mismatched", "rdma_fault_reason": "speed"})
 	collector.WaitLog("mlx5_5 port 1 is mismatched")
-	assert.Contains(t, collector.WaitLog("rdma.port.fault{"), "speed", "the digest gives the reason")
 	assert.Empty(t, collector.Warnings())
 }
 
