@@ -48,6 +48,13 @@ contents:
     dst: /etc/otelcol-rdma/environment
     type: config|noreplace
     file_info: {mode: 0600} # may come to hold passwords; systemd reads it as root
+  - src: deploy/slurm/health-check
+    dst: /usr/libexec/otelcol-rdma/slurm/health-check
+    file_info: {mode: 0755}
+  - src: deploy/slurm/health-check.conf
+    dst: /etc/otelcol-rdma/health-check.conf
+    type: config|noreplace
+    file_info: {mode: 0644}
   - src: deploy/linux/drop-ins/*.conf
     dst: /usr/share/otelcol-rdma/drop-ins/
     file_info: {mode: 0644}

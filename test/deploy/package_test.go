@@ -91,6 +91,7 @@ func TestFreshCloneBuildsAndRuns(t *testing.T) {
 
 func TestPackages(t *testing.T) {
 	const binary, config = "/usr/bin/otelcol-rdma", "/etc/otelcol-rdma/config.yaml"
+	const healthCheck = "/usr/libexec/otelcol-rdma/slurm/health-check"
 	const bash, fish = "/usr/share/bash-completion/completions/rdmactl", "/usr/share/fish/vendor_completions.d/rdmactl.fish"
 	repository := harness.Path(t, ".")
 
@@ -107,6 +108,7 @@ func TestPackages(t *testing.T) {
 		runsTheMainJob(t, repository, root+binary, root+config)
 		hasTheExtras(t, root+"/usr/share/otelcol-rdma")
 		completes(t, root+bash, root+"/usr/share/zsh/vendor-completions/_rdmactl", root+fish)
+		lab.Sh(t, "test -x %q", root+healthCheck)
 		assert.Empty(t, lab.Sh(t, "systemd-analyze verify --root=%q --recursive-errors=no otelcol-rdma.service", root))
 
 		systemctl := fmt.Sprintf("systemctl --root=%q", root)
@@ -130,6 +132,8 @@ func TestPackages(t *testing.T) {
 		// The flags are c for configuration and n for "do not replace".
 		files := lab.Sh(t, `rpm --dbpath %q -qp --queryformat '[%%{FILEFLAGS:fflags} %%{FILEMODES:perms} %%{FILENAMES}\n]' %q`, t.TempDir(), rpm)
 		assert.Contains(t, files, "cn -rw-r--r-- "+config)
+		assert.Contains(t, files, "cn -rw-r--r-- /etc/otelcol-rdma/health-check.conf")
+		assert.Contains(t, files, " -rwxr-xr-x "+healthCheck)
 		assert.Contains(t, files, "cn -rw------- /etc/otelcol-rdma/environment")
 	})
 
@@ -140,6 +144,7 @@ func TestPackages(t *testing.T) {
 		hasTheExtras(t, dir)
 		completes(t, dir+"/completions/rdmactl.bash", dir+"/completions/rdmactl.zsh", dir+"/completions/rdmactl.fish")
 		assert.FileExists(t, dir+"/environment")
+		lab.Sh(t, "test -x %q/slurm/health-check", dir)
 	})
 
 	t.Run("image", func(t *testing.T) {
