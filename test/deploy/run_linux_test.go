@@ -20,7 +20,7 @@ import (
 // directory for its temporary files.
 func startRun(t *testing.T, address string) (run *harness.Process, temporary string) {
 	t.Helper()
-	harness.Rdmactl(t)
+	harness.RdmactlPath(t)
 	// go test records these calls, and so runs the test again when a file changes.
 	for _, name := range []string{"scripts/run", "examples/local.yaml", "testdata/sample-host.sh", "testdata/sample-traffic.sh"} {
 		require.FileExists(t, harness.Path(t, name))

@@ -45,7 +45,7 @@ func TestEveryConfigurationForANodePublishesItsStatus(t *testing.T) {
 }
 
 func TestPackagedConfigurationAnswersRdmactl(t *testing.T) {
-	host, dir, rdmactl := hosttest.New(t), t.TempDir(), harness.Rdmactl(t)
+	host, dir, rdmactl := hosttest.New(t), t.TempDir(), harness.RdmactlPath(t)
 	adapter := host.MLX5("mlx5_0")
 	collector := harness.Start(t, quickly(host), harness.Base(harness.Path(t, "deploy/linux/config.yaml")),
 		harness.Env("RDMA_LISTEN="+harness.FreeAddress(t), "RUNTIME_DIRECTORY="+dir))
