@@ -75,6 +75,15 @@ func TestLowDescriptorLimitLosesNothing(t *testing.T) {
 	assert.Empty(t, collector.Lines("too many open files"))
 }
 
+func TestBlockedDeviceCostsTheOthersNoDescriptors(t *testing.T) {
+	host, devices := hostWithAdapters(t, 64)
+	devices[0].Block(outOfBufferFile)
+	collector, sink := harness.Run(t, "collection_interval: 1h\ntimeout: 4s\nroot_path: "+host.Root,
+		harness.Under("sh", "-c", `ulimit -n 64 && exec "$@"`, "sh"))
+	assert.Len(t, sink.At(0).Find("rdma.out_of_buffer").Values("rdma.device.name"), 63)
+	assert.Empty(t, collector.Lines("too many open files"))
+}
+
 func TestBlockedDevicesCostOnlyThemselves(t *testing.T) {
 	const blocked = 32
 	host, devices := hostWithAdapters(t, 1+blocked)

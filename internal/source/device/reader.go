@@ -113,7 +113,16 @@ type port struct {
 func newReader(w *wants, budget *descriptors.Budget) *reader {
 	r := &reader{wants: w, runner: steps.NewRunner[*handle](budget)}
 	r.rows = r.table()
+	r.runner.Finished = r.closeDirectory
 	return r
+}
+
+// closeDirectory closes the directory that the last file was opened from. It must
+// not stay open until wait is called, which a slow device can delay for all others.
+func (r *reader) closeDirectory() {
+	if r.layout != nil {
+		r.layout.files.EndScrape()
+	}
 }
 
 func (r *reader) start(ctx context.Context, now time.Time, h *handle) {
@@ -147,7 +156,7 @@ func (r *reader) wait() steps.Outcome {
 		r.out.Ports = r.out.Ports[:0]
 		return outcome
 	}
-	r.layout.files.EndScrape()
+	r.closeDirectory() // A run that timed out has not done so.
 	if r.layout.lostAFile(outcome) {
 		r.layoutStep.Expire()
 	}

@@ -25,6 +25,10 @@ const (
 
 // Runner remembers how the steps of one device have gone.
 type Runner[In any] struct {
+	// Finished, if set, is called like a Keep function when a run has done all its
+	// steps. The run still has its turn, so this is the time to close what it opened.
+	Finished func()
+
 	budget *descriptors.Budget
 
 	mu sync.Mutex
@@ -152,6 +156,9 @@ func (run *Run[In]) finishIfIdle() {
 	if !run.finished && !slices.ContainsFunc(run.runner.running, func(a attempt[In]) bool { return a.run == run }) {
 		run.finished = true
 		run.timer.Stop()
+		if run.runner.Finished != nil {
+			run.runner.Finished()
+		}
 		close(run.done)
 	}
 }
