@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -86,6 +87,20 @@ func (t *Tree) Carrier(iface string) string {
 		return iface
 	}
 	return bond
+}
+
+// JoinsDevices reports whether an interface is a bond whose members have different RDMA devices.
+func (t *Tree) JoinsDevices(iface string) bool {
+	members := t.Members(iface)
+	if len(members) < 2 {
+		return false
+	}
+	var devices []string
+	for _, member := range members {
+		devices = append(devices, t.mainDevice("class/net/"+member+"/device"))
+	}
+	devices = slices.DeleteFunc(devices, func(name string) bool { return name == "" })
+	return len(slices.Compact(devices)) > 1
 }
 
 // bondOf returns the bond that an interface of a PCI function is in, or nothing.

@@ -72,11 +72,17 @@ func findInterfaces(h *handle, number int, name string, ethernet, elsewhere bool
 	if name == "" || !ethernet || elsewhere && !h.Tree.HasInterfaces(h.Base) {
 		return interfaces{carrier: sysfs.Netdev{Name: name}}
 	}
+	// A GID may name a bond of several adapters, of which only one cable is this port's.
+	if h.Tree.JoinsDevices(name) {
+		name = cmp.Or(h.Tree.Interface(h.Base, number), name)
+	}
 	found := interfaces{carrier: h.Tree.FindNetdev(h.Base, h.Tree.Carrier(name))}
 	for _, member := range h.Tree.Members(found.carrier.Name) {
 		found.bond = member != found.carrier.Name
 		found.members = append(found.members, h.Tree.FindNetdev(h.Base, member))
 	}
+	// A bond lists its members as they joined, but its port describes the first function's.
+	slices.SortStableFunc(found.members, func(a, b sysfs.Netdev) int { return cmp.Compare(a.PCIAddress, b.PCIAddress) })
 	return found
 }
 

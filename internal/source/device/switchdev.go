@@ -8,8 +8,13 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// maxPhysicalPorts is the most ports that an adapter joins in one device.
-const maxPhysicalPorts = 4
+const (
+	// maxPhysicalPorts is the most ports that an adapter joins in one device.
+	maxPhysicalPorts = 4
+	// maxSeparateUplinks is the most cables that have counters of their own in one
+	// device, as on a dual-port RoCE adapter. More are the planes of one port.
+	maxSeparateUplinks = 2
+)
 
 // findUplinks returns the ports that lead to the wire if the device is in
 // switchdev mode, and otherwise nil. That costs a query of each port. The answer
@@ -34,7 +39,7 @@ func findUplinks(h *handle, ports []int) []int {
 		}
 	}
 	switch {
-	case !switchdev:
+	case !switchdev && len(uplinks) <= maxSeparateUplinks:
 		return nil
 	case uplinks != nil:
 		return uplinks
