@@ -196,6 +196,10 @@ attributes:
     description: What to do about the fault. It follows from the reason.
     type: string
     requirement_level: required
+  rdma.fault.detail:
+    description: What was seen, such as which member of a bond is down or how fast a PCIe hop runs. It changes at most once a minute.
+    type: string
+    requirement_level: required
   rdma.fault.reason:
     description: Why the condition holds, such as `no_link`, `bond_member` or `pcie`. The manual's page on link health lists all reasons.
     type: string
@@ -663,7 +667,7 @@ metrics:
     stability: alpha
     unit: "{fault}"
     gauge: {value_type: int}
-    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.advice, rdma.fault.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.detail, rdma.fault.advice, rdma.fault.workloads]
   rdma.port.gid.info:
     enabled: true
     description: Always 1, once for each distinct GID of the port. Use it to find the peer that an NCCL error names.

@@ -170,3 +170,44 @@ func TestEquallyNearGPUsAreAllNamed(t *testing.T) {
 func TestSampleHostsBadLinkIsFoundWithoutExpect(t *testing.T) {
 	assert.Equal(t, []string{"mlx5_5/1 mismatched speed"}, faults(newRig(t, sampleHost(t), "").scrape()))
 }
+
+func TestBondsOwnCountersAreThoseOfItsFirstFunction(t *testing.T) {
+	host := hosttest.New(t)
+	d, members := host.Bond("mlx5_bond_0")
+	host.Set("sys/class/net/bond0/bonding/slaves", "eth1 eth0") // They are listed in the order in which they joined.
+	r := newRig(t, host.Root, "")
+	assert.Empty(t, r.settledFaults())
+	d.Set("ports/1/counters/link_downed", "3")
+	members[0].Set("carrier_down_count", "3")
+	r.scrape().One(t, "rdma.port.fault", "flapping", "rdma.fault.detail=the link of eth0 went down 3 or more times within 10m0s")
+}
+
+// The kernel gives such a bond's GIDs to its members' devices.
+func TestBondOfTwoAdaptersIsNotOnePort(t *testing.T) {
+	host := hosttest.New(t)
+	bond := host.Mkdir("sys/devices/virtual/net/bond0").Set("bonding/slaves", "eth0 eth1").Set("flags", "0x1403")
+	host.Link("sys/class/net/bond0", bond)
+	var devices [2]*hosttest.Device
+	var members [2]hosttest.Dir
+	for i := range devices {
+		devices[i], members[i] = host.RoCE(fmt.Sprint("mlx5_", i), fmt.Sprint("eth", i))
+		devices[i].Set("ports/1/gid_attrs/ndevs/0", "bond0")
+		members[i].Link("master", bond).Set("bonding_slave/mii_status", "up")
+	}
+	r := newRig(t, host.Root, "")
+	assert.Empty(t, r.settledFaults())
+	devices[1].Down(1)
+	members[1].Set("carrier", "0").Set("bonding_slave/mii_status", "down")
+	assert.Equal(t, []string{"mlx5_1/1 down no_link"}, r.settledFaults())
+}
+
+func TestPlanesWithoutVirtualFunctionsCountTheirBytesOnce(t *testing.T) {
+	host := hosttest.New(t)
+	d, _ := host.MultiPlane("roce0")
+	for port := 1; port <= 12; port++ {
+		if d.Set(fmt.Sprintf("ports/%d/counters/port_rcv_data", port), "1000"); port%3 != 0 {
+			d.Remove(fmt.Sprint("ports/", port))
+		}
+	}
+	assert.EqualValues(t, 4000, sum(newRig(t, host.Root, "").scrape().Of("rdma.port.io", "receive")))
+}

@@ -8,7 +8,7 @@ const (
 	byCounter = byPort + " {{rdma_counter_name}}"
 	byPause   = "{{network_interface_name}} {{pause}} {{network_io_direction}}"
 	// fault has the columns of a table of faults.
-	fault = port + condition + ", rdma_fault_reason, rdma_fault_advice, rdma_fault_workloads"
+	fault = port + condition + ", rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads"
 )
 
 var boards = []board{

@@ -57,6 +57,7 @@ var columns = map[string]struct{ heading, board, variable string }{
 	"rdma_device_parent":           {heading: "Parent"},
 	"rdma_device_pci_address":      {heading: "PCI address"},
 	"rdma_fault_advice":            {heading: "What to do"},
+	"rdma_fault_detail":            {heading: "Seen"},
 	"rdma_fault_reason":            {heading: "Cause"},
 	"rdma_fault_workloads":         {heading: "Workloads at the time"},
 	"rdma_port_condition":          {heading: "Condition"},

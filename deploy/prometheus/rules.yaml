@@ -88,7 +88,7 @@ groups:
             or last_over_time(rdma:host_last_report:timestamp_seconds[1h]) > time() - 24 * 3600
           )
 
-      # One series for each fault, with its reason, advice and workloads.
+      # One series for each fault, with its reason, detail, advice and workloads.
       - record: rdma:port_fault:info
         expr: |
           # A collector that stops leaves its series behind for 5m, so the newest report counts.
@@ -123,7 +123,7 @@ groups:
             rdma:port_alert:info and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info
             or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
             group without (
-              rdma_fault_reason, rdma_fault_advice, rdma_fault_workloads,
+              rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads,
               instance, container_id, slurm_job_id, k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
               k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
               rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
@@ -133,6 +133,11 @@ groups:
           unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie"}
             and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
+          )
+          # A dying adapter takes its ports down and has PCIe errors before it stops answering.
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            rdma:port_fault:info{rdma_port_condition!="unresponsive"}
+            and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
           )
 
       # Each adapter that the receiver remembers and that is gone. It too stands for up to 15m without a report.
@@ -161,7 +166,8 @@ groups:
           description: &fault |-
             {{ range printf "rdma:port_fault:info{host_name=%q, rdma_device_name=%q, rdma_port_number=%q, rdma_port_condition=%q}"
               $labels.host_name $labels.rdma_device_name $labels.rdma_port_number $labels.rdma_port_condition | query -}}
-            Cause: {{ .Labels.rdma_fault_reason }}. What to do: {{ .Labels.rdma_fault_advice }}.
+            {{ with .Labels.rdma_fault_detail }}Seen: {{ . }}.
+            {{ end }}Cause: {{ .Labels.rdma_fault_reason }}. What to do: {{ .Labels.rdma_fault_advice }}.
             Workloads on the link when the fault began: {{ or .Labels.rdma_fault_workloads "none" }}.
             {{- end }}
           threshold: The receiver's verdict. Waiting 1m is our own choice.
@@ -279,6 +285,7 @@ groups:
           summary: "The adapter {{ $labels.rdma_device_name }} at {{ $labels.rdma_device_pci_address }} on {{ $labels.host_name }} has vanished."
           description: |-
             What to do: look for the adapter in lspci, and for a driver, firmware or PCIe fault in the kernel log.
+            If it was removed on purpose, name it in the receiver's health.ignore.
             {{- range printf "rdma:device_vanished:info{host_name=%q, rdma_device_name=%q}" $labels.host_name $labels.rdma_device_name | query }}
             Workloads on it when it vanished: {{ or .Labels.rdma_fault_workloads "none" }}.
             {{- end }}

@@ -8,7 +8,7 @@ evaluation_interval: 1m
 tests:
   - name: a port that is down has one alert, whose text follows the reason
     input_series:
-      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_advice="check the cable", rdma_fault_workloads="slurm_job/7"}', values: _ 1x2 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_detail="it has no link", rdma_fault_advice="check the cable", rdma_fault_workloads="slurm_job/7"}', values: _ 1x2 stale}
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_advice="check the manager", rdma_fault_workloads="slurm_job/7"}', values: _x4 1 1 stale}
       - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
       # This virtual function only shares the link.
@@ -22,6 +22,7 @@ tests:
             exp_annotations:
               summary: d port 1 on a is down.
               description: |-
+                Seen: it has no link.
                 Cause: no_link. What to do: check the cable.
                 Workloads on the link when the fault began: slurm_job/7.
               threshold: The receiver's verdict. Waiting 1m is our own choice.
@@ -240,6 +241,18 @@ tests:
         exp_samples:
           - {labels: '{alertname="RDMAPortFlapping"}', value: 61}
 
+  - name: a dying adapter has one alert
+    interval: 15s
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x40}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="2", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x40}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="unresponsive", rdma_fault_reason="firmware"}', values: _x3 1x37}
+    promql_expr_test:
+      - expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortUnresponsive"}', value: 1}
+
   - name: a verdict explains a full counter and failed reads, but a bad cable explains no PCIe fault
     input_series:
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="noisy", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="symbol_errors"}', values: 1x60}
@@ -400,6 +413,7 @@ tests:
               summary: The adapter d at 1 on b has vanished.
               description: |-
                 What to do: look for the adapter in lspci, and for a driver, firmware or PCIe fault in the kernel log.
+                If it was removed on purpose, name it in the receiver's health.ignore.
                 Workloads on it when it vanished: slurm_job/8.
               threshold: The receiver's memory of its adapters. Waiting 5m, for drivers to load, is our own choice.
               runbook_url: docs/troubleshooting.md#rdmadevicevanished

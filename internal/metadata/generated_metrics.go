@@ -314,7 +314,7 @@ var MetricsInfo = metricsInfo{
 	},
 	RdmaPortFault: metricInfo{
 		Name:       "rdma.port.fault",
-		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition", "rdma.fault.reason", "rdma.fault.advice", "rdma.fault.workloads"},
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition", "rdma.fault.reason", "rdma.fault.detail", "rdma.fault.advice", "rdma.fault.workloads"},
 	},
 	RdmaPortGidInfo: metricInfo{
 		Name:       "rdma.port.gid.info",
@@ -3494,7 +3494,7 @@ func (m *metricRdmaPortFault) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
+func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
@@ -3506,6 +3506,7 @@ func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommo
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.detail", rdmaFaultDetailAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.advice", rdmaFaultAdviceAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.workloads", rdmaFaultWorkloadsAttributeValue)
 }
@@ -7834,8 +7835,8 @@ func (mb *MetricsBuilder) RecordRdmaPortErrorsDataPoint(ts pcommon.Timestamp, va
 }
 
 // RecordRdmaPortFaultDataPoint adds a data point to rdma.port.fault metric.
-func (mb *MetricsBuilder) RecordRdmaPortFaultDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
-	mb.metricRdmaPortFault.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultAdviceAttributeValue, rdmaFaultWorkloadsAttributeValue)
+func (mb *MetricsBuilder) RecordRdmaPortFaultDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
+	mb.metricRdmaPortFault.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultDetailAttributeValue, rdmaFaultAdviceAttributeValue, rdmaFaultWorkloadsAttributeValue)
 }
 
 // RecordRdmaPortGidInfoDataPoint adds a data point to rdma.port.gid.info metric.

@@ -215,7 +215,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaPortErrorsDataPoint(ts, 1, "rdma.device.name-val", 16, "error.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordRdmaPortFaultDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", "rdma.fault.advice-val", "rdma.fault.workloads-val")
+			mb.RecordRdmaPortFaultDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", "rdma.fault.detail-val", "rdma.fault.advice-val", "rdma.fault.workloads-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaPortGidInfoDataPoint(ts, 1, "rdma.device.name-val", 16, WithRdmaPortGidMetricAttribute("rdma.port.gid-val"))
@@ -1496,6 +1496,9 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaFaultReasonAttrVal, ok := dp.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", rdmaFaultReasonAttrVal.Str())
+					rdmaFaultDetailAttrVal, ok := dp.Attributes().Get("rdma.fault.detail")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.detail-val", rdmaFaultDetailAttrVal.Str())
 					rdmaFaultAdviceAttrVal, ok := dp.Attributes().Get("rdma.fault.advice")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.advice-val", rdmaFaultAdviceAttrVal.Str())

@@ -173,7 +173,8 @@ func bondLosesAndRegainsMember(n *node) {
 
 	members[0].Set("carrier", "0").Set("carrier_down_count", "1").Set("speed", "-1").Set("bonding_slave/mii_status", "down")
 	bond.Set("ports/1/rate", unknownSpeed)
-	n.alerts("RDMAPortDegraded", "mlx5_bond_0 port 1", isSlow, "bond_member", "check that member's cable")
+	alert := n.alerts("RDMAPortDegraded", "mlx5_bond_0 port 1", isSlow, "bond_member", "check that member's cable")
+	assert.Contains(n.t, alert.Annotations.Description, "Seen: the bond's member eth0 is down.")
 
 	bond.Set("ports/1/rate", rate)
 	members[0].Set("speed", "25000").Set("carrier", "1").Set("bonding_slave/mii_status", "up")

@@ -466,6 +466,9 @@ resourceMetrics:
                     - key: rdma.fault.advice
                       value:
                         stringValue: check the cable and the switch port's settings
+                    - key: rdma.fault.detail
+                      value:
+                        stringValue: it runs at 200 Gb/s, not the 400 Gb/s expected
                     - key: rdma.fault.reason
                       value:
                         stringValue: speed
