@@ -58,10 +58,15 @@ func TestEndedSeriesLeavePrometheusAtOnce(t *testing.T) {
 func TestFailedReadsRestartNoAlertsWait(t *testing.T) {
 	server := harness.StartPrometheus(t, fmt.Sprintf("{global: {evaluation_interval: 250ms}, rule_files: [%q]}", harness.Path(t, "deploy/prometheus/rules.yaml")))
 	host := hosttest.New(t)
-	adapter := host.MLX5("mlx5_0")
-	adapter.Set("ports/1/state", "1: DOWN").Set("ports/1/counters/symbol_error", "65535")
-	collector := harness.Start(t, fmt.Sprintf(`receivers: {rdma: {root_path: %q, collection_interval: 250ms, health: {expect: [{devices: ["mlx5_*"], count: 2}]}}}`, host.Root),
+	down, damaged := host.MLX5("mlx5_0"), host.MLX5("mlx5_1")
+	down.Set("ports/1/state", "1: DOWN").Set("ports/1/counters/symbol_error", "65535")
+	collector := harness.Start(t, fmt.Sprintf(`receivers: {rdma: {root_path: %q, collection_interval: 250ms, health: {expect: [{devices: ["mlx5_*"], count: 3}]}}}`, host.Root),
 		harness.Base(harness.Path(t, "examples/prometheus-otlp.yaml")), harness.Env("PROMETHEUS_URL="+server.URL))
+	// A counter that is full from the start proves no fault. Only errors that keep rising do.
+	for count := 0; count <= 300; count += 100 {
+		damaged.Set("ports/1/counters/symbol_error", fmt.Sprint(count))
+		server.WaitQuery(fmt.Sprintf(`rdma_symbol_error_total{rdma_device_name="mlx5_1"} == %d`, count), 1)
+	}
 
 	// The value of this series is the time at which an alert began to wait.
 	const waits = `ALERTS_FOR_STATE{alertname=~"RDMAPortDown|RDMADeviceMissing|RDMACounterSaturated|RDMASymbolErrors"}`
@@ -73,7 +78,9 @@ func TestFailedReadsRestartNoAlertsWait(t *testing.T) {
 		server.WaitQuery(fmt.Sprintf("timestamp(%s) > %d", waits, time.Now().Unix()+2), 4)
 	}
 
-	adapter.Set("ports/1/state", "unreadable").Set("ports/1/counters/symbol_error", "unreadable")
+	for _, adapter := range []*hosttest.Device{down, damaged} {
+		adapter.Set("ports/1/state", "unreadable").Set("ports/1/counters/symbol_error", "unreadable")
+	}
 	outlast("absent(rdma_port_up) and absent(rdma_counter_saturated)")
 
 	// The list of devices becomes a file. A scrape between the two steps would see an empty host.
