@@ -32,7 +32,7 @@ func TestChurnLeavesMemoryAndDescriptorsFlat(t *testing.T) {
 }
 
 func testChurn(t *testing.T) {
-	const scrapes, settled, pid = 10_000, 5_000, jobNumber
+	const scrapes, settled, early, pid = 10_000, 5_000, 10, jobNumber
 	host := hosttest.New(t)
 	kernel := &nldevtest.Kernel{Devices: make([]nldevtest.Device, 2)}
 	objects := usedByJob(host)
@@ -65,8 +65,13 @@ func testChurn(t *testing.T) {
 		require.Len(t, snap.Devices, 2)
 		require.Len(t, snap.Devices[1].Users, 1)
 		require.Equal(t, fmt.Sprint(i+1), snap.Devices[1].Users[0].Workload.Key)
+		// A file that gives no value is closed for a while each time that its device
+		// is listed again. So the bound is the most descriptors of the early scrapes.
+		if i < early {
+			files = max(files, openFiles(t))
+		}
 		if i == settled {
-			heap, files = liveHeap(), openFiles(t)
+			heap = liveHeap()
 		}
 	}
 	// Keeping 64 bytes of each workload or 128 of each device would exceed this.
