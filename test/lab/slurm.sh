@@ -2,7 +2,7 @@
 # A real one-node Slurm without systemd, as bash functions.
 # Source this file as root in a throwaway rdma-vm guest, call start_slurm, then use srun.
 # It uses cgroup v2 unless use_cgroup_v1 is called first. PMIx errors in the logs are harmless.
-start_slurm() {
+start_slurm() { # [LINE-OF-slurm.conf...]
   [[ -d /run/rdma-vm ]] || { echo "start_slurm: only inside an rdma-vm guest" >&2; return 1; }
   local d=/run/slurm-test end=$((SECONDS + 170))
   export SLURM_CONF=$d/slurm.conf
@@ -32,6 +32,7 @@ SlurmdParameters=config_overrides
 NodeName=node1 CPUs=4
 PartitionName=all Nodes=node1 Default=YES
 END
+  printf '%s\n' "$@" >>"$SLURM_CONF"
   printf '%s\n' IgnoreSystemd=yes CgroupAutomount=yes >$d/cgroup.conf
   slurmctld
   if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then
