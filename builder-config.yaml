@@ -43,6 +43,9 @@ converters:
   - gomod: github.com/otel-rdma/rdmareceiver/deploy/components v0.0.0
     import: github.com/otel-rdma/rdmareceiver/deploy/components/featuregates
     path: deploy/components
+  - gomod: github.com/otel-rdma/rdmareceiver/deploy/components v0.0.0
+    import: github.com/otel-rdma/rdmareceiver/deploy/components/initcontainer
+    path: deploy/components
 
 providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0

@@ -67,6 +67,9 @@ contents:
   - src: deploy/grafana/dashboards/*.json
     dst: /usr/share/otelcol-rdma/dashboards/
     file_info: {mode: 0644}
+  - src: deploy/node-problem-detector/*
+    dst: /usr/share/otelcol-rdma/node-problem-detector/
+    file_info: {mode: 0644}
   # Beside the rules, whose runbook links are relative.
   - src: docs/*.md
     dst: /usr/share/otelcol-rdma/docs/

@@ -91,10 +91,11 @@ func decode[T any](t *testing.T, text string) T {
 }
 
 // config returns the collector's configuration, for use outside a pod. The harness's
-// directory takes the place of the volume for verdicts.
+// directories take the place of the volumes for verdicts and the status file.
 func (m manifests) config(t *testing.T) string {
 	t.Helper()
-	return strings.ReplaceAll(decode[corev1.ConfigMap](t, m["ConfigMap"]).Data["config.yaml"], verdictsMount, "${env:STATE_DIRECTORY}")
+	return strings.NewReplacer(verdictsMount, "${env:STATE_DIRECTORY}", statusMount, "${env:RUNTIME_DIRECTORY}").
+		Replace(decode[corev1.ConfigMap](t, m["ConfigMap"]).Data["config.yaml"])
 }
 
 func TestChartGrantsOnlyWhatEachModeNeeds(t *testing.T) {
@@ -149,7 +150,7 @@ func TestChartGivesItsStoreToTheCollectorsUser(t *testing.T) {
 		pod := decode[appsv1.DaemonSet](t, m["DaemonSet"]).Spec.Template.Spec
 		require.Len(t, pod.InitContainers, 1, values)
 		chown := pod.InitContainers[0]
-		assert.Equal(t, []string{"chown-storage", owner, verdictsMount}, chown.Args, values)
+		assert.Equal(t, []string{"chown-storage", owner, "700", verdictsMount}, chown.Args, values)
 		assert.Equal(t, &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"CHOWN"}}, chown.SecurityContext.Capabilities, values)
 		assert.Subset(t, pod.Containers[0].VolumeMounts, chown.VolumeMounts, values)
 	}
@@ -167,7 +168,7 @@ func TestChartsStoreCanBeMovedOrTurnedOff(t *testing.T) {
 }
 
 func TestChartsInitContainerNeverFails(t *testing.T) {
-	output, err := exec.Command(harness.Binary(t), "chown-storage", "1:1", filepath.Join(t.TempDir(), "absent")).CombinedOutput()
+	output, err := exec.Command(harness.Binary(t), "chown-storage", "1:1", "700", filepath.Join(t.TempDir(), "absent")).CombinedOutput()
 	require.NoError(t, err)
 	assert.Contains(t, string(output), "no such file or directory")
 }
@@ -259,6 +260,7 @@ func TestChartRefusesBadValuesByName(t *testing.T) {
 
 		`deviceTags: [{devices: [a], tags: {rail: 0}}]`:                   "'/deviceTags/0/tags/rail': got number, want string",
 		`receiver: {tags: {a: b}}`:                                        "set tags instead of receiver.tags",
+		`receiver: {status_file: /tmp/a}`:                                 "see statusFile.publishOnNode",
 		`pods: {enabled: false, exclusiveMode: true}`:                     "pods.exclusiveMode needs pods.enabled",
 		`prometheus: {enabled: false}`:                                    "metrics have nowhere to go",
 		`{podMonitor: {enabled: true}, prometheus: {address: 127.0.0.1}}`: "scrapes the node's address",

@@ -27,7 +27,7 @@ func TestChartOnANode(t *testing.T) {
 		n := startNode(t, image)
 		// Each release's metrics are at its address.
 		hostOnly := n.deploy("host", 9470, false, "pods: {enabled: false}")
-		shared := n.deploy("shared", 9480, true, "pods: {labels: [team], tags: [experiment]}")
+		shared := n.deploy("shared", 9480, true, "pods: {labels: [team], tags: [experiment]}\nstatusFile: {publishOnNode: true}")
 		exclusive := n.deploy("exclusive", 9490, false, "pods: {exclusiveMode: true}\nnixl: {enabled: true}")
 
 		// A Job's pod that talks on the node's own devices until it is deleted.
@@ -63,6 +63,8 @@ func TestChartOnANode(t *testing.T) {
 		})
 
 		t.Run("NIXL", func(t *testing.T) { assertReadsAnotherUsersRing(t, exclusive) })
+
+		t.Run("rdmactl", func(t *testing.T) { testStatusOnANode(t, n) })
 
 		t.Run("verdicts outlast the pod", func(t *testing.T) {
 			const status = "rdma_port_status"

@@ -74,7 +74,7 @@ func completes(t *testing.T, bash, zsh, fish string) {
 
 func hasTheExtras(t *testing.T, dir string) {
 	t.Helper()
-	for _, pattern := range []string{"CHANGELOG.md", "rules.yaml", "dashboards/*.json", "docs/troubleshooting.md", "examples/slurm.yaml", "drop-ins/nixl.conf"} {
+	for _, pattern := range []string{"CHANGELOG.md", "rules.yaml", "dashboards/*.json", "docs/troubleshooting.md", "examples/slurm.yaml", "drop-ins/nixl.conf", "node-problem-detector/*.json"} {
 		files, err := filepath.Glob(filepath.Join(dir, pattern))
 		require.NoError(t, err)
 		assert.NotEmpty(t, files, pattern)

@@ -40,6 +40,14 @@ storage:
   # to make that directory. `helm uninstall` leaves it.
   hostPath: /var/lib/otelcol-rdma-helm
 
+# The status file that rdmactl reads. By default it stays in the pod, where
+# `kubectl exec POD -- rdmactl status` finds it.
+statusFile:
+  # Puts it in /run/otelcol-rdma on the node, for node-problem-detector. An init
+  # container prepares that directory as for storage. Only one collector on a node
+  # may use it, so do not also run the packaged service there.
+  publishOnNode: false
+
 # Tags for every metric and event. Values are taken literally and must be
 # strings: quote numbers ("012", "1.10"), or use --set-string.
 tags: {}

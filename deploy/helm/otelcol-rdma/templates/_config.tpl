@@ -13,6 +13,7 @@ taken for nothing else.
 {{- range $key, $instead := dict "tags" "tags" "device_tags" "deviceTags" -}}
   {{- if hasKey $v.receiver $key }}{{ fail (printf "set %s instead of receiver.%s" $instead $key) }}{{ end -}}
 {{- end -}}
+{{- if hasKey $v.receiver "status_file" }}{{ fail "the chart sets receiver.status_file: see statusFile.publishOnNode" }}{{ end -}}
 {{- /* The collector expands ${...} in every string, and reads $$ as $. */ -}}
 {{- $literal := dict "tags" $v.tags "device_tags" $v.deviceTags | toJson | replace "$" "$$" | fromJson -}}
 {{- $_ := mergeOverwrite $config.receivers.rdma (deepCopy $v.receiver) $literal -}}
@@ -111,6 +112,7 @@ receivers:
     {{- if include "rdma.storageHostPath" . }}
     storage: file_storage/verdicts
     {{- end }}
+    status_file: {{ include "rdma.statusPath" . }}/status.json
     workloads:
       enabled: {{ .Values.pods.enabled }}
     kubernetes:

@@ -61,6 +61,11 @@ As with the token, only an explicit false turns that off.
 /var/lib/otelcol-rdma-verdicts
 {{- end }}
 
+{{/* The directory in which rdmactl looks for the status file, in the pod and on the node. */}}
+{{- define "rdma.statusPath" -}}
+/run/otelcol-rdma
+{{- end }}
+
 {{/* The container's security context: only what the chosen features need. */}}
 {{- define "rdma.securityContext" -}}
 {{- $add := list -}}
@@ -106,14 +111,28 @@ appArmorProfile:
 {{- toYaml $context -}}
 {{- end }}
 
-{{/* The init container's security context. It has the collector's profiles and labels. */}}
-{{- define "rdma.chownSecurityContext" -}}
-{{- $context := pick (include "rdma.mergedSecurityContext" . | fromYaml) "readOnlyRootFilesystem" "seccompProfile" "seLinuxOptions" -}}
-{{- toYaml $context }}
-allowPrivilegeEscalation: false
-capabilities:
-  drop: [ALL]
-  add: [CHOWN]
-runAsNonRoot: false
-runAsUser: 0
+{{/*
+An init container that gives a directory of the node to the collector's user. The
+kubelet makes the directory for root, and an earlier pod may have run as another user.
+It has the collector's profiles and labels, and succeeds even if it cannot change the owner.
+*/}}
+{{- define "rdma.chownContainer" -}}
+{{- $context := include "rdma.mergedSecurityContext" .root | fromYaml -}}
+- name: {{ .name }}
+  image: {{ include "rdma.image" .root | quote }}
+  imagePullPolicy: {{ .root.Values.image.pullPolicy }}
+  args: {{ list "chown-storage" (printf "%d:%d" (int $context.runAsUser) (int $context.runAsGroup)) .mode .path | toJson }}
+  resources:
+    {{- toYaml .root.Values.resources | nindent 4 }}
+  securityContext:
+    {{- pick $context "readOnlyRootFilesystem" "seccompProfile" "seLinuxOptions" | toYaml | nindent 4 }}
+    allowPrivilegeEscalation: false
+    capabilities:
+      drop: [ALL]
+      add: [CHOWN]
+    runAsNonRoot: false
+    runAsUser: 0
+  volumeMounts:
+    - name: {{ .volume }}
+      mountPath: {{ .path }}
 {{- end }}

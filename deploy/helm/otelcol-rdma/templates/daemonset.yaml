@@ -31,22 +31,15 @@ spec:
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
-      {{- if include "rdma.storageHostPath" . }}
-      {{- $user := include "rdma.mergedSecurityContext" . | fromYaml }}
-      # The kubelet makes the directory for root, and an earlier pod may have run as
-      # another user. This container succeeds even if it cannot change the owner.
+      {{- $statusOnNode := (.Values.statusFile | default dict).publishOnNode }}
+      {{- if or (include "rdma.storageHostPath" .) $statusOnNode }}
       initContainers:
-        - name: chown-storage
-          image: {{ include "rdma.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: {{ list "chown-storage" (printf "%d:%d" (int $user.runAsUser) (int $user.runAsGroup)) (include "rdma.storageMountPath" .) | toJson }}
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            {{- include "rdma.chownSecurityContext" . | nindent 12 }}
-          volumeMounts:
-            - name: rdma-verdicts
-              mountPath: {{ include "rdma.storageMountPath" . }}
+        {{- if include "rdma.storageHostPath" . }}
+        {{- include "rdma.chownContainer" (dict "root" . "name" "chown-storage" "volume" "rdma-verdicts" "mode" "700" "path" (include "rdma.storageMountPath" .)) | nindent 8 }}
+        {{- end }}
+        {{- if $statusOnNode }}
+        {{- include "rdma.chownContainer" (dict "root" . "name" "chown-status" "volume" "rdma-status" "mode" "755" "path" (include "rdma.statusPath" .)) | nindent 8 }}
+        {{- end }}
       {{- end }}
       containers:
         - name: collector
@@ -90,6 +83,8 @@ spec:
             - name: config
               mountPath: /etc/otelcol-rdma
               readOnly: true
+            - name: rdma-status
+              mountPath: {{ include "rdma.statusPath" . }}
             {{- if include "rdma.tokenSecret" . }}
             - name: metrics-token
               mountPath: /var/run/secrets/otelcol-rdma
@@ -112,6 +107,14 @@ spec:
         - name: config
           configMap:
             name: {{ include "rdma.name" . }}
+        - name: rdma-status
+          {{- if $statusOnNode }}
+          hostPath:
+            path: {{ include "rdma.statusPath" . }}
+            type: DirectoryOrCreate
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
         {{- if include "rdma.tokenSecret" . }}
         - name: metrics-token
           secret:
