@@ -41,7 +41,7 @@ func assertLeftNothing(t *testing.T, run *harness.Process, temporary string) {
 
 // changing matches the numbers of a status that differ from one run to the next.
 // It matches no rate of 0, so traffic and errors must move.
-var changing = regexp.MustCompile(`[1-9][\d.]* Gb/s|[\d.]+/s|\d+ or more|\d\d:\d\d:\d\d|(\d+m ?)?\d+s ago`)
+var changing = regexp.MustCompile(`[1-9][\d.]* Gb/s|[\d.]+/s|\d\d:\d\d:\d\d|(\d+m ?)?\d+s ago`)
 
 // shape returns a status without those numbers, and without the spacing that depends on them.
 func shape(status string) string {

@@ -20,7 +20,6 @@ func TestSlurmDrainsANodeWithABadLink(t *testing.T) {
 				harness.Base(harness.Path(t, "deploy/linux/config.yaml")),
 				harness.Env("STATE_DIRECTORY=/run/verdicts", "RUNTIME_DIRECTORY=/run/otelcol-rdma"))
 		}
-		collector := start()
 
 		// slurmd runs the health check through a wrapper that counts its finished runs.
 		conf := lab.Sh(t, `install %q /usr/local/bin
@@ -31,6 +30,7 @@ func TestSlurmDrainsANodeWithABadLink(t *testing.T) {
 			harness.RdmactlPath(t), harness.Path(t, "deploy/slurm/health-check"))
 		t.Setenv("SLURM_CONF", conf)
 		t.Cleanup(func() { t.Log(lab.Sh(t, "uniq /run/check.log")) })
+		collector := start() // start_slurm has set the host's name, to which stored verdicts belong.
 
 		node := func() string { return lab.Sh(t, "sinfo -ho '%T: %E'") }
 		awaitNode := func(want string) {
@@ -50,6 +50,7 @@ func TestSlurmDrainsANodeWithABadLink(t *testing.T) {
 		t.Log("A link fails under a job, which goes on running.")
 		srun := lab.Background(t, "exec srun sh -c 'echo started; exec ibv_rc_pingpong -g 1 -d rxe0'")
 		srun.WaitLog("started")
+		assert.Equal(t, "mixed: none", afterCheck("OK"))
 		lab.Sh(t, fail)
 		awaitNode("draining" + reason)
 		assert.Equal(t, "RUNNING", lab.Sh(t, "squeue -ho %T"))
