@@ -95,7 +95,7 @@ func TestCapturedHostsHaveNoFault(t *testing.T) {
 	onCapturedHosts(t, func(t *testing.T, root string) {
 		t.Helper()
 		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t, root, "")
+			r := newRig(t, root, "", inBubble)
 			for range 3 {
 				got := r.scrape()
 				assert.Len(t, got.Of("rdma.port.status", "down"), len(got.Of("rdma.port.up")))
