@@ -80,7 +80,7 @@ func (m *Monitor) countErrors(p *port, steady bool) {
 // findFilledCounter returns the name of an error counter that has just reached its
 // maximum, if there is one. It forgets the one that is stuck once that proves nothing.
 func (p *port) findFilledCounter() (name string) {
-	if p.fell {
+	if p.fell || p.leader != nil { // A port that has come to follow another has no counters to clear.
 		p.Errors.Stuck = ""
 	}
 	for i := range p.read.Counters {

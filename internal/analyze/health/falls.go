@@ -17,28 +17,6 @@ const (
 	lagTime = 45 * time.Second
 )
 
-// link is what is remembered of one cable.
-type link struct {
-	// Member tells the links of a bond apart. It is empty on any other port.
-	Member string `json:"member,omitempty"`
-	// Falls has the times of the latest flap_count falls, oldest first.
-	Falls    []time.Time                 `json:"falls,omitempty"`
-	Counters map[fallSource]*fallCounter `json:"counters,omitempty"`
-	// Best is the highest speed that two looks in a row have shown, and Latest
-	// that of the last look.
-	Best   int64 `json:"best,omitempty"`
-	Latest int64 `json:"latest,omitempty"`
-	// Lost says that the link is a bond's member, and was down at the last look.
-	Lost bool `json:"lost,omitempty"`
-	// UpBy is when a member that has not come up with its bond should have.
-	UpBy time.Time `json:"up_by,omitzero"`
-
-	// read is the link in the snapshot in hand.
-	read model.Link
-	// wasLost is what Lost was before that snapshot.
-	wasLost bool
-}
-
 // fallSource names one of the ways in which a fall shows.
 type fallSource string
 
@@ -57,58 +35,6 @@ type fallCounter struct {
 	Behind int64 `json:"behind,omitempty"`
 	// Unread is since when the source has not been read. It is zero while it is.
 	Unread time.Time `json:"unread,omitzero"`
-}
-
-// updateLinks gives each link its reading. Until the port's interfaces are known,
-// its links stay as they were.
-func (p *port) updateLinks() {
-	if !p.read.Described {
-		for _, l := range p.Links {
-			l.update(model.Link{}, p.UpBy)
-		}
-		return
-	}
-	known := p.Links
-	if len(known) != len(p.read.Links) {
-		p.Links = make([]*link, len(p.read.Links))
-	} else if p.read.Bond {
-		known = slices.Clone(known)
-	}
-	for i, read := range p.read.Links {
-		member := ""
-		if p.read.Bond {
-			member = cmp.Or(read.PCIAddress, read.Interface)
-		}
-		if j := slices.IndexFunc(known, func(l *link) bool { return l.Member == member }); j >= 0 {
-			p.Links[i] = known[j]
-		} else {
-			p.Links[i] = &link{Member: member}
-		}
-		p.Links[i].update(read, p.UpBy)
-	}
-}
-
-// update takes a reading. upBy is set while the link's port is starting.
-func (l *link) update(read model.Link, upBy time.Time) {
-	l.read, l.wasLost = read, l.Lost
-	if read.Carrier.Valid {
-		l.Lost = !read.Carrier.Value
-	}
-	if l.Lost {
-		l.UpBy = cmp.Or(upBy, l.UpBy)
-	} else {
-		l.UpBy = time.Time{}
-	}
-}
-
-func (l *link) isLost() bool { return l.Lost }
-
-// name returns what an event calls the link.
-func (l *link) name() string {
-	if l.Member == "" {
-		return "its link"
-	}
-	return "the link of " + cmp.Or(l.read.Interface, l.Member)
 }
 
 // countFalls notes the falls since the last look, unless the port is not watched.

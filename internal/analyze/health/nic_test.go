@@ -110,6 +110,14 @@ func (n *nic) bond() *nic {
 	return n
 }
 
+// onOwnFunctions puts each member of a bond on a function of the device's adapter.
+func (n *nic) onOwnFunctions() *nic {
+	for i := range n.port.Links {
+		n.port.Links[i].PCIAddress = fmt.Sprint(slotOf(n.PCIAddress), ".", i)
+	}
+	return n
+}
+
 func (n *nic) gbps(speed int64) *nic {
 	n.port.BitsPerSecond = model.Some(speed * giga)
 	return n

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
@@ -158,8 +157,7 @@ func otherFirmware(p *port, group []*port, held model.Reason) finding {
 		return finding{outcome: o}
 	}
 	f := fault(model.ReasonFirmwareVersion, fmt.Sprintf("it has firmware %s, and the other like adapters have %s", p.firmware(), c.other))
-	slot := strings.TrimSuffix(p.device.Address, path.Ext(p.device.Address))
-	f.cause = "firmware of " + slot + p.device.seen.Identity.Value.SysImageGUID
+	f.cause = "firmware of " + slotOf(p.device.Address) + p.device.seen.Identity.Value.SysImageGUID
 	return f
 }
 

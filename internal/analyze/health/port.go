@@ -112,7 +112,7 @@ func (m *Monitor) gatherEvidence(p *port) {
 	if read.State.Valid {
 		m.updateState(p)
 	}
-	p.updateLinks()
+	m.updateLinks(p)
 
 	// An interface is set down whenever it changes hands, which is no fall. That has
 	// not happened to one in a pod while a workload has stayed on the port.

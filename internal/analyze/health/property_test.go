@@ -36,6 +36,14 @@ var incidents = []step{
 	{"failed reads", func(_ *host, n *nic) { n.unread = !n.unread }},
 	{"to a pod", func(_ *host, n *nic) { n.Owner = pod }},
 	{"to the host", func(_ *host, n *nic) { n.Owner = model.Host }},
+	{"set down", func(_ *host, n *nic) { n.down().port.InterfaceState = model.InterfaceSetDown }},
+	{"set up", func(_ *host, n *nic) { n.port.InterfaceState = model.InterfaceUp }},
+	{"lose or regain a member", func(_ *host, n *nic) {
+		if n.port.Bond {
+			n.port.Links[1].Carrier.Value = !n.port.Links[1].Carrier.Value
+		}
+	}},
+	{"fill a counter", func(_ *host, n *nic) { n.count(symbolErrors, symbolErrors.Max) }},
 	{"minutes pass", func(h *host, _ *nic) { h.now = h.now.Add(h.cfg.FlapWindow / 4) }},
 }
 
@@ -49,13 +57,22 @@ var upheavals = []step{
 	{"reboot", func(h *host, _ *nic) { h.reboot() }},
 }
 
-// cluster returns a healthy host with four adapters, the first of which has a virtual function.
+// cluster returns a healthy host. Of its four like adapters, the first has a virtual
+// function and the second a bond. Its last two devices share a socket-direct port.
 func cluster(t *rapid.T, expected bool) *host {
 	h := newHost(t)
 	if expected {
-		h.cfg.Expect = []Expectation{expect("*", 5, 400)}
+		h.cfg.Expect = []Expectation{expect("*", 7, 400)}
 	}
-	h.plugVirtual("vf", h.plugAdapters(4)[0], pod)
+	all := h.plugAdapters(6)
+	for _, n := range all {
+		n.ethernet(model.InterfaceUp)
+	}
+	all[1].bond().onOwnFunctions()
+	for _, n := range all[4:] {
+		n.Identity.Value.BoardID, n.Identity.Value.SysImageGUID, n.port.PhysicalName = "socket-direct", "card", "p0"
+	}
+	h.plugVirtual("vf", all[0], pod)
 	h.restartWith(nil)
 	h.quiet(2)
 	return h
@@ -72,10 +89,10 @@ func (t turn) GoString() string { return fmt.Sprint(t.name, " ", t.device, " ", 
 
 func (t turn) take(h *host) { t.do(h, h.nics[t.device]) }
 
-// drawHistory has the two devices that share a link more often than the others.
+// drawHistory has the first adapter and its function more often than the others.
 func drawHistory(t *rapid.T, steps []step) []turn {
 	one := rapid.Custom(func(t *rapid.T) turn {
-		return turn{rapid.SampledFrom(steps).Draw(t, "step"), rapid.SampledFrom([]int{0, 4, 0, 4, 1}).Draw(t, "device"), rapid.Bool().Draw(t, "restart")}
+		return turn{rapid.SampledFrom(steps).Draw(t, "step"), rapid.SampledFrom([]int{0, 6, 0, 6, 1, 4, 5}).Draw(t, "device"), rapid.Bool().Draw(t, "restart")}
 	})
 	return slices.Concat(rapid.SliceOfN(rapid.SliceOf(one), 12, 12).Draw(t, "history")...)
 }
@@ -115,6 +132,10 @@ func TestEventsAlternateAndEveryConditionEnds(t *testing.T) {
 			}
 			n.up().gbps(400).pcie(32, 16).count(symbolErrors, -symbolErrors.Max).pause(priority3, 0)
 			n.unread, n.dead, n.Identity.Value.Firmware = false, false, "1.0"
+			n.port.InterfaceState = model.InterfaceUp
+			for i := range n.port.Links {
+				n.port.Links[i].Carrier.Value = true
+			}
 		}
 		for range 4 * (longWindows + 1) {
 			h.now = h.now.Add(h.cfg.FlapWindow / 4)

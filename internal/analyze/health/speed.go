@@ -93,7 +93,7 @@ func (m *Monitor) lostMember(p *port) finding {
 	for _, l := range p.Links {
 		switch {
 		case l.Lost:
-			f = fault(model.ReasonBondMember, fmt.Sprintf("the bond's member %s is down", l.read.Interface))
+			f = fault(model.ReasonBondMember, fmt.Sprintf("the bond's member %s is down", l.interfaceName()))
 			if m.now.Before(l.UpBy) {
 				f.wait = startTime
 			}

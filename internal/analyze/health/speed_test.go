@@ -179,3 +179,35 @@ func TestPortThatChangesItsLinkLayerStartsAfresh(t *testing.T) {
 	all[1].ethernet(model.InterfaceUp).down()
 	h.quiet(window)
 }
+
+func TestMemberThatLeavesItsBondIsLostUntilItHasADeviceOfItsOwn(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0].bond().onOwnFunctions()
+	h.scrape()
+	n.port.Links = n.port.Links[:1]
+	h.scrape("degraded a0")
+	assert.Contains(t, h.detail(), "the bond's member 0000:00:00.1 is down")
+	h.reboot()
+	h.quiet(window)
+	assert.Equal(t, "degraded", h.conditions(n))
+	h.plug("former member").at("0000:00:00.1")
+	h.scrape("added former member", "recovered degraded a0")
+}
+
+func TestBondInAnotherSlotLacksNoMember(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0].bond().onOwnFunctions()
+	h.scrape()
+	h.reboot()
+	n.at("0000:99:00.0").onOwnFunctions()
+	h.quiet(window)
+}
+
+func TestMembersOnOneFunctionAreSeparateLinks(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0].bond()
+	n.port.Links[0].PCIAddress, n.port.Links[1].PCIAddress = n.PCIAddress, n.PCIAddress
+	h.quiet(2)
+	n.port.Links[0].Carrier.Value = false
+	h.scrape("degraded a0")
+}
