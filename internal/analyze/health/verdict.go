@@ -51,38 +51,6 @@ type verdict struct {
 	Doubted time.Time `json:"doubted,omitzero"`
 }
 
-// outcome is what the evidence says of one condition.
-type outcome int
-
-const (
-	unknown outcome = iota // The evidence could not be read.
-	healthy
-	faulty
-	// dormant is for a condition that only an active port can show. It stays as it
-	// is until the port is active again, but does not hold meanwhile.
-	dormant
-	// lapsed ends a condition like healthy, but without evidence of health.
-	lapsed
-)
-
-// finding is an outcome and, for a fault, what there is to say of it.
-type finding struct {
-	outcome outcome
-	reason  model.Reason
-	// detail continues "mlx5_0 port 1 is down: ". It is an attribute of a metric,
-	// so it has no figure that changes from one scrape to the next.
-	detail string
-	cause  string
-	// wait is how long the fault must last before it is raised.
-	wait time.Duration
-	// began is when the first evidence came, if that was before the fault was found.
-	began time.Time
-}
-
-func fault(reason model.Reason, detail string) finding {
-	return finding{outcome: faulty, reason: reason, detail: detail}
-}
-
 // change is a condition that has just been raised, or has ended.
 type change struct {
 	port      *port

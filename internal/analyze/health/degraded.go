@@ -3,7 +3,6 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -54,35 +53,6 @@ func (m *Monitor) degraded(p *port) finding {
 		f.began = fall
 	}
 	return f
-}
-
-// aspect is the finding on one of the reasons for which a condition can hold.
-type aspect struct {
-	reason model.Reason
-	finding
-}
-
-// worstOf combines the aspects of a condition. One that holds keeps its reason
-// while it can, and ends only when the evidence for that reason says so.
-func (p *port) worstOf(c model.Condition, aspects []aspect) finding {
-	var held aspect
-	v := p.Verdicts[c]
-	if i := slices.IndexFunc(aspects, func(a aspect) bool { return v != nil && a.reason == v.Reason }); i >= 0 {
-		held = aspects[i]
-	}
-	has := func(o outcome) int { return slices.IndexFunc(aspects, func(a aspect) bool { return a.outcome == o }) }
-	switch {
-	case held.outcome == faulty:
-		return held.finding
-	case has(faulty) >= 0:
-		return aspects[has(faulty)].finding
-	case held.reason != "" && held.outcome == unknown:
-		return finding{}
-	case has(healthy) >= 0:
-		return finding{outcome: healthy}
-	default:
-		return finding{outcome: lapsed}
-	}
 }
 
 func (m *Monitor) lostMember(p *port) finding {
