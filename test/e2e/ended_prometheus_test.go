@@ -37,10 +37,13 @@ func TestEndedSeriesLeavePrometheusAtOnce(t *testing.T) {
 			others := len(server.Query(kept))
 			adapter.Unregister()
 			// Left alone, the series would stay for 45 s on /metrics, and for 5 minutes where they are pushed.
+			// Only the series that reports the loss may still name the device.
+			const left = `{rdma_device_name="mlx5_1", __name__!="rdma_device_vanished"}`
 			began := time.Now()
-			server.Await("the series to end", func() bool { return len(server.Query(removed)) == 0 || time.Since(began) > 20*time.Second })
-			require.Empty(t, server.Query(removed))
+			server.Await("the series to end", func() bool { return len(server.Query(left)) == 0 || time.Since(began) > 20*time.Second })
+			require.Empty(t, server.Query(left))
 			t.Logf("gone after %v", time.Since(began).Round(100*time.Millisecond))
+			server.WaitQuery("rdma_device_vanished"+removed, 1)
 
 			assert.Len(t, server.Query(kept), others)
 			names := []string{"rdma_out_of_buffer_total", "rdma_port_speed_bytes_per_second", "rdma_device_info"}
