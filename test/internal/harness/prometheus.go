@@ -114,6 +114,7 @@ func StartPrometheus(tb testing.TB, config string, flags ...string) *Prometheus 
 	process := StartProcess(tb, exec.Command(Tool(tb, "prometheus"), append([]string{
 		"--config.file", file, "--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address,
 		"--web.enable-otlp-receiver", "--web.enable-remote-write-receiver",
+		"--scrape.discovery-reload-interval=100ms", // The first scrape would otherwise wait for 5 s.
 	}, flags...)...))
 	root := "http://" + address
 	process.Await("Prometheus to be ready", func() bool {
