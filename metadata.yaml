@@ -55,8 +55,12 @@ resource_attributes:
     description: The StatefulSet that is the pod's top owner.
     type: string
     enabled: true
+  pbs.job.id:
+    description: The PBS job's id, as its cgroup spells it.
+    type: string
+    enabled: true
   rdma.workload.kind:
-    description: "What the workload is: `pod`, `slurm_job`, `container`, `systemd_unit`, `process`, or `other` for all those past `workloads.limit`."
+    description: "What the workload is: `pod`, `slurm_job`, `pbs_job`, `container`, `systemd_unit`, `process`, or `other` for all those past `workloads.limit`."
     type: string
     enabled: true
   rdma.workload.name:
@@ -83,8 +87,28 @@ resource_attributes:
     description: Always `rdma`. Prometheus makes it the `job` label.
     type: string
     enabled: true
+  slurm.job.account:
+    description: The account that the Slurm job is charged to. It needs the shipped prolog.
+    type: string
+    enabled: true
+  slurm.job.array_id:
+    description: The id of a task of a job array as squeue prints it, such as `3_1`. It needs the shipped prolog.
+    type: string
+    enabled: true
   slurm.job.id:
     description: The Slurm job's id.
+    type: string
+    enabled: true
+  slurm.job.partition:
+    description: The Slurm job's partition. It needs the shipped prolog.
+    type: string
+    enabled: true
+  user.id:
+    description: The id of the user whose job, service or process the workload is. Pods and containers have none.
+    type: string
+    enabled: true
+  user.name:
+    description: That user's name, from the Slurm job's file or from the host's `/etc/passwd`.
     type: string
     enabled: true
 
@@ -212,10 +236,14 @@ attributes:
     description: "The kind of verbs object, as `rdma resource` names it: `pd`, `cq`, `qp`, `cm_id`, `mr`, `ctx` or `srq`."
     type: string
     requirement_level: required
+  rdma.peers:
+    description: Up to 16 addresses that the stuck workloads are connected to. Only connections made through rdma_cm have one, and only where objects are listed.
+    type: slice
+    requirement_level: required
   rdma.port.condition:
     description: The condition that the value answers for.
     type: string
-    enum: [down, flapping, degraded, unresponsive, failing, congested, mismatched]
+    enum: [down, flapping, degraded, unresponsive, failing, congested, stalled, mismatched]
     requirement_level: required
   rdma.port.gid:
     description: A GID of the port, written as NCCL prints it, such as `::ffff:10.0.0.1`.
@@ -249,6 +277,10 @@ attributes:
     description: "The source of data: `sysfs`, `netlink`, `ethtool`, `namespaces`, `workloads`, `kubernetes` or `nixl`."
     type: string
     requirement_level: required
+  rdma.workload.accounts:
+    description: "Whose the workloads in `rdma.workloads` are, as far as that is known: a map for each, with `rdma.workload` and whichever it has of `user.id`, `user.name`, `slurm.job.account`, `slurm.job.partition` and `slurm.job.array_id`."
+    type: slice
+    requirement_level: required
   rdma.workloads:
     description: The workloads on the port or on its virtual functions, each as `kind/name`, or as `pod/namespace/name` for a pod whose name is known.
     type: slice
@@ -262,55 +294,59 @@ events:
   rdma.counter.saturated:
     enabled: true
     description: A counter reached its maximum and counts nothing more until it is cleared.
-    attributes: [rdma.device.name, rdma.port.number, rdma.counter.name, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.counter.name, rdma.workloads, rdma.workload.accounts]
   rdma.device.added:
     enabled: true
     description: A device was registered after the receiver started.
-    attributes: [rdma.device.name, rdma.workloads]
+    attributes: [rdma.device.name, rdma.workloads, rdma.workload.accounts]
   rdma.device.removed:
     enabled: true
     description: A device was unregistered.
-    attributes: [rdma.device.name, rdma.workloads]
+    attributes: [rdma.device.name, rdma.workloads, rdma.workload.accounts]
   rdma.port.bounced:
     enabled: true
     description: A link fell and came back between two scrapes.
-    attributes: [rdma.device.name, rdma.port.number, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.workloads, rdma.workload.accounts]
   rdma.port.congested:
     enabled: true
     description: PFC or global pause stopped a link for more than `health.pause_limit` of the last minute.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.port.degraded:
     enabled: true
     description: A link is slower than expected or than it has been, a bond has lost a member, or a PCIe hop runs below what both of its ends allow.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.port.down:
     enabled: true
     description: A port that should be active is not.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.port.failing:
     enabled: true
     description: A link works, but keeps counting errors or falling, or has had an uncorrected PCIe error.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.port.flapping:
     enabled: true
     description: A link fell at least `health.flap_count` times within `health.flap_window`.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.port.mismatched:
     enabled: true
     description: A port is the only one that differs among four or more like it on the host.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.port.recovered:
     enabled: true
     description: A condition has ended. For `down` this means that the port is no longer needed, since a port that is active again raises `rdma.port.up`.
-    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+  rdma.port.stalled:
+    enabled: true
+    description: A port's sends keep timing out and make no progress, or one has run out of retries.
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts, rdma.peers]
   rdma.port.unresponsive:
     enabled: true
     description: A port's state has not been readable for 30 seconds, or its PCI function does not answer.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.port.up:
     enabled: true
     description: A port that was down is active again.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
 
 metrics:
   nixl.errors:
@@ -1081,6 +1117,19 @@ metrics:
     unit: "{count}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [rdma.device.name, rdma.port.number, rdma.counter.name]
+  rdma.workload.idle.time:
+    enabled: true
+    description: Time since the workload last moved data, or since the receiver first saw it. It is absent where that cannot be known.
+    stability: alpha
+    unit: s
+    gauge: {value_type: double}
+  rdma.workload.impaired.time:
+    enabled: true
+    description: Time that the workload has spent on ports in a bad condition. Each moment counts once, for the gravest condition.
+    stability: alpha
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.port.condition]
   rdma.workload.io:
     enabled: true
     description: Bytes through the workload's own queue pairs. It needs per-process counter sets that count bytes.

@@ -13,6 +13,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
+	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
 	"github.com/otel-rdma/rdmareceiver/internal/source/device"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl"
@@ -44,6 +45,7 @@ type Config struct {
 	Ethtool    device.EthtoolConfig `mapstructure:"ethtool"`
 	Workloads  WorkloadsConfig      `mapstructure:"workloads"`
 	Kubernetes kube.Config          `mapstructure:"kubernetes"`
+	Slurm      accounts.Config      `mapstructure:"slurm"`
 	Health     health.Config        `mapstructure:"health"`
 	NIXL       nixl.Config          `mapstructure:"nixl"`
 
@@ -143,6 +145,7 @@ func defaultConfig() *Config {
 		Ethtool:            device.DefaultEthtoolConfig(),
 		Workloads:          usage.DefaultConfig(),
 		Kubernetes:         kube.DefaultConfig(),
+		Slurm:              accounts.DefaultConfig(),
 		Health:             health.DefaultConfig(),
 		NIXL:               nixl.DefaultConfig(),
 		Metrics:            metadata.DefaultMetricsConfig(),

@@ -3,6 +3,7 @@ package receiver
 import (
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
+	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
 	"github.com/otel-rdma/rdmareceiver/internal/source/device"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
@@ -21,6 +22,6 @@ func sources(cfg *Config, m *machine.Machine, node string) [][]source.Source {
 			usage.New(cfg.Workloads, devices, m.OwnProcesses, m.Boot),
 			nixl.New(cfg.NIXL, m.Processes),
 		},
-		{kube.New(cfg.Kubernetes, node)},
+		{kube.New(cfg.Kubernetes, node), accounts.New(cfg.Slurm, m.Root, m.Processes, m.OwnProcesses)},
 	}
 }

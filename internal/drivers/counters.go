@@ -19,8 +19,8 @@ type Driver struct {
 	devices glob.List
 	// traffic lists where bytes and packets can come from, best first.
 	traffic []trafficSource
-	// retransmits and timeouts name the hardware counters that add up to those sums.
-	retransmits, timeouts ways
+	// These name the hardware counters that add up to the sums of the same names.
+	retransmits, timeouts, retriesExceeded ways
 	// gauges are the hardware counters that are levels.
 	gauges glob.List
 	// readFirst is the hardware counter whose file fills the kernel's cache for
@@ -44,6 +44,12 @@ type Driver struct {
 	// CounterSets says that queue pairs can be bound to counter sets, which the
 	// kernel then adds to the port's hardware counters.
 	CounterSets bool
+	// LiveSequences says that a query of a queue pair gives its present sequence
+	// numbers, and not the ones that it began with.
+	LiveSequences bool
+	// HidesAcks says that received packets may leave out acknowledgements, so that
+	// a healthy port that only sends may seem to hear nothing.
+	HidesAcks bool
 }
 
 // ways has the counters for each way in which a driver counts one thing. The
@@ -53,8 +59,9 @@ type ways [model.Ways][]string
 func own(names ...string) ways { return ways{1: names} }
 
 var (
-	mlx5Retransmits = []string{"packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err", "roce_adp_retrans"}
-	mlx5Timeouts    = []string{"local_ack_timeout_err"}
+	mlx5Retransmits     = []string{"packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err", "roce_adp_retrans"}
+	mlx5Timeouts        = []string{"local_ack_timeout_err"}
+	mlx5RetriesExceeded = []string{"req_transport_retries_exceeded"}
 )
 
 // trafficSource names the counters that add up to each Flow.
@@ -89,21 +96,25 @@ var drivers = []Driver{
 			// Optional counters, which netlink gives where sysfs has no counters.
 			hardware([model.Flows][]string{{"rdma_rx_bytes"}, {"rdma_tx_bytes"}, {"rdma_rx_packets"}, {"rdma_tx_packets"}}),
 		},
-		retransmits:  ways{mlx5Retransmits},
-		timeouts:     ways{mlx5Timeouts},
-		unknownRate:  40e9,
-		SubDevices:   true,
-		readFirst:    "rx_write_requests",
-		sharedErrors: true,
-		Representors: true,
-		CounterSets:  true,
+		retransmits:     ways{mlx5Retransmits},
+		timeouts:        ways{mlx5Timeouts},
+		retriesExceeded: ways{mlx5RetriesExceeded},
+		LiveSequences:   true,
+		unknownRate:     40e9,
+		SubDevices:      true,
+		readFirst:       "rx_write_requests",
+		sharedErrors:    true,
+		Representors:    true,
+		CounterSets:     true,
 	},
 	{
-		modules:     []string{"mlx4_core"},
-		devices:     glob.List{"mlx4_*"},
-		retransmits: own("sq_num_oos", "sq_num_to"),
-		timeouts:    own("sq_num_to"),
-		traffic:     []trafficSource{standard(4), extended},
+		modules:         []string{"mlx4_core"},
+		devices:         glob.List{"mlx4_*"},
+		retransmits:     own("sq_num_oos", "sq_num_to"),
+		timeouts:        own("sq_num_to"),
+		retriesExceeded: own("sq_num_tree"),
+		LiveSequences:   true,
+		traffic:         []trafficSource{standard(4), extended},
 	},
 	{
 		modules:     []string{"hfi1"},
@@ -121,6 +132,7 @@ var drivers = []Driver{
 		devices:     glob.List{"efa_*"},
 		retransmits: own("retrans_pkts"),
 		timeouts:    own("retrans_timeout_events"),
+		HidesAcks:   true,
 		traffic:     []trafficSource{bytesAndPkts},
 	},
 	{
@@ -136,13 +148,14 @@ var drivers = []Driver{
 		})},
 	},
 	{
-		modules:     []string{"bnxt_en", "bnxt_re"},
-		devices:     glob.List{"bnxt_re*"},
-		retransmits: ways{mlx5Retransmits, {"to_retransmits", "seq_err_naks_rcvd", "missing_resp"}},
-		timeouts:    ways{mlx5Timeouts, {"to_retransmits"}},
-		rawErrors:   true,
-		traffic:     []trafficSource{bytesAndPkts},
-		gauges:      glob.List{"active_*", "watermark_*", "db_fifo_register"},
+		modules:         []string{"bnxt_en", "bnxt_re"},
+		devices:         glob.List{"bnxt_re*"},
+		retransmits:     ways{mlx5Retransmits, {"to_retransmits", "seq_err_naks_rcvd", "missing_resp"}},
+		timeouts:        ways{mlx5Timeouts, {"to_retransmits"}},
+		retriesExceeded: ways{mlx5RetriesExceeded, {"max_retry_exceeded"}},
+		rawErrors:       true,
+		traffic:         []trafficSource{bytesAndPkts},
+		gauges:          glob.List{"active_*", "watermark_*", "db_fifo_register"},
 	},
 	{
 		modules: []string{"erdma"},
@@ -154,11 +167,12 @@ var drivers = []Driver{
 		},
 	},
 	{
-		modules:     []string{"ionic"},
-		devices:     glob.List{"ionic_*"},
-		retransmits: ways{{"tx_rdma_retx_pkts"}, {"req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "tx_rdma_ack_timeout"}},
-		timeouts:    own("tx_rdma_ack_timeout"),
-		CounterSets: true,
+		modules:         []string{"ionic"},
+		devices:         glob.List{"ionic_*"},
+		retransmits:     ways{{"tx_rdma_retx_pkts"}, {"req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "tx_rdma_ack_timeout"}},
+		timeouts:        own("tx_rdma_ack_timeout"),
+		retriesExceeded: own("req_tx_retry_excd_err"),
+		CounterSets:     true,
 		traffic: []trafficSource{hardware([model.Flows][]string{
 			{"rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"},
 			{"tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"},
@@ -167,12 +181,14 @@ var drivers = []Driver{
 		})},
 	},
 	{
-		modules:     []string{"mana"},
-		devices:     glob.List{"mana_*"},
-		retransmits: own("requester_timeout", "requester_oos_nak", "requester_implicit_nak"),
-		timeouts:    own("requester_timeout"),
-		traffic:     []trafficSource{hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_packets"}, {"tx_packets"}})},
-		gauges:      glob.List{"current_rate", "num_qps_*"},
+		modules:         []string{"mana"},
+		devices:         glob.List{"mana_*"},
+		retransmits:     own("requester_timeout", "requester_oos_nak", "requester_implicit_nak"),
+		timeouts:        own("requester_timeout"),
+		retriesExceeded: own("requester_retries_exceeded"),
+		HidesAcks:       true,
+		traffic:         []trafficSource{hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_packets"}, {"tx_packets"}})},
+		gauges:          glob.List{"current_rate", "num_qps_*"},
 	},
 	{
 		modules: []string{"hns3"},
@@ -180,10 +196,12 @@ var drivers = []Driver{
 		traffic: []trafficSource{hardware([model.Flows][]string{nil, nil, {"rx_pkt"}, {"tx_pkt"}})},
 	},
 	{
-		devices:     glob.List{"rxe*"},
-		retransmits: own("completer_retry_err"),
-		timeouts:    own("completer_retry_err"),
-		traffic:     []trafficSource{hardware([model.Flows][]string{nil, nil, {"rcvd_pkts"}, {"sent_pkts"}})},
+		devices:         glob.List{"rxe*"},
+		retransmits:     own("completer_retry_err"),
+		timeouts:        own("completer_retry_err"),
+		retriesExceeded: own("retry_exceeded_err"),
+		LiveSequences:   true,
+		traffic:         []trafficSource{hardware([model.Flows][]string{nil, nil, {"rcvd_pkts"}, {"sent_pkts"}})},
 	},
 }
 
@@ -201,6 +219,7 @@ var unknown = func() Driver {
 		for way := range model.Ways {
 			all.retransmits[way] = append(all.retransmits[way], d.retransmits[way]...)
 			all.timeouts[way] = append(all.timeouts[way], d.timeouts[way]...)
+			all.retriesExceeded[way] = append(all.retriesExceeded[way], d.retriesExceeded[way]...)
 		}
 	}
 	all.traffic = append(all.traffic, standard(4), extended)

@@ -21,7 +21,7 @@ type Selection struct {
 	// Saturation asks for every counter that can stick at its maximum.
 	Saturation bool
 	// These ask for the terms of the derived sums.
-	Retransmits, Timeouts, Errors bool
+	Retransmits, Timeouts, RetriesExceeded, Errors bool
 }
 
 func (sel *Selection) wants(s *model.CounterSpec) bool {
@@ -69,6 +69,9 @@ func (d *Driver) assignTerms(s *model.CounterSpec, sel *Selection) {
 		}
 		if sel.Timeouts && slices.Contains(d.timeouts[way], s.Name) {
 			s.Terms = append(s.Terms, model.Term{Sum: model.Timeouts, Way: way})
+		}
+		if sel.RetriesExceeded && slices.Contains(d.retriesExceeded[way], s.Name) {
+			s.Terms = append(s.Terms, model.Term{Sum: model.RetriesExceeded, Way: way})
 		}
 	}
 }

@@ -24,7 +24,7 @@ var (
 		attrDeviceName, attrPortNumber, "error.type", "network.io.direction", "rdma.counter.name",
 		"rdma.device.expected", "rdma.fault.advice", "rdma.fault.detail", "rdma.fault.reason", "rdma.fault.workloads",
 		"rdma.object.type", "rdma.port.condition", "rdma.priority", "rdma.queue_pair.state", "rdma.source.name",
-		"rdma.workloads",
+		"rdma.peers", "rdma.workload.accounts", "rdma.workloads",
 
 		"nixl.agent.name", "nixl.operation", "nixl.transfer.bytes", "nixl.transfer.duration",
 		"nixl.transfer.post.duration", "nixl.transfer.start_time",
@@ -33,5 +33,6 @@ var (
 		"k8s.namespace.name", "k8s.node.name", "k8s.pod.name", "k8s.pod.uid", "k8s.statefulset.name",
 		"rdma.workload.kind", "rdma.workload.name", "rdma.workload.owner.api_version", "rdma.workload.owner.kind",
 		"rdma.workload.owner.name", "service.instance.id", "service.name", "slurm.job.id",
+		"pbs.job.id", "slurm.job.account", "slurm.job.array_id", "slurm.job.partition", "user.id", "user.name",
 	})
 )

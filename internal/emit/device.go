@@ -99,6 +99,7 @@ func (w *MetricsWriter) sums(device string, p *model.Port) {
 			w.mb.RecordRdmaPortRetransmitsDataPoint(w.now, total.Value, device, port)
 		case model.Timeouts:
 			w.mb.RecordRdmaPortTimeoutsDataPoint(w.now, total.Value, device, port)
+		case model.RetriesExceeded:
 		default:
 			w.mb.RecordRdmaPortErrorsDataPoint(w.now, total.Value, device, port, model.ErrorTypes[sum])
 		}

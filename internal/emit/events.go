@@ -34,6 +34,7 @@ var severities = map[model.EventName]plog.SeverityNumber{
 	model.PortUnresponsive: plog.SeverityNumberError,
 	model.PortFailing:      plog.SeverityNumberWarn,
 	model.PortCongested:    plog.SeverityNumberWarn,
+	model.PortStalled:      plog.SeverityNumberWarn,
 	model.PortMismatched:   plog.SeverityNumberWarn,
 	model.PortBounced:      plog.SeverityNumberWarn,
 	model.CounterSaturated: plog.SeverityNumberWarn,
@@ -67,7 +68,7 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 	for i := range events {
 		w.record(ctx, &events[i])
 	}
-	res := w.of(events[0].Owner, events[0].Pods)
+	res := w.of(events[0].Owner, events[0].Pods, events[0].Account)
 	written := w.lb.Emit(metadata.WithLogsResource(res.Resource)).ResourceLogs()
 	if written.Len() == 0 { // The event is disabled, or the resource filtered out.
 		return
@@ -85,7 +86,7 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 }
 
 // conditionEvents has the events that say only where and why.
-var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, []any){
+var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, []any, []any){
 	model.PortDown:         (*metadata.LogsBuilder).RecordRdmaPortDownEvent,
 	model.PortUp:           (*metadata.LogsBuilder).RecordRdmaPortUpEvent,
 	model.PortFlapping:     (*metadata.LogsBuilder).RecordRdmaPortFlappingEvent,
@@ -98,37 +99,72 @@ var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Co
 
 func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 	at, port := pcommon.NewTimestampFromTime(e.Time), int64(e.Port)
-	workloads := make([]any, len(e.Workloads))
-	for i, label := range e.Workloads {
-		workloads[i] = label
-	}
+	workloads, accounts := list(e.Workloads), accountsOf(e)
 	switch e.Name {
 	case model.NIXLTransfer:
 		w.recordTransfer(ctx, e.Transfer)
+	case model.PortStalled:
+		w.lb.RecordRdmaPortStalledEvent(ctx, at, e.Device, port, string(e.Reason), workloads, accounts, list(peersOf(e)))
 	case model.PortBounced:
-		w.lb.RecordRdmaPortBouncedEvent(ctx, at, e.Device, port, workloads)
+		w.lb.RecordRdmaPortBouncedEvent(ctx, at, e.Device, port, workloads, accounts)
 	case model.PortRecovered:
-		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), workloads)
+		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), workloads, accounts)
 	case model.CounterSaturated:
-		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads)
+		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads, accounts)
 	case model.DeviceAdded:
-		w.lb.RecordRdmaDeviceAddedEvent(ctx, at, e.Device, workloads)
+		w.lb.RecordRdmaDeviceAddedEvent(ctx, at, e.Device, workloads, accounts)
 	case model.DeviceRemoved:
-		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads)
+		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads, accounts)
 	default:
-		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), workloads)
+		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), workloads, accounts)
 	}
 }
 
-func body(e *model.Event) string {
-	switch t := e.Transfer; {
-	case t != nil:
-		return fmt.Sprintf("NIXL agent %s took %v to %v %d bytes", model.OneLine(t.Agent), t.Duration, t.Operation, t.Bytes)
-	case len(e.Workloads) > 0:
-		return model.OneLine(e.Detail) + ". Used by " + mention(e.Workloads)
-	default:
-		return model.OneLine(e.Detail)
+// list returns the value of a slice attribute.
+func list(texts []string) []any {
+	values := make([]any, len(texts))
+	for i, text := range texts {
+		values[i] = text
 	}
+	return values
+}
+
+func peersOf(e *model.Event) (peers []string) {
+	for _, address := range e.Peers {
+		peers = append(peers, address.String())
+	}
+	return peers
+}
+
+func accountsOf(e *model.Event) (accounts []any) {
+	for _, label := range e.Workloads {
+		account, known := e.Accounts[label]
+		if !known {
+			continue
+		}
+		entry := map[string]any{"rdma.workload": label}
+		for _, attribute := range accountAttributes {
+			if value := attribute.value(account); value != "" {
+				entry[attribute.key] = value
+			}
+		}
+		accounts = append(accounts, entry)
+	}
+	return accounts
+}
+
+func body(e *model.Event) string {
+	if t := e.Transfer; t != nil {
+		return fmt.Sprintf("NIXL agent %s took %v to %v %d bytes", model.OneLine(t.Agent), t.Duration, t.Operation, t.Bytes)
+	}
+	text := model.OneLine(e.Detail)
+	if len(e.Workloads) > 0 {
+		text += ". Used by " + mention(e.Accounts.Describe(e.Workloads))
+	}
+	if len(e.Peers) > 0 {
+		text += ". Connected to " + mention(peersOf(e))
+	}
+	return text
 }
 
 // mention names the first few of some workloads, as text for one line of a message.

@@ -37,6 +37,8 @@ type holdings struct {
 	devices []*model.Device
 	uses    []use
 	agents  []*model.Agent
+	// activity is nil for a workload that is on no port.
+	activity *model.Activity
 }
 
 // use is a workload's part of a device.
@@ -70,6 +72,9 @@ func group(snap *model.Snapshot) []*holdings {
 		owner := of(snap.Agents[i].Workload)
 		owner.agents = append(owner.agents, &snap.Agents[i])
 	}
+	for i := range snap.Activities {
+		of(snap.Activities[i].Workload).activity = &snap.Activities[i]
+	}
 	return all
 }
 
@@ -95,6 +100,9 @@ func (w *MetricsWriter) WritePart(snap *model.Snapshot) pmetric.Metrics {
 		for _, u := range h.uses {
 			w.use(u)
 		}
+		if h.activity != nil {
+			w.activity(h.activity)
+		}
 		for _, a := range h.agents {
 			w.agent(a)
 		}
@@ -103,7 +111,7 @@ func (w *MetricsWriter) WritePart(snap *model.Snapshot) pmetric.Metrics {
 			w.host(snap)
 		}
 
-		res := w.of(h.id, snap.Pods)
+		res := w.of(h.id, snap.Pods, snap.Accounts[h.id])
 		written := w.mb.Emit(metadata.WithResource(res.Resource)).ResourceMetrics()
 		if written.Len() > 0 { // Unless resource_attributes filters it out.
 			metrics := written.At(0).ScopeMetrics().At(0).Metrics()
@@ -143,7 +151,7 @@ func (w *MetricsWriter) host(snap *model.Snapshot) {
 	for _, a := range snap.Vanished {
 		address := make(info, 0, 1)
 		address.text(metadata.WithRdmaDevicePciAddressMetricAttribute, a.PCIAddress)
-		w.mb.RecordRdmaDeviceVanishedDataPoint(w.now, 1, a.Name, a.Expected, mention(a.Workloads), address...)
+		w.mb.RecordRdmaDeviceVanishedDataPoint(w.now, 1, a.Name, a.Expected, mention(a.Accounts.Describe(a.Workloads)), address...)
 	}
 }
 
@@ -151,7 +159,7 @@ func (w *MetricsWriter) verdict(device string, v model.Verdict) {
 	port, condition := int64(v.Port), metadata.MapAttributeRdmaPortCondition[string(v.Condition)]
 	w.mb.RecordRdmaPortStatusDataPoint(w.now, oneIf(v.Holds), device, port, condition)
 	if f := v.Fault; f != nil {
-		w.mb.RecordRdmaPortFaultDataPoint(w.now, 1, device, port, condition, string(f.Reason), f.Detail, model.Advice[f.Reason], mention(f.Workloads))
+		w.mb.RecordRdmaPortFaultDataPoint(w.now, 1, device, port, condition, string(f.Reason), f.Detail, model.Advice[f.Reason], mention(f.Accounts.Describe(f.Workloads)))
 	}
 }
 

@@ -52,7 +52,7 @@ func (r resource) pointTags(device string) pcommon.Map {
 	return attributes
 }
 
-func (r resources) of(id model.Workload, pods model.Pods) resource {
+func (r resources) of(id model.Workload, pods model.Pods, account model.Account) resource {
 	rb := metadata.NewResourceBuilder(r.ResourceAttributes)
 	rb.SetServiceName(metadata.Type.String())
 	rb.SetHostName(r.Host.Name)
@@ -65,6 +65,7 @@ func (r resources) of(id model.Workload, pods model.Pods) resource {
 	} else {
 		rb.SetServiceInstanceID(r.Host.Name + "/" + id.String())
 		setWorkload(rb, id, pods)
+		setAccount(rb, account)
 	}
 	if known {
 		setPod(rb, pod)
@@ -95,9 +96,32 @@ func setWorkload(rb *metadata.ResourceBuilder, id model.Workload, pods model.Pod
 	switch id.Kind {
 	case model.KindSlurmJob:
 		rb.SetSlurmJobID(id.Key)
+	case model.KindPBSJob:
+		rb.SetPbsJobID(id.Key)
 	case model.KindContainer:
 		rb.SetContainerID(id.Key)
 	default:
+	}
+}
+
+// accountAttributes has the attribute for each field of an account.
+var accountAttributes = []struct {
+	key   string
+	set   func(*metadata.ResourceBuilder, string)
+	value func(model.Account) string
+}{
+	{"user.id", (*metadata.ResourceBuilder).SetUserID, func(a model.Account) string { return a.UserID }},
+	{"user.name", (*metadata.ResourceBuilder).SetUserName, func(a model.Account) string { return a.UserName }},
+	{"slurm.job.account", (*metadata.ResourceBuilder).SetSlurmJobAccount, func(a model.Account) string { return a.SlurmAccount }},
+	{"slurm.job.partition", (*metadata.ResourceBuilder).SetSlurmJobPartition, func(a model.Account) string { return a.Partition }},
+	{"slurm.job.array_id", (*metadata.ResourceBuilder).SetSlurmJobArrayID, func(a model.Account) string { return a.ArrayID }},
+}
+
+func setAccount(rb *metadata.ResourceBuilder, account model.Account) {
+	for _, attribute := range accountAttributes {
+		if value := attribute.value(account); value != "" {
+			attribute.set(rb, value)
+		}
 	}
 }
 

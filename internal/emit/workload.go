@@ -1,7 +1,10 @@
 package emit
 
 import (
+	"time"
+
 	"github.com/otel-rdma/rdmareceiver/internal/drivers"
+	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -35,4 +38,19 @@ func (w *MetricsWriter) counterSet(device string, set model.CounterSet) {
 	if sent.Valid {
 		w.mb.RecordRdmaWorkloadIoDataPoint(w.now, sent.Value.Value, device, int64(set.Port), flows[model.BytesSent].direction)
 	}
+}
+
+// activity reports every condition from the start, so that a backend sees its first rise.
+func (w *MetricsWriter) activity(a *model.Activity) {
+	if w.gauges(); a.Idle.Valid {
+		w.mb.RecordRdmaWorkloadIdleTimeDataPoint(w.now, seconds(a.Idle.Value))
+	}
+	w.since(a.Start)
+	for i, condition := range model.Conditions {
+		w.mb.RecordRdmaWorkloadImpairedTimeDataPoint(w.now, seconds(a.Impaired[i]), metadata.MapAttributeRdmaPortCondition[string(condition)])
+	}
+}
+
+func seconds(d time.Duration) float64 {
+	return float64(d.Milliseconds()) / 1000
 }

@@ -28,6 +28,8 @@ type Options struct {
 
 // Machine has the ways into one host. A copy has only its Tree.
 type Machine struct {
+	// Root is the absolute path of the host's root directory.
+	Root   string
 	Tree   *sysfs.Tree
 	Kernel inventory.Kernel
 	Boot   time.Time
@@ -49,7 +51,7 @@ func Open(options Options) (*Machine, error) {
 		return nil, fmt.Errorf("%s is not a directory", root)
 	}
 	budget := descriptors.Process()
-	m := &Machine{Tree: sysfs.Open(filepath.Join(root, "sys"), budget), Kernel: inventory.Kernel{Budget: budget}, Boot: proc.BootTime(root)}
+	m := &Machine{Root: root, Tree: sysfs.Open(filepath.Join(root, "sys"), budget), Kernel: inventory.Kernel{Budget: budget}, Boot: proc.BootTime(root)}
 	if !m.Tree.Live() {
 		return m, nil
 	}

@@ -2188,6 +2188,46 @@ func (ms *RdmaWorkloadCounterMetricConfig) Unmarshal(parser *confmap.Conf) error
 	return nil
 }
 
+// RdmaWorkloadIdleTimeMetricConfig provides config for the rdma.workload.idle.time metric.
+type RdmaWorkloadIdleTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaWorkloadIdleTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaWorkloadImpairedTimeMetricConfig provides config for the rdma.workload.impaired.time metric.
+type RdmaWorkloadImpairedTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaWorkloadImpairedTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaWorkloadIoMetricConfig provides config for the rdma.workload.io metric.
 type RdmaWorkloadIoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -2379,6 +2419,8 @@ type MetricsConfig struct {
 	RdmaUnicastXmitPackets           RdmaUnicastXmitPacketsMetricConfig           `mapstructure:"rdma.unicast_xmit_packets"`
 	RdmaVl15Dropped                  RdmaVl15DroppedMetricConfig                  `mapstructure:"rdma.vl15_dropped"`
 	RdmaWorkloadCounter              RdmaWorkloadCounterMetricConfig              `mapstructure:"rdma.workload.counter"`
+	RdmaWorkloadIdleTime             RdmaWorkloadIdleTimeMetricConfig             `mapstructure:"rdma.workload.idle.time"`
+	RdmaWorkloadImpairedTime         RdmaWorkloadImpairedTimeMetricConfig         `mapstructure:"rdma.workload.impaired.time"`
 	RdmaWorkloadIo                   RdmaWorkloadIoMetricConfig                   `mapstructure:"rdma.workload.io"`
 	RdmaWorkloadMemoryUsage          RdmaWorkloadMemoryUsageMetricConfig          `mapstructure:"rdma.workload.memory.usage"`
 	RdmaWorkloadObjectCount          RdmaWorkloadObjectCountMetricConfig          `mapstructure:"rdma.workload.object.count"`
@@ -2714,6 +2756,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		RdmaWorkloadCounter: RdmaWorkloadCounterMetricConfig{
 			Enabled: true,
 		},
+		RdmaWorkloadIdleTime: RdmaWorkloadIdleTimeMetricConfig{
+			Enabled: true,
+		},
+		RdmaWorkloadImpairedTime: RdmaWorkloadImpairedTimeMetricConfig{
+			Enabled: true,
+		},
 		RdmaWorkloadIo: RdmaWorkloadIoMetricConfig{
 			Enabled: true,
 		},
@@ -2762,6 +2810,7 @@ type EventsConfig struct {
 	RdmaPortFlapping     EventConfig `mapstructure:"rdma.port.flapping"`
 	RdmaPortMismatched   EventConfig `mapstructure:"rdma.port.mismatched"`
 	RdmaPortRecovered    EventConfig `mapstructure:"rdma.port.recovered"`
+	RdmaPortStalled      EventConfig `mapstructure:"rdma.port.stalled"`
 	RdmaPortUnresponsive EventConfig `mapstructure:"rdma.port.unresponsive"`
 	RdmaPortUp           EventConfig `mapstructure:"rdma.port.up"`
 }
@@ -2802,6 +2851,9 @@ func DefaultEventsConfig() EventsConfig {
 			Enabled: true,
 		},
 		RdmaPortRecovered: EventConfig{
+			Enabled: true,
+		},
+		RdmaPortStalled: EventConfig{
 			Enabled: true,
 		},
 		RdmaPortUnresponsive: EventConfig{
@@ -3198,6 +3250,41 @@ func (rac *K8sStatefulsetNameResourceAttributeConfig) Unmarshal(parser *confmap.
 	return nil
 }
 
+// PbsJobIDResourceAttributeConfig provides config for the pbs.job.id resource attribute.
+type PbsJobIDResourceAttributeConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// OverrideValue allows users to override the value of this resource attribute.
+	OverrideValue *string `mapstructure:"override_value"`
+	// Experimental: MetricsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only metrics with matching resource attribute values will be emitted.
+	MetricsInclude []filter.Config `mapstructure:"metrics_include"`
+	// Experimental: MetricsExclude defines a list of filters for attribute values.
+	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
+	// MetricsInclude has higher priority than MetricsExclude.
+	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
+
+	enabledSetByUser bool
+}
+
+func (rac *PbsJobIDResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(rac)
+	if err != nil {
+		return err
+	}
+	rac.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaWorkloadKindResourceAttributeConfig provides config for the rdma.workload.kind resource attribute.
 type RdmaWorkloadKindResourceAttributeConfig struct {
 	Enabled bool `mapstructure:"enabled"`
@@ -3443,6 +3530,76 @@ func (rac *ServiceNameResourceAttributeConfig) Unmarshal(parser *confmap.Conf) e
 	return nil
 }
 
+// SlurmJobAccountResourceAttributeConfig provides config for the slurm.job.account resource attribute.
+type SlurmJobAccountResourceAttributeConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// OverrideValue allows users to override the value of this resource attribute.
+	OverrideValue *string `mapstructure:"override_value"`
+	// Experimental: MetricsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only metrics with matching resource attribute values will be emitted.
+	MetricsInclude []filter.Config `mapstructure:"metrics_include"`
+	// Experimental: MetricsExclude defines a list of filters for attribute values.
+	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
+	// MetricsInclude has higher priority than MetricsExclude.
+	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
+
+	enabledSetByUser bool
+}
+
+func (rac *SlurmJobAccountResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(rac)
+	if err != nil {
+		return err
+	}
+	rac.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// SlurmJobArrayIDResourceAttributeConfig provides config for the slurm.job.array_id resource attribute.
+type SlurmJobArrayIDResourceAttributeConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// OverrideValue allows users to override the value of this resource attribute.
+	OverrideValue *string `mapstructure:"override_value"`
+	// Experimental: MetricsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only metrics with matching resource attribute values will be emitted.
+	MetricsInclude []filter.Config `mapstructure:"metrics_include"`
+	// Experimental: MetricsExclude defines a list of filters for attribute values.
+	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
+	// MetricsInclude has higher priority than MetricsExclude.
+	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
+
+	enabledSetByUser bool
+}
+
+func (rac *SlurmJobArrayIDResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(rac)
+	if err != nil {
+		return err
+	}
+	rac.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // SlurmJobIDResourceAttributeConfig provides config for the slurm.job.id resource attribute.
 type SlurmJobIDResourceAttributeConfig struct {
 	Enabled bool `mapstructure:"enabled"`
@@ -3478,6 +3635,111 @@ func (rac *SlurmJobIDResourceAttributeConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// SlurmJobPartitionResourceAttributeConfig provides config for the slurm.job.partition resource attribute.
+type SlurmJobPartitionResourceAttributeConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// OverrideValue allows users to override the value of this resource attribute.
+	OverrideValue *string `mapstructure:"override_value"`
+	// Experimental: MetricsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only metrics with matching resource attribute values will be emitted.
+	MetricsInclude []filter.Config `mapstructure:"metrics_include"`
+	// Experimental: MetricsExclude defines a list of filters for attribute values.
+	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
+	// MetricsInclude has higher priority than MetricsExclude.
+	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
+
+	enabledSetByUser bool
+}
+
+func (rac *SlurmJobPartitionResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(rac)
+	if err != nil {
+		return err
+	}
+	rac.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// UserIDResourceAttributeConfig provides config for the user.id resource attribute.
+type UserIDResourceAttributeConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// OverrideValue allows users to override the value of this resource attribute.
+	OverrideValue *string `mapstructure:"override_value"`
+	// Experimental: MetricsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only metrics with matching resource attribute values will be emitted.
+	MetricsInclude []filter.Config `mapstructure:"metrics_include"`
+	// Experimental: MetricsExclude defines a list of filters for attribute values.
+	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
+	// MetricsInclude has higher priority than MetricsExclude.
+	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
+
+	enabledSetByUser bool
+}
+
+func (rac *UserIDResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(rac)
+	if err != nil {
+		return err
+	}
+	rac.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// UserNameResourceAttributeConfig provides config for the user.name resource attribute.
+type UserNameResourceAttributeConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// OverrideValue allows users to override the value of this resource attribute.
+	OverrideValue *string `mapstructure:"override_value"`
+	// Experimental: MetricsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only metrics with matching resource attribute values will be emitted.
+	MetricsInclude []filter.Config `mapstructure:"metrics_include"`
+	// Experimental: MetricsExclude defines a list of filters for attribute values.
+	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
+	// MetricsInclude has higher priority than MetricsExclude.
+	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
+
+	enabledSetByUser bool
+}
+
+func (rac *UserNameResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(rac)
+	if err != nil {
+		return err
+	}
+	rac.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // ResourceAttributesConfig provides config for rdma resource attributes.
 type ResourceAttributesConfig struct {
 	ContainerID                 ContainerIDResourceAttributeConfig                 `mapstructure:"container.id"`
@@ -3491,6 +3753,7 @@ type ResourceAttributesConfig struct {
 	K8sPodName                  K8sPodNameResourceAttributeConfig                  `mapstructure:"k8s.pod.name"`
 	K8sPodUID                   K8sPodUIDResourceAttributeConfig                   `mapstructure:"k8s.pod.uid"`
 	K8sStatefulsetName          K8sStatefulsetNameResourceAttributeConfig          `mapstructure:"k8s.statefulset.name"`
+	PbsJobID                    PbsJobIDResourceAttributeConfig                    `mapstructure:"pbs.job.id"`
 	RdmaWorkloadKind            RdmaWorkloadKindResourceAttributeConfig            `mapstructure:"rdma.workload.kind"`
 	RdmaWorkloadName            RdmaWorkloadNameResourceAttributeConfig            `mapstructure:"rdma.workload.name"`
 	RdmaWorkloadOwnerAPIVersion RdmaWorkloadOwnerAPIVersionResourceAttributeConfig `mapstructure:"rdma.workload.owner.api_version"`
@@ -3498,7 +3761,12 @@ type ResourceAttributesConfig struct {
 	RdmaWorkloadOwnerName       RdmaWorkloadOwnerNameResourceAttributeConfig       `mapstructure:"rdma.workload.owner.name"`
 	ServiceInstanceID           ServiceInstanceIDResourceAttributeConfig           `mapstructure:"service.instance.id"`
 	ServiceName                 ServiceNameResourceAttributeConfig                 `mapstructure:"service.name"`
+	SlurmJobAccount             SlurmJobAccountResourceAttributeConfig             `mapstructure:"slurm.job.account"`
+	SlurmJobArrayID             SlurmJobArrayIDResourceAttributeConfig             `mapstructure:"slurm.job.array_id"`
 	SlurmJobID                  SlurmJobIDResourceAttributeConfig                  `mapstructure:"slurm.job.id"`
+	SlurmJobPartition           SlurmJobPartitionResourceAttributeConfig           `mapstructure:"slurm.job.partition"`
+	UserID                      UserIDResourceAttributeConfig                      `mapstructure:"user.id"`
+	UserName                    UserNameResourceAttributeConfig                    `mapstructure:"user.name"`
 }
 
 func DefaultResourceAttributesConfig() ResourceAttributesConfig {
@@ -3536,6 +3804,9 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 		K8sStatefulsetName: K8sStatefulsetNameResourceAttributeConfig{
 			Enabled: true,
 		},
+		PbsJobID: PbsJobIDResourceAttributeConfig{
+			Enabled: true,
+		},
 		RdmaWorkloadKind: RdmaWorkloadKindResourceAttributeConfig{
 			Enabled: true,
 		},
@@ -3557,7 +3828,22 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 		ServiceName: ServiceNameResourceAttributeConfig{
 			Enabled: true,
 		},
+		SlurmJobAccount: SlurmJobAccountResourceAttributeConfig{
+			Enabled: true,
+		},
+		SlurmJobArrayID: SlurmJobArrayIDResourceAttributeConfig{
+			Enabled: true,
+		},
 		SlurmJobID: SlurmJobIDResourceAttributeConfig{
+			Enabled: true,
+		},
+		SlurmJobPartition: SlurmJobPartitionResourceAttributeConfig{
+			Enabled: true,
+		},
+		UserID: UserIDResourceAttributeConfig{
+			Enabled: true,
+		},
+		UserName: UserNameResourceAttributeConfig{
 			Enabled: true,
 		},
 	}
@@ -3600,6 +3886,9 @@ func (rac *ResourceAttributesConfig) applyOverrideValues(res pcommon.Resource) {
 	if rac.K8sStatefulsetName.Enabled && rac.K8sStatefulsetName.OverrideValue != nil {
 		res.Attributes().PutStr("k8s.statefulset.name", *rac.K8sStatefulsetName.OverrideValue)
 	}
+	if rac.PbsJobID.Enabled && rac.PbsJobID.OverrideValue != nil {
+		res.Attributes().PutStr("pbs.job.id", *rac.PbsJobID.OverrideValue)
+	}
 	if rac.RdmaWorkloadKind.Enabled && rac.RdmaWorkloadKind.OverrideValue != nil {
 		res.Attributes().PutStr("rdma.workload.kind", *rac.RdmaWorkloadKind.OverrideValue)
 	}
@@ -3621,8 +3910,23 @@ func (rac *ResourceAttributesConfig) applyOverrideValues(res pcommon.Resource) {
 	if rac.ServiceName.Enabled && rac.ServiceName.OverrideValue != nil {
 		res.Attributes().PutStr("service.name", *rac.ServiceName.OverrideValue)
 	}
+	if rac.SlurmJobAccount.Enabled && rac.SlurmJobAccount.OverrideValue != nil {
+		res.Attributes().PutStr("slurm.job.account", *rac.SlurmJobAccount.OverrideValue)
+	}
+	if rac.SlurmJobArrayID.Enabled && rac.SlurmJobArrayID.OverrideValue != nil {
+		res.Attributes().PutStr("slurm.job.array_id", *rac.SlurmJobArrayID.OverrideValue)
+	}
 	if rac.SlurmJobID.Enabled && rac.SlurmJobID.OverrideValue != nil {
 		res.Attributes().PutStr("slurm.job.id", *rac.SlurmJobID.OverrideValue)
+	}
+	if rac.SlurmJobPartition.Enabled && rac.SlurmJobPartition.OverrideValue != nil {
+		res.Attributes().PutStr("slurm.job.partition", *rac.SlurmJobPartition.OverrideValue)
+	}
+	if rac.UserID.Enabled && rac.UserID.OverrideValue != nil {
+		res.Attributes().PutStr("user.id", *rac.UserID.OverrideValue)
+	}
+	if rac.UserName.Enabled && rac.UserName.OverrideValue != nil {
+		res.Attributes().PutStr("user.name", *rac.UserName.OverrideValue)
 	}
 }
 

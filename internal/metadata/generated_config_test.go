@@ -354,6 +354,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaWorkloadCounter: RdmaWorkloadCounterMetricConfig{
 						Enabled: true,
 					},
+					RdmaWorkloadIdleTime: RdmaWorkloadIdleTimeMetricConfig{
+						Enabled: true,
+					},
+					RdmaWorkloadImpairedTime: RdmaWorkloadImpairedTimeMetricConfig{
+						Enabled: true,
+					},
 					RdmaWorkloadIo: RdmaWorkloadIoMetricConfig{
 						Enabled: true,
 					},
@@ -379,6 +385,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					K8sPodName:                  K8sPodNameResourceAttributeConfig{Enabled: true},
 					K8sPodUID:                   K8sPodUIDResourceAttributeConfig{Enabled: true},
 					K8sStatefulsetName:          K8sStatefulsetNameResourceAttributeConfig{Enabled: true},
+					PbsJobID:                    PbsJobIDResourceAttributeConfig{Enabled: true},
 					RdmaWorkloadKind:            RdmaWorkloadKindResourceAttributeConfig{Enabled: true},
 					RdmaWorkloadName:            RdmaWorkloadNameResourceAttributeConfig{Enabled: true},
 					RdmaWorkloadOwnerAPIVersion: RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{Enabled: true},
@@ -386,7 +393,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaWorkloadOwnerName:       RdmaWorkloadOwnerNameResourceAttributeConfig{Enabled: true},
 					ServiceInstanceID:           ServiceInstanceIDResourceAttributeConfig{Enabled: true},
 					ServiceName:                 ServiceNameResourceAttributeConfig{Enabled: true},
+					SlurmJobAccount:             SlurmJobAccountResourceAttributeConfig{Enabled: true},
+					SlurmJobArrayID:             SlurmJobArrayIDResourceAttributeConfig{Enabled: true},
 					SlurmJobID:                  SlurmJobIDResourceAttributeConfig{Enabled: true},
+					SlurmJobPartition:           SlurmJobPartitionResourceAttributeConfig{Enabled: true},
+					UserID:                      UserIDResourceAttributeConfig{Enabled: true},
+					UserName:                    UserNameResourceAttributeConfig{Enabled: true},
 				},
 			},
 		},
@@ -721,6 +733,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaWorkloadCounter: RdmaWorkloadCounterMetricConfig{
 						Enabled: false,
 					},
+					RdmaWorkloadIdleTime: RdmaWorkloadIdleTimeMetricConfig{
+						Enabled: false,
+					},
+					RdmaWorkloadImpairedTime: RdmaWorkloadImpairedTimeMetricConfig{
+						Enabled: false,
+					},
 					RdmaWorkloadIo: RdmaWorkloadIoMetricConfig{
 						Enabled: false,
 					},
@@ -746,6 +764,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					K8sPodName:                  K8sPodNameResourceAttributeConfig{Enabled: false},
 					K8sPodUID:                   K8sPodUIDResourceAttributeConfig{Enabled: false},
 					K8sStatefulsetName:          K8sStatefulsetNameResourceAttributeConfig{Enabled: false},
+					PbsJobID:                    PbsJobIDResourceAttributeConfig{Enabled: false},
 					RdmaWorkloadKind:            RdmaWorkloadKindResourceAttributeConfig{Enabled: false},
 					RdmaWorkloadName:            RdmaWorkloadNameResourceAttributeConfig{Enabled: false},
 					RdmaWorkloadOwnerAPIVersion: RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{Enabled: false},
@@ -753,7 +772,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaWorkloadOwnerName:       RdmaWorkloadOwnerNameResourceAttributeConfig{Enabled: false},
 					ServiceInstanceID:           ServiceInstanceIDResourceAttributeConfig{Enabled: false},
 					ServiceName:                 ServiceNameResourceAttributeConfig{Enabled: false},
+					SlurmJobAccount:             SlurmJobAccountResourceAttributeConfig{Enabled: false},
+					SlurmJobArrayID:             SlurmJobArrayIDResourceAttributeConfig{Enabled: false},
 					SlurmJobID:                  SlurmJobIDResourceAttributeConfig{Enabled: false},
+					SlurmJobPartition:           SlurmJobPartitionResourceAttributeConfig{Enabled: false},
+					UserID:                      UserIDResourceAttributeConfig{Enabled: false},
+					UserName:                    UserNameResourceAttributeConfig{Enabled: false},
 				},
 			},
 		},
@@ -761,7 +785,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(NixlErrorsMetricConfig{}, NixlMemoryDeregisteredMetricConfig{}, NixlMemoryRegisteredMetricConfig{}, NixlTelemetryDroppedMetricConfig{}, NixlTelemetryOverflowsMetricConfig{}, NixlTransferDurationMetricConfig{}, NixlTransferIoMetricConfig{}, NixlTransferPostDurationMetricConfig{}, NixlTransferRecordsDroppedMetricConfig{}, NixlTransferRequestsMetricConfig{}, NixlTransferSizeMetricConfig{}, RdmaCounterSaturatedMetricConfig{}, RdmaDeviceInfoMetricConfig{}, RdmaDeviceMissingMetricConfig{}, RdmaDeviceObjectCountMetricConfig{}, RdmaDeviceReadErrorsMetricConfig{}, RdmaDeviceTrafficClassMetricConfig{}, RdmaDeviceVanishedMetricConfig{}, RdmaDriverCounterMetricConfig{}, RdmaDriverGaugeMetricConfig{}, RdmaDuplicateRequestMetricConfig{}, RdmaEthtoolCounterMetricConfig{}, RdmaExcessiveBufferOverrunErrorsMetricConfig{}, RdmaGlobalPauseFramesMetricConfig{}, RdmaGlobalPauseTimeMetricConfig{}, RdmaImpliedNakSeqErrMetricConfig{}, RdmaLinkDownedMetricConfig{}, RdmaLinkErrorRecoveryMetricConfig{}, RdmaLocalAckTimeoutErrMetricConfig{}, RdmaLocalLinkIntegrityErrorsMetricConfig{}, RdmaMulticastRcvPacketsMetricConfig{}, RdmaMulticastXmitPacketsMetricConfig{}, RdmaNpCnpSentMetricConfig{}, RdmaNpEcnMarkedRocePacketsMetricConfig{}, RdmaOutOfBufferMetricConfig{}, RdmaOutOfSequenceMetricConfig{}, RdmaPacketSeqErrMetricConfig{}, RdmaPcieErrorsMetricConfig{}, RdmaPcieLanesMetricConfig{}, RdmaPcieLanesLimitMetricConfig{}, RdmaPcieSpeedMetricConfig{}, RdmaPcieSpeedLimitMetricConfig{}, RdmaPfcDiscardsMetricConfig{}, RdmaPfcPauseFramesMetricConfig{}, RdmaPfcPauseTimeMetricConfig{}, RdmaPhyCorrectedBitsMetricConfig{}, RdmaPhyErrorsMetricConfig{}, RdmaPhyLinkDownsMetricConfig{}, RdmaPortErrorsMetricConfig{}, RdmaPortFaultMetricConfig{}, RdmaPortGidInfoMetricConfig{}, RdmaPortInfoMetricConfig{}, RdmaPortIoMetricConfig{}, RdmaPortPacketsMetricConfig{}, RdmaPortPhysicalStateMetricConfig{}, RdmaPortRetransmitsMetricConfig{}, RdmaPortSpeedMetricConfig{}, RdmaPortStateMetricConfig{}, RdmaPortStatusMetricConfig{}, RdmaPortTimeoutsMetricConfig{}, RdmaPortUpMetricConfig{}, RdmaPortRcvConstraintErrorsMetricConfig{}, RdmaPortRcvDataMetricConfig{}, RdmaPortRcvErrorsMetricConfig{}, RdmaPortRcvPacketsMetricConfig{}, RdmaPortRcvRemotePhysicalErrorsMetricConfig{}, RdmaPortRcvSwitchRelayErrorsMetricConfig{}, RdmaPortXmitConstraintErrorsMetricConfig{}, RdmaPortXmitDataMetricConfig{}, RdmaPortXmitDiscardsMetricConfig{}, RdmaPortXmitPacketsMetricConfig{}, RdmaPortXmitWaitMetricConfig{}, RdmaReqCqeErrorMetricConfig{}, RdmaReqCqeFlushErrorMetricConfig{}, RdmaReqRemoteAccessErrorsMetricConfig{}, RdmaReqRemoteInvalidRequestMetricConfig{}, RdmaReqRnrRetriesExceededMetricConfig{}, RdmaReqTransportRetriesExceededMetricConfig{}, RdmaRespCqeErrorMetricConfig{}, RdmaRespCqeFlushErrorMetricConfig{}, RdmaRespLocalLengthErrorMetricConfig{}, RdmaRespRemoteAccessErrorsMetricConfig{}, RdmaRnrNakRetryErrMetricConfig{}, RdmaRoceAdpRetransMetricConfig{}, RdmaRoceAdpRetransToMetricConfig{}, RdmaRoceSlowRestartMetricConfig{}, RdmaRoceSlowRestartCnpsMetricConfig{}, RdmaRoceSlowRestartTransMetricConfig{}, RdmaRpCnpHandledMetricConfig{}, RdmaRpCnpIgnoredMetricConfig{}, RdmaRxAtomicRequestsMetricConfig{}, RdmaRxDctConnectMetricConfig{}, RdmaRxIcrcEncapsulatedMetricConfig{}, RdmaRxReadRequestsMetricConfig{}, RdmaRxVportRdmaMulticastBytesMetricConfig{}, RdmaRxVportRdmaMulticastPacketsMetricConfig{}, RdmaRxVportRdmaUnicastBytesMetricConfig{}, RdmaRxVportRdmaUnicastPacketsMetricConfig{}, RdmaRxWriteRequestsMetricConfig{}, RdmaSourceUpMetricConfig{}, RdmaSymbolErrorMetricConfig{}, RdmaTxVportRdmaMulticastBytesMetricConfig{}, RdmaTxVportRdmaMulticastPacketsMetricConfig{}, RdmaTxVportRdmaUnicastBytesMetricConfig{}, RdmaTxVportRdmaUnicastPacketsMetricConfig{}, RdmaUnicastRcvPacketsMetricConfig{}, RdmaUnicastXmitPacketsMetricConfig{}, RdmaVl15DroppedMetricConfig{}, RdmaWorkloadCounterMetricConfig{}, RdmaWorkloadIoMetricConfig{}, RdmaWorkloadMemoryUsageMetricConfig{}, RdmaWorkloadObjectCountMetricConfig{}, RdmaWorkloadQueuePairCountMetricConfig{}, ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(NixlErrorsMetricConfig{}, NixlMemoryDeregisteredMetricConfig{}, NixlMemoryRegisteredMetricConfig{}, NixlTelemetryDroppedMetricConfig{}, NixlTelemetryOverflowsMetricConfig{}, NixlTransferDurationMetricConfig{}, NixlTransferIoMetricConfig{}, NixlTransferPostDurationMetricConfig{}, NixlTransferRecordsDroppedMetricConfig{}, NixlTransferRequestsMetricConfig{}, NixlTransferSizeMetricConfig{}, RdmaCounterSaturatedMetricConfig{}, RdmaDeviceInfoMetricConfig{}, RdmaDeviceMissingMetricConfig{}, RdmaDeviceObjectCountMetricConfig{}, RdmaDeviceReadErrorsMetricConfig{}, RdmaDeviceTrafficClassMetricConfig{}, RdmaDeviceVanishedMetricConfig{}, RdmaDriverCounterMetricConfig{}, RdmaDriverGaugeMetricConfig{}, RdmaDuplicateRequestMetricConfig{}, RdmaEthtoolCounterMetricConfig{}, RdmaExcessiveBufferOverrunErrorsMetricConfig{}, RdmaGlobalPauseFramesMetricConfig{}, RdmaGlobalPauseTimeMetricConfig{}, RdmaImpliedNakSeqErrMetricConfig{}, RdmaLinkDownedMetricConfig{}, RdmaLinkErrorRecoveryMetricConfig{}, RdmaLocalAckTimeoutErrMetricConfig{}, RdmaLocalLinkIntegrityErrorsMetricConfig{}, RdmaMulticastRcvPacketsMetricConfig{}, RdmaMulticastXmitPacketsMetricConfig{}, RdmaNpCnpSentMetricConfig{}, RdmaNpEcnMarkedRocePacketsMetricConfig{}, RdmaOutOfBufferMetricConfig{}, RdmaOutOfSequenceMetricConfig{}, RdmaPacketSeqErrMetricConfig{}, RdmaPcieErrorsMetricConfig{}, RdmaPcieLanesMetricConfig{}, RdmaPcieLanesLimitMetricConfig{}, RdmaPcieSpeedMetricConfig{}, RdmaPcieSpeedLimitMetricConfig{}, RdmaPfcDiscardsMetricConfig{}, RdmaPfcPauseFramesMetricConfig{}, RdmaPfcPauseTimeMetricConfig{}, RdmaPhyCorrectedBitsMetricConfig{}, RdmaPhyErrorsMetricConfig{}, RdmaPhyLinkDownsMetricConfig{}, RdmaPortErrorsMetricConfig{}, RdmaPortFaultMetricConfig{}, RdmaPortGidInfoMetricConfig{}, RdmaPortInfoMetricConfig{}, RdmaPortIoMetricConfig{}, RdmaPortPacketsMetricConfig{}, RdmaPortPhysicalStateMetricConfig{}, RdmaPortRetransmitsMetricConfig{}, RdmaPortSpeedMetricConfig{}, RdmaPortStateMetricConfig{}, RdmaPortStatusMetricConfig{}, RdmaPortTimeoutsMetricConfig{}, RdmaPortUpMetricConfig{}, RdmaPortRcvConstraintErrorsMetricConfig{}, RdmaPortRcvDataMetricConfig{}, RdmaPortRcvErrorsMetricConfig{}, RdmaPortRcvPacketsMetricConfig{}, RdmaPortRcvRemotePhysicalErrorsMetricConfig{}, RdmaPortRcvSwitchRelayErrorsMetricConfig{}, RdmaPortXmitConstraintErrorsMetricConfig{}, RdmaPortXmitDataMetricConfig{}, RdmaPortXmitDiscardsMetricConfig{}, RdmaPortXmitPacketsMetricConfig{}, RdmaPortXmitWaitMetricConfig{}, RdmaReqCqeErrorMetricConfig{}, RdmaReqCqeFlushErrorMetricConfig{}, RdmaReqRemoteAccessErrorsMetricConfig{}, RdmaReqRemoteInvalidRequestMetricConfig{}, RdmaReqRnrRetriesExceededMetricConfig{}, RdmaReqTransportRetriesExceededMetricConfig{}, RdmaRespCqeErrorMetricConfig{}, RdmaRespCqeFlushErrorMetricConfig{}, RdmaRespLocalLengthErrorMetricConfig{}, RdmaRespRemoteAccessErrorsMetricConfig{}, RdmaRnrNakRetryErrMetricConfig{}, RdmaRoceAdpRetransMetricConfig{}, RdmaRoceAdpRetransToMetricConfig{}, RdmaRoceSlowRestartMetricConfig{}, RdmaRoceSlowRestartCnpsMetricConfig{}, RdmaRoceSlowRestartTransMetricConfig{}, RdmaRpCnpHandledMetricConfig{}, RdmaRpCnpIgnoredMetricConfig{}, RdmaRxAtomicRequestsMetricConfig{}, RdmaRxDctConnectMetricConfig{}, RdmaRxIcrcEncapsulatedMetricConfig{}, RdmaRxReadRequestsMetricConfig{}, RdmaRxVportRdmaMulticastBytesMetricConfig{}, RdmaRxVportRdmaMulticastPacketsMetricConfig{}, RdmaRxVportRdmaUnicastBytesMetricConfig{}, RdmaRxVportRdmaUnicastPacketsMetricConfig{}, RdmaRxWriteRequestsMetricConfig{}, RdmaSourceUpMetricConfig{}, RdmaSymbolErrorMetricConfig{}, RdmaTxVportRdmaMulticastBytesMetricConfig{}, RdmaTxVportRdmaMulticastPacketsMetricConfig{}, RdmaTxVportRdmaUnicastBytesMetricConfig{}, RdmaTxVportRdmaUnicastPacketsMetricConfig{}, RdmaUnicastRcvPacketsMetricConfig{}, RdmaUnicastXmitPacketsMetricConfig{}, RdmaVl15DroppedMetricConfig{}, RdmaWorkloadCounterMetricConfig{}, RdmaWorkloadIdleTimeMetricConfig{}, RdmaWorkloadImpairedTimeMetricConfig{}, RdmaWorkloadIoMetricConfig{}, RdmaWorkloadMemoryUsageMetricConfig{}, RdmaWorkloadObjectCountMetricConfig{}, RdmaWorkloadQueuePairCountMetricConfig{}, ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, PbsJobIDResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobAccountResourceAttributeConfig{}, SlurmJobArrayIDResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}, SlurmJobPartitionResourceAttributeConfig{}, UserIDResourceAttributeConfig{}, UserNameResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -810,6 +834,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 				K8sPodName:                  K8sPodNameResourceAttributeConfig{Enabled: true},
 				K8sPodUID:                   K8sPodUIDResourceAttributeConfig{Enabled: true},
 				K8sStatefulsetName:          K8sStatefulsetNameResourceAttributeConfig{Enabled: true},
+				PbsJobID:                    PbsJobIDResourceAttributeConfig{Enabled: true},
 				RdmaWorkloadKind:            RdmaWorkloadKindResourceAttributeConfig{Enabled: true},
 				RdmaWorkloadName:            RdmaWorkloadNameResourceAttributeConfig{Enabled: true},
 				RdmaWorkloadOwnerAPIVersion: RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{Enabled: true},
@@ -817,7 +842,12 @@ func TestResourceAttributesConfig(t *testing.T) {
 				RdmaWorkloadOwnerName:       RdmaWorkloadOwnerNameResourceAttributeConfig{Enabled: true},
 				ServiceInstanceID:           ServiceInstanceIDResourceAttributeConfig{Enabled: true},
 				ServiceName:                 ServiceNameResourceAttributeConfig{Enabled: true},
+				SlurmJobAccount:             SlurmJobAccountResourceAttributeConfig{Enabled: true},
+				SlurmJobArrayID:             SlurmJobArrayIDResourceAttributeConfig{Enabled: true},
 				SlurmJobID:                  SlurmJobIDResourceAttributeConfig{Enabled: true},
+				SlurmJobPartition:           SlurmJobPartitionResourceAttributeConfig{Enabled: true},
+				UserID:                      UserIDResourceAttributeConfig{Enabled: true},
+				UserName:                    UserNameResourceAttributeConfig{Enabled: true},
 			},
 		},
 		{
@@ -834,6 +864,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 				K8sPodName:                  K8sPodNameResourceAttributeConfig{Enabled: false},
 				K8sPodUID:                   K8sPodUIDResourceAttributeConfig{Enabled: false},
 				K8sStatefulsetName:          K8sStatefulsetNameResourceAttributeConfig{Enabled: false},
+				PbsJobID:                    PbsJobIDResourceAttributeConfig{Enabled: false},
 				RdmaWorkloadKind:            RdmaWorkloadKindResourceAttributeConfig{Enabled: false},
 				RdmaWorkloadName:            RdmaWorkloadNameResourceAttributeConfig{Enabled: false},
 				RdmaWorkloadOwnerAPIVersion: RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{Enabled: false},
@@ -841,14 +872,19 @@ func TestResourceAttributesConfig(t *testing.T) {
 				RdmaWorkloadOwnerName:       RdmaWorkloadOwnerNameResourceAttributeConfig{Enabled: false},
 				ServiceInstanceID:           ServiceInstanceIDResourceAttributeConfig{Enabled: false},
 				ServiceName:                 ServiceNameResourceAttributeConfig{Enabled: false},
+				SlurmJobAccount:             SlurmJobAccountResourceAttributeConfig{Enabled: false},
+				SlurmJobArrayID:             SlurmJobArrayIDResourceAttributeConfig{Enabled: false},
 				SlurmJobID:                  SlurmJobIDResourceAttributeConfig{Enabled: false},
+				SlurmJobPartition:           SlurmJobPartitionResourceAttributeConfig{Enabled: false},
+				UserID:                      UserIDResourceAttributeConfig{Enabled: false},
+				UserName:                    UserNameResourceAttributeConfig{Enabled: false},
 			},
 		},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadResourceAttributesConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, PbsJobIDResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobAccountResourceAttributeConfig{}, SlurmJobArrayIDResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}, SlurmJobPartitionResourceAttributeConfig{}, UserIDResourceAttributeConfig{}, UserNameResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -867,6 +903,7 @@ func TestResourceAttributesOverrideConfig(t *testing.T) {
 	assert.NotNil(t, cfg.K8sPodName.OverrideValue, "override_value should be set for k8s.pod.name")
 	assert.NotNil(t, cfg.K8sPodUID.OverrideValue, "override_value should be set for k8s.pod.uid")
 	assert.NotNil(t, cfg.K8sStatefulsetName.OverrideValue, "override_value should be set for k8s.statefulset.name")
+	assert.NotNil(t, cfg.PbsJobID.OverrideValue, "override_value should be set for pbs.job.id")
 	assert.NotNil(t, cfg.RdmaWorkloadKind.OverrideValue, "override_value should be set for rdma.workload.kind")
 	assert.NotNil(t, cfg.RdmaWorkloadName.OverrideValue, "override_value should be set for rdma.workload.name")
 	assert.NotNil(t, cfg.RdmaWorkloadOwnerAPIVersion.OverrideValue, "override_value should be set for rdma.workload.owner.api_version")
@@ -874,7 +911,12 @@ func TestResourceAttributesOverrideConfig(t *testing.T) {
 	assert.NotNil(t, cfg.RdmaWorkloadOwnerName.OverrideValue, "override_value should be set for rdma.workload.owner.name")
 	assert.NotNil(t, cfg.ServiceInstanceID.OverrideValue, "override_value should be set for service.instance.id")
 	assert.NotNil(t, cfg.ServiceName.OverrideValue, "override_value should be set for service.name")
+	assert.NotNil(t, cfg.SlurmJobAccount.OverrideValue, "override_value should be set for slurm.job.account")
+	assert.NotNil(t, cfg.SlurmJobArrayID.OverrideValue, "override_value should be set for slurm.job.array_id")
 	assert.NotNil(t, cfg.SlurmJobID.OverrideValue, "override_value should be set for slurm.job.id")
+	assert.NotNil(t, cfg.SlurmJobPartition.OverrideValue, "override_value should be set for slurm.job.partition")
+	assert.NotNil(t, cfg.UserID.OverrideValue, "override_value should be set for user.id")
+	assert.NotNil(t, cfg.UserName.OverrideValue, "override_value should be set for user.name")
 }
 
 func loadResourceAttributesConfig(t *testing.T, name string) ResourceAttributesConfig {

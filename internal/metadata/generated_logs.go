@@ -81,7 +81,7 @@ type eventRdmaCounterSaturated struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaCounterSaturated) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaCounterSaturated) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -97,6 +97,7 @@ func (e *eventRdmaCounterSaturated) recordEvent(ctx context.Context, timestamp p
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.counter.name", rdmaCounterNameAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -120,7 +121,7 @@ type eventRdmaDeviceAdded struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaDeviceAdded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaDeviceAdded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -134,6 +135,7 @@ func (e *eventRdmaDeviceAdded) recordEvent(ctx context.Context, timestamp pcommo
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -157,7 +159,7 @@ type eventRdmaDeviceRemoved struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaDeviceRemoved) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaDeviceRemoved) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -171,6 +173,7 @@ func (e *eventRdmaDeviceRemoved) recordEvent(ctx context.Context, timestamp pcom
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -194,7 +197,7 @@ type eventRdmaPortBounced struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortBounced) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortBounced) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -209,6 +212,7 @@ func (e *eventRdmaPortBounced) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -232,7 +236,7 @@ type eventRdmaPortCongested struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -248,6 +252,7 @@ func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -271,7 +276,7 @@ type eventRdmaPortDegraded struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -287,6 +292,7 @@ func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcomm
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -310,7 +316,7 @@ type eventRdmaPortDown struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -326,6 +332,7 @@ func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.T
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -349,7 +356,7 @@ type eventRdmaPortFailing struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -365,6 +372,7 @@ func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -388,7 +396,7 @@ type eventRdmaPortFlapping struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -404,6 +412,7 @@ func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcomm
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -427,7 +436,7 @@ type eventRdmaPortMismatched struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -443,6 +452,7 @@ func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pco
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -466,7 +476,7 @@ type eventRdmaPortRecovered struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -483,6 +493,7 @@ func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -501,12 +512,53 @@ func newEventRdmaPortRecovered(cfg EventConfig) eventRdmaPortRecovered {
 	return e
 }
 
+type eventRdmaPortStalled struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaPortStalled) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any, rdmaPeersAttributeValue []any) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.port.stalled")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.peers").FromRaw(rdmaPeersAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaPortStalled) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaPortStalled(cfg EventConfig) eventRdmaPortStalled {
+	e := eventRdmaPortStalled{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventRdmaPortUnresponsive struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -522,6 +574,7 @@ func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp p
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -545,7 +598,7 @@ type eventRdmaPortUp struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
+func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
 	if !e.config.Enabled {
 		return
 	}
@@ -561,6 +614,7 @@ func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Tim
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
 }
 
@@ -600,6 +654,7 @@ type LogsBuilder struct {
 	eventRdmaPortFlapping          eventRdmaPortFlapping
 	eventRdmaPortMismatched        eventRdmaPortMismatched
 	eventRdmaPortRecovered         eventRdmaPortRecovered
+	eventRdmaPortStalled           eventRdmaPortStalled
 	eventRdmaPortUnresponsive      eventRdmaPortUnresponsive
 	eventRdmaPortUp                eventRdmaPortUp
 }
@@ -627,6 +682,7 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		eventRdmaPortFlapping:          newEventRdmaPortFlapping(lbc.Events.RdmaPortFlapping),
 		eventRdmaPortMismatched:        newEventRdmaPortMismatched(lbc.Events.RdmaPortMismatched),
 		eventRdmaPortRecovered:         newEventRdmaPortRecovered(lbc.Events.RdmaPortRecovered),
+		eventRdmaPortStalled:           newEventRdmaPortStalled(lbc.Events.RdmaPortStalled),
 		eventRdmaPortUnresponsive:      newEventRdmaPortUnresponsive(lbc.Events.RdmaPortUnresponsive),
 		eventRdmaPortUp:                newEventRdmaPortUp(lbc.Events.RdmaPortUp),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
@@ -698,6 +754,12 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 	if lbc.ResourceAttributes.K8sStatefulsetName.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["k8s.statefulset.name"] = filter.CreateFilter(lbc.ResourceAttributes.K8sStatefulsetName.EventsExclude)
 	}
+	if lbc.ResourceAttributes.PbsJobID.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["pbs.job.id"] = filter.CreateFilter(lbc.ResourceAttributes.PbsJobID.EventsInclude)
+	}
+	if lbc.ResourceAttributes.PbsJobID.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["pbs.job.id"] = filter.CreateFilter(lbc.ResourceAttributes.PbsJobID.EventsExclude)
+	}
 	if lbc.ResourceAttributes.RdmaWorkloadKind.EventsInclude != nil {
 		lb.resourceAttributeIncludeFilter["rdma.workload.kind"] = filter.CreateFilter(lbc.ResourceAttributes.RdmaWorkloadKind.EventsInclude)
 	}
@@ -740,11 +802,41 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 	if lbc.ResourceAttributes.ServiceName.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["service.name"] = filter.CreateFilter(lbc.ResourceAttributes.ServiceName.EventsExclude)
 	}
+	if lbc.ResourceAttributes.SlurmJobAccount.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["slurm.job.account"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobAccount.EventsInclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobAccount.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["slurm.job.account"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobAccount.EventsExclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobArrayID.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["slurm.job.array_id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobArrayID.EventsInclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobArrayID.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["slurm.job.array_id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobArrayID.EventsExclude)
+	}
 	if lbc.ResourceAttributes.SlurmJobID.EventsInclude != nil {
 		lb.resourceAttributeIncludeFilter["slurm.job.id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobID.EventsInclude)
 	}
 	if lbc.ResourceAttributes.SlurmJobID.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["slurm.job.id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobID.EventsExclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobPartition.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["slurm.job.partition"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobPartition.EventsInclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobPartition.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["slurm.job.partition"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobPartition.EventsExclude)
+	}
+	if lbc.ResourceAttributes.UserID.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["user.id"] = filter.CreateFilter(lbc.ResourceAttributes.UserID.EventsInclude)
+	}
+	if lbc.ResourceAttributes.UserID.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["user.id"] = filter.CreateFilter(lbc.ResourceAttributes.UserID.EventsExclude)
+	}
+	if lbc.ResourceAttributes.UserName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["user.name"] = filter.CreateFilter(lbc.ResourceAttributes.UserName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.UserName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["user.name"] = filter.CreateFilter(lbc.ResourceAttributes.UserName.EventsExclude)
 	}
 
 	return lb
@@ -801,6 +893,7 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	lb.eventRdmaPortFlapping.emit(ils.LogRecords())
 	lb.eventRdmaPortMismatched.emit(ils.LogRecords())
 	lb.eventRdmaPortRecovered.emit(ils.LogRecords())
+	lb.eventRdmaPortStalled.emit(ils.LogRecords())
 	lb.eventRdmaPortUnresponsive.emit(ils.LogRecords())
 	lb.eventRdmaPortUp.emit(ils.LogRecords())
 
@@ -845,66 +938,71 @@ func (lb *LogsBuilder) RecordNixlTransferEvent(ctx context.Context, timestamp pc
 }
 
 // RecordRdmaCounterSaturatedEvent adds a log record of rdma.counter.saturated event.
-func (lb *LogsBuilder) RecordRdmaCounterSaturatedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaCounterSaturated.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaCounterNameAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaCounterSaturatedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaCounterSaturated.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaCounterNameAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaDeviceAddedEvent adds a log record of rdma.device.added event.
-func (lb *LogsBuilder) RecordRdmaDeviceAddedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaDeviceAdded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaDeviceAddedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaDeviceAdded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaDeviceRemovedEvent adds a log record of rdma.device.removed event.
-func (lb *LogsBuilder) RecordRdmaDeviceRemovedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaDeviceRemoved.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaDeviceRemovedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaDeviceRemoved.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortBouncedEvent adds a log record of rdma.port.bounced event.
-func (lb *LogsBuilder) RecordRdmaPortBouncedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortBounced.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortBouncedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortBounced.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortCongestedEvent adds a log record of rdma.port.congested event.
-func (lb *LogsBuilder) RecordRdmaPortCongestedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortCongested.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortCongestedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortCongested.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortDegradedEvent adds a log record of rdma.port.degraded event.
-func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortDownEvent adds a log record of rdma.port.down event.
-func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortFailingEvent adds a log record of rdma.port.failing event.
-func (lb *LogsBuilder) RecordRdmaPortFailingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortFailing.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortFailingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortFailing.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortFlappingEvent adds a log record of rdma.port.flapping event.
-func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortMismatchedEvent adds a log record of rdma.port.mismatched event.
-func (lb *LogsBuilder) RecordRdmaPortMismatchedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortMismatched.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortMismatchedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortMismatched.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortRecoveredEvent adds a log record of rdma.port.recovered event.
-func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+}
+
+// RecordRdmaPortStalledEvent adds a log record of rdma.port.stalled event.
+func (lb *LogsBuilder) RecordRdmaPortStalledEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any, rdmaPeersAttributeValue []any) {
+	lb.eventRdmaPortStalled.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue, rdmaPeersAttributeValue)
 }
 
 // RecordRdmaPortUnresponsiveEvent adds a log record of rdma.port.unresponsive event.
-func (lb *LogsBuilder) RecordRdmaPortUnresponsiveEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortUnresponsive.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortUnresponsiveEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortUnresponsive.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }
 
 // RecordRdmaPortUpEvent adds a log record of rdma.port.up event.
-func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any) {
-	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
 }

@@ -41,6 +41,7 @@ func TestLogsBuilderAppendLogRecord(t *testing.T) {
 	rb.SetK8sPodName("k8s.pod.name-val")
 	rb.SetK8sPodUID("k8s.pod.uid-val")
 	rb.SetK8sStatefulsetName("k8s.statefulset.name-val")
+	rb.SetPbsJobID("pbs.job.id-val")
 	rb.SetRdmaWorkloadKind("rdma.workload.kind-val")
 	rb.SetRdmaWorkloadName("rdma.workload.name-val")
 	rb.SetRdmaWorkloadOwnerAPIVersion("rdma.workload.owner.api_version-val")
@@ -48,7 +49,12 @@ func TestLogsBuilderAppendLogRecord(t *testing.T) {
 	rb.SetRdmaWorkloadOwnerName("rdma.workload.owner.name-val")
 	rb.SetServiceInstanceID("service.instance.id-val")
 	rb.SetServiceName("service.name-val")
+	rb.SetSlurmJobAccount("slurm.job.account-val")
+	rb.SetSlurmJobArrayID("slurm.job.array_id-val")
 	rb.SetSlurmJobID("slurm.job.id-val")
+	rb.SetSlurmJobPartition("slurm.job.partition-val")
+	rb.SetUserID("user.id-val")
+	rb.SetUserName("user.name-val")
 	res := rb.Emit()
 
 	// append the first log record
@@ -149,43 +155,46 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordNixlTransferEvent(ctx, timestamp, "nixl.agent.name-val", AttributeNixlOperationRead, 19, 22.100000, WithNixlTransferPostDurationEventAttribute(27.100000), WithNixlTransferStartTimeEventAttribute("nixl.transfer.start_time-val"))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaCounterSaturatedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.counter.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaCounterSaturatedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.counter.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaDeviceAddedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaDeviceAddedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaDeviceRemovedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaDeviceRemovedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortBouncedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortBouncedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortCongestedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortCongestedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortFailingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortFailingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortMismatchedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortMismatchedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortUnresponsiveEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortStalledEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, []any{"rdma.peers-item1", "rdma.peers-item2"})
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"})
+			lb.RecordRdmaPortUnresponsiveEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
 
 			rb := lb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
@@ -199,6 +208,7 @@ func TestLogsBuilder(t *testing.T) {
 			rb.SetK8sPodName("k8s.pod.name-val")
 			rb.SetK8sPodUID("k8s.pod.uid-val")
 			rb.SetK8sStatefulsetName("k8s.statefulset.name-val")
+			rb.SetPbsJobID("pbs.job.id-val")
 			rb.SetRdmaWorkloadKind("rdma.workload.kind-val")
 			rb.SetRdmaWorkloadName("rdma.workload.name-val")
 			rb.SetRdmaWorkloadOwnerAPIVersion("rdma.workload.owner.api_version-val")
@@ -206,7 +216,12 @@ func TestLogsBuilder(t *testing.T) {
 			rb.SetRdmaWorkloadOwnerName("rdma.workload.owner.name-val")
 			rb.SetServiceInstanceID("service.instance.id-val")
 			rb.SetServiceName("service.name-val")
+			rb.SetSlurmJobAccount("slurm.job.account-val")
+			rb.SetSlurmJobArrayID("slurm.job.array_id-val")
 			rb.SetSlurmJobID("slurm.job.id-val")
+			rb.SetSlurmJobPartition("slurm.job.partition-val")
+			rb.SetUserID("user.id-val")
+			rb.SetUserName("user.name-val")
 			res := rb.Emit()
 			logs := lb.Emit(WithLogsResource(res))
 
@@ -273,6 +288,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.device.added":
 					assert.False(t, validatedEvents["rdma.device.added"], "Found a duplicate in the events slice: rdma.device.added")
 					validatedEvents["rdma.device.added"] = true
@@ -286,6 +304,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.device.removed":
 					assert.False(t, validatedEvents["rdma.device.removed"], "Found a duplicate in the events slice: rdma.device.removed")
 					validatedEvents["rdma.device.removed"] = true
@@ -299,6 +320,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.bounced":
 					assert.False(t, validatedEvents["rdma.port.bounced"], "Found a duplicate in the events slice: rdma.port.bounced")
 					validatedEvents["rdma.port.bounced"] = true
@@ -315,6 +339,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.congested":
 					assert.False(t, validatedEvents["rdma.port.congested"], "Found a duplicate in the events slice: rdma.port.congested")
 					validatedEvents["rdma.port.congested"] = true
@@ -334,6 +361,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.degraded":
 					assert.False(t, validatedEvents["rdma.port.degraded"], "Found a duplicate in the events slice: rdma.port.degraded")
 					validatedEvents["rdma.port.degraded"] = true
@@ -353,6 +383,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.down":
 					assert.False(t, validatedEvents["rdma.port.down"], "Found a duplicate in the events slice: rdma.port.down")
 					validatedEvents["rdma.port.down"] = true
@@ -372,6 +405,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.failing":
 					assert.False(t, validatedEvents["rdma.port.failing"], "Found a duplicate in the events slice: rdma.port.failing")
 					validatedEvents["rdma.port.failing"] = true
@@ -391,6 +427,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.flapping":
 					assert.False(t, validatedEvents["rdma.port.flapping"], "Found a duplicate in the events slice: rdma.port.flapping")
 					validatedEvents["rdma.port.flapping"] = true
@@ -410,6 +449,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.mismatched":
 					assert.False(t, validatedEvents["rdma.port.mismatched"], "Found a duplicate in the events slice: rdma.port.mismatched")
 					validatedEvents["rdma.port.mismatched"] = true
@@ -429,6 +471,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.recovered":
 					assert.False(t, validatedEvents["rdma.port.recovered"], "Found a duplicate in the events slice: rdma.port.recovered")
 					validatedEvents["rdma.port.recovered"] = true
@@ -451,6 +496,34 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.port.stalled":
+					assert.False(t, validatedEvents["rdma.port.stalled"], "Found a duplicate in the events slice: rdma.port.stalled")
+					validatedEvents["rdma.port.stalled"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.peers")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.peers-item1", "rdma.peers-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.unresponsive":
 					assert.False(t, validatedEvents["rdma.port.unresponsive"], "Found a duplicate in the events slice: rdma.port.unresponsive")
 					validatedEvents["rdma.port.unresponsive"] = true
@@ -470,6 +543,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.port.up":
 					assert.False(t, validatedEvents["rdma.port.up"], "Found a duplicate in the events slice: rdma.port.up")
 					validatedEvents["rdma.port.up"] = true
@@ -489,6 +565,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				}
 			}
 		})

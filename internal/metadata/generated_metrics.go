@@ -81,6 +81,7 @@ const (
 	AttributeRdmaPortConditionUnresponsive
 	AttributeRdmaPortConditionFailing
 	AttributeRdmaPortConditionCongested
+	AttributeRdmaPortConditionStalled
 	AttributeRdmaPortConditionMismatched
 )
 
@@ -99,6 +100,8 @@ func (av AttributeRdmaPortCondition) String() string {
 		return "failing"
 	case AttributeRdmaPortConditionCongested:
 		return "congested"
+	case AttributeRdmaPortConditionStalled:
+		return "stalled"
 	case AttributeRdmaPortConditionMismatched:
 		return "mismatched"
 	}
@@ -113,6 +116,7 @@ var MapAttributeRdmaPortCondition = map[string]AttributeRdmaPortCondition{
 	"unresponsive": AttributeRdmaPortConditionUnresponsive,
 	"failing":      AttributeRdmaPortConditionFailing,
 	"congested":    AttributeRdmaPortConditionCongested,
+	"stalled":      AttributeRdmaPortConditionStalled,
 	"mismatched":   AttributeRdmaPortConditionMismatched,
 }
 
@@ -552,6 +556,13 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.workload.counter",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.counter.name"},
 	},
+	RdmaWorkloadIdleTime: metricInfo{
+		Name: "rdma.workload.idle.time",
+	},
+	RdmaWorkloadImpairedTime: metricInfo{
+		Name:       "rdma.workload.impaired.time",
+		Attributes: []string{"rdma.port.condition"},
+	},
 	RdmaWorkloadIo: metricInfo{
 		Name:       "rdma.workload.io",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.io.direction"},
@@ -680,6 +691,8 @@ type metricsInfo struct {
 	RdmaUnicastXmitPackets           metricInfo
 	RdmaVl15Dropped                  metricInfo
 	RdmaWorkloadCounter              metricInfo
+	RdmaWorkloadIdleTime             metricInfo
+	RdmaWorkloadImpairedTime         metricInfo
 	RdmaWorkloadIo                   metricInfo
 	RdmaWorkloadMemoryUsage          metricInfo
 	RdmaWorkloadObjectCount          metricInfo
@@ -6783,6 +6796,110 @@ func newMetricRdmaWorkloadCounter(cfg RdmaWorkloadCounterMetricConfig) metricRdm
 	return m
 }
 
+type metricRdmaWorkloadIdleTime struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   RdmaWorkloadIdleTimeMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills rdma.workload.idle.time metric with initial data.
+func (m *metricRdmaWorkloadIdleTime) init() {
+	m.data.SetName("rdma.workload.idle.time")
+	m.data.SetDescription("Time since the workload last moved data, or since the receiver first saw it. It is absent where that cannot be known.")
+	m.data.SetUnit("s")
+	m.data.SetEmptyGauge()
+}
+
+func (m *metricRdmaWorkloadIdleTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaWorkloadIdleTime) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaWorkloadIdleTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaWorkloadIdleTime(cfg RdmaWorkloadIdleTimeMetricConfig) metricRdmaWorkloadIdleTime {
+	m := metricRdmaWorkloadIdleTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaWorkloadImpairedTime struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   RdmaWorkloadImpairedTimeMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills rdma.workload.impaired.time metric with initial data.
+func (m *metricRdmaWorkloadImpairedTime) init() {
+	m.data.SetName("rdma.workload.impaired.time")
+	m.data.SetDescription("Time that the workload has spent on ports in a bad condition. Each moment counts once, for the gravest condition.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaWorkloadImpairedTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, rdmaPortConditionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaWorkloadImpairedTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaWorkloadImpairedTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaWorkloadImpairedTime(cfg RdmaWorkloadImpairedTimeMetricConfig) metricRdmaWorkloadImpairedTime {
+	m := metricRdmaWorkloadImpairedTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricRdmaWorkloadIo struct {
 	data     pmetric.Metric             // data buffer for generated metric.
 	config   RdmaWorkloadIoMetricConfig // metric config provided by user.
@@ -7117,6 +7234,8 @@ type MetricsBuilder struct {
 	metricRdmaUnicastXmitPackets           metricRdmaUnicastXmitPackets
 	metricRdmaVl15Dropped                  metricRdmaVl15Dropped
 	metricRdmaWorkloadCounter              metricRdmaWorkloadCounter
+	metricRdmaWorkloadIdleTime             metricRdmaWorkloadIdleTime
+	metricRdmaWorkloadImpairedTime         metricRdmaWorkloadImpairedTime
 	metricRdmaWorkloadIo                   metricRdmaWorkloadIo
 	metricRdmaWorkloadMemoryUsage          metricRdmaWorkloadMemoryUsage
 	metricRdmaWorkloadObjectCount          metricRdmaWorkloadObjectCount
@@ -7255,6 +7374,8 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaUnicastXmitPackets:           newMetricRdmaUnicastXmitPackets(mbc.Metrics.RdmaUnicastXmitPackets),
 		metricRdmaVl15Dropped:                  newMetricRdmaVl15Dropped(mbc.Metrics.RdmaVl15Dropped),
 		metricRdmaWorkloadCounter:              newMetricRdmaWorkloadCounter(mbc.Metrics.RdmaWorkloadCounter),
+		metricRdmaWorkloadIdleTime:             newMetricRdmaWorkloadIdleTime(mbc.Metrics.RdmaWorkloadIdleTime),
+		metricRdmaWorkloadImpairedTime:         newMetricRdmaWorkloadImpairedTime(mbc.Metrics.RdmaWorkloadImpairedTime),
 		metricRdmaWorkloadIo:                   newMetricRdmaWorkloadIo(mbc.Metrics.RdmaWorkloadIo),
 		metricRdmaWorkloadMemoryUsage:          newMetricRdmaWorkloadMemoryUsage(mbc.Metrics.RdmaWorkloadMemoryUsage),
 		metricRdmaWorkloadObjectCount:          newMetricRdmaWorkloadObjectCount(mbc.Metrics.RdmaWorkloadObjectCount),
@@ -7328,6 +7449,12 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	if mbc.ResourceAttributes.K8sStatefulsetName.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["k8s.statefulset.name"] = filter.CreateFilter(mbc.ResourceAttributes.K8sStatefulsetName.MetricsExclude)
 	}
+	if mbc.ResourceAttributes.PbsJobID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["pbs.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.PbsJobID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.PbsJobID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["pbs.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.PbsJobID.MetricsExclude)
+	}
 	if mbc.ResourceAttributes.RdmaWorkloadKind.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["rdma.workload.kind"] = filter.CreateFilter(mbc.ResourceAttributes.RdmaWorkloadKind.MetricsInclude)
 	}
@@ -7370,11 +7497,41 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	if mbc.ResourceAttributes.ServiceName.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["service.name"] = filter.CreateFilter(mbc.ResourceAttributes.ServiceName.MetricsExclude)
 	}
+	if mbc.ResourceAttributes.SlurmJobAccount.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.job.account"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobAccount.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobAccount.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.job.account"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobAccount.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobArrayID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.job.array_id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobArrayID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobArrayID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.job.array_id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobArrayID.MetricsExclude)
+	}
 	if mbc.ResourceAttributes.SlurmJobID.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["slurm.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobID.MetricsInclude)
 	}
 	if mbc.ResourceAttributes.SlurmJobID.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["slurm.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobID.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobPartition.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.job.partition"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobPartition.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobPartition.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.job.partition"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobPartition.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.UserID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["user.id"] = filter.CreateFilter(mbc.ResourceAttributes.UserID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.UserID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["user.id"] = filter.CreateFilter(mbc.ResourceAttributes.UserID.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.UserName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["user.name"] = filter.CreateFilter(mbc.ResourceAttributes.UserName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.UserName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["user.name"] = filter.CreateFilter(mbc.ResourceAttributes.UserName.MetricsExclude)
 	}
 
 	for _, op := range options {
@@ -7554,6 +7711,8 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaUnicastXmitPackets.emit(ils.Metrics())
 	mb.metricRdmaVl15Dropped.emit(ils.Metrics())
 	mb.metricRdmaWorkloadCounter.emit(ils.Metrics())
+	mb.metricRdmaWorkloadIdleTime.emit(ils.Metrics())
+	mb.metricRdmaWorkloadImpairedTime.emit(ils.Metrics())
 	mb.metricRdmaWorkloadIo.emit(ils.Metrics())
 	mb.metricRdmaWorkloadMemoryUsage.emit(ils.Metrics())
 	mb.metricRdmaWorkloadObjectCount.emit(ils.Metrics())
@@ -8132,6 +8291,16 @@ func (mb *MetricsBuilder) RecordRdmaVl15DroppedDataPoint(ts pcommon.Timestamp, v
 // RecordRdmaWorkloadCounterDataPoint adds a data point to rdma.workload.counter metric.
 func (mb *MetricsBuilder) RecordRdmaWorkloadCounterDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string) {
 	mb.metricRdmaWorkloadCounter.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaCounterNameAttributeValue)
+}
+
+// RecordRdmaWorkloadIdleTimeDataPoint adds a data point to rdma.workload.idle.time metric.
+func (mb *MetricsBuilder) RecordRdmaWorkloadIdleTimeDataPoint(ts pcommon.Timestamp, val float64) {
+	mb.metricRdmaWorkloadIdleTime.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordRdmaWorkloadImpairedTimeDataPoint adds a data point to rdma.workload.impaired.time metric.
+func (mb *MetricsBuilder) RecordRdmaWorkloadImpairedTimeDataPoint(ts pcommon.Timestamp, val float64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition) {
+	mb.metricRdmaWorkloadImpairedTime.recordDataPoint(mb.startTime, ts, val, rdmaPortConditionAttributeValue.String())
 }
 
 // RecordRdmaWorkloadIoDataPoint adds a data point to rdma.workload.io metric.

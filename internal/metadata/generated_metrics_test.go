@@ -395,6 +395,12 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaWorkloadCounterDataPoint(ts, 1, "rdma.device.name-val", 16, "rdma.counter.name-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaWorkloadIdleTimeDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaWorkloadImpairedTimeDataPoint(ts, 1, AttributeRdmaPortConditionDown)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaWorkloadIoDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeNetworkIoDirectionReceive)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -418,6 +424,7 @@ func TestMetricsBuilder(t *testing.T) {
 			rb.SetK8sPodName("k8s.pod.name-val")
 			rb.SetK8sPodUID("k8s.pod.uid-val")
 			rb.SetK8sStatefulsetName("k8s.statefulset.name-val")
+			rb.SetPbsJobID("pbs.job.id-val")
 			rb.SetRdmaWorkloadKind("rdma.workload.kind-val")
 			rb.SetRdmaWorkloadName("rdma.workload.name-val")
 			rb.SetRdmaWorkloadOwnerAPIVersion("rdma.workload.owner.api_version-val")
@@ -425,7 +432,12 @@ func TestMetricsBuilder(t *testing.T) {
 			rb.SetRdmaWorkloadOwnerName("rdma.workload.owner.name-val")
 			rb.SetServiceInstanceID("service.instance.id-val")
 			rb.SetServiceName("service.name-val")
+			rb.SetSlurmJobAccount("slurm.job.account-val")
+			rb.SetSlurmJobArrayID("slurm.job.array_id-val")
 			rb.SetSlurmJobID("slurm.job.id-val")
+			rb.SetSlurmJobPartition("slurm.job.partition-val")
+			rb.SetUserID("user.id-val")
+			rb.SetUserName("user.name-val")
 			res := rb.Emit()
 			metrics := mb.Emit(WithResource(res))
 
@@ -2720,6 +2732,35 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaCounterNameAttrVal, ok := dp.Attributes().Get("rdma.counter.name")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.counter.name-val", rdmaCounterNameAttrVal.Str())
+				case "rdma.workload.idle.time":
+					assert.False(t, validatedMetrics["rdma.workload.idle.time"], "Found a duplicate in the metrics slice: rdma.workload.idle.time")
+					validatedMetrics["rdma.workload.idle.time"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Time since the workload last moved data, or since the receiver first saw it. It is absent where that cannot be known.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+				case "rdma.workload.impaired.time":
+					assert.False(t, validatedMetrics["rdma.workload.impaired.time"], "Found a duplicate in the metrics slice: rdma.workload.impaired.time")
+					validatedMetrics["rdma.workload.impaired.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time that the workload has spent on ports in a bad condition. Each moment counts once, for the gravest condition.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					rdmaPortConditionAttrVal, ok := dp.Attributes().Get("rdma.port.condition")
+					assert.True(t, ok)
+					assert.Equal(t, "down", rdmaPortConditionAttrVal.Str())
 				case "rdma.workload.io":
 					assert.False(t, validatedMetrics["rdma.workload.io"], "Found a duplicate in the metrics slice: rdma.workload.io")
 					validatedMetrics["rdma.workload.io"] = true

@@ -98,6 +98,13 @@ func (rb *ResourceBuilder) SetK8sStatefulsetName(val string) {
 	}
 }
 
+// SetPbsJobID sets provided value as "pbs.job.id" attribute.
+func (rb *ResourceBuilder) SetPbsJobID(val string) {
+	if rb.config.PbsJobID.Enabled {
+		rb.res.Attributes().PutStr("pbs.job.id", val)
+	}
+}
+
 // SetRdmaWorkloadKind sets provided value as "rdma.workload.kind" attribute.
 func (rb *ResourceBuilder) SetRdmaWorkloadKind(val string) {
 	if rb.config.RdmaWorkloadKind.Enabled {
@@ -147,10 +154,45 @@ func (rb *ResourceBuilder) SetServiceName(val string) {
 	}
 }
 
+// SetSlurmJobAccount sets provided value as "slurm.job.account" attribute.
+func (rb *ResourceBuilder) SetSlurmJobAccount(val string) {
+	if rb.config.SlurmJobAccount.Enabled {
+		rb.res.Attributes().PutStr("slurm.job.account", val)
+	}
+}
+
+// SetSlurmJobArrayID sets provided value as "slurm.job.array_id" attribute.
+func (rb *ResourceBuilder) SetSlurmJobArrayID(val string) {
+	if rb.config.SlurmJobArrayID.Enabled {
+		rb.res.Attributes().PutStr("slurm.job.array_id", val)
+	}
+}
+
 // SetSlurmJobID sets provided value as "slurm.job.id" attribute.
 func (rb *ResourceBuilder) SetSlurmJobID(val string) {
 	if rb.config.SlurmJobID.Enabled {
 		rb.res.Attributes().PutStr("slurm.job.id", val)
+	}
+}
+
+// SetSlurmJobPartition sets provided value as "slurm.job.partition" attribute.
+func (rb *ResourceBuilder) SetSlurmJobPartition(val string) {
+	if rb.config.SlurmJobPartition.Enabled {
+		rb.res.Attributes().PutStr("slurm.job.partition", val)
+	}
+}
+
+// SetUserID sets provided value as "user.id" attribute.
+func (rb *ResourceBuilder) SetUserID(val string) {
+	if rb.config.UserID.Enabled {
+		rb.res.Attributes().PutStr("user.id", val)
+	}
+}
+
+// SetUserName sets provided value as "user.name" attribute.
+func (rb *ResourceBuilder) SetUserName(val string) {
+	if rb.config.UserName.Enabled {
+		rb.res.Attributes().PutStr("user.name", val)
 	}
 }
 

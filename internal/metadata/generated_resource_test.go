@@ -27,6 +27,7 @@ func TestResourceBuilder(t *testing.T) {
 			rb.SetK8sPodName("k8s.pod.name-val")
 			rb.SetK8sPodUID("k8s.pod.uid-val")
 			rb.SetK8sStatefulsetName("k8s.statefulset.name-val")
+			rb.SetPbsJobID("pbs.job.id-val")
 			rb.SetRdmaWorkloadKind("rdma.workload.kind-val")
 			rb.SetRdmaWorkloadName("rdma.workload.name-val")
 			rb.SetRdmaWorkloadOwnerAPIVersion("rdma.workload.owner.api_version-val")
@@ -34,16 +35,21 @@ func TestResourceBuilder(t *testing.T) {
 			rb.SetRdmaWorkloadOwnerName("rdma.workload.owner.name-val")
 			rb.SetServiceInstanceID("service.instance.id-val")
 			rb.SetServiceName("service.name-val")
+			rb.SetSlurmJobAccount("slurm.job.account-val")
+			rb.SetSlurmJobArrayID("slurm.job.array_id-val")
 			rb.SetSlurmJobID("slurm.job.id-val")
+			rb.SetSlurmJobPartition("slurm.job.partition-val")
+			rb.SetUserID("user.id-val")
+			rb.SetUserName("user.name-val")
 
 			res := rb.Emit()
 			assert.Equal(t, 0, rb.Emit().Attributes().Len()) // Second call should return empty Resource
 
 			switch tt {
 			case "default":
-				assert.Equal(t, 19, res.Attributes().Len())
+				assert.Equal(t, 25, res.Attributes().Len())
 			case "all_set":
-				assert.Equal(t, 19, res.Attributes().Len())
+				assert.Equal(t, 25, res.Attributes().Len())
 			case "none_set":
 				assert.Equal(t, 0, res.Attributes().Len())
 				return
@@ -105,6 +111,11 @@ func TestResourceBuilder(t *testing.T) {
 			if ok {
 				assert.Equal(t, "k8s.statefulset.name-val", k8sStatefulsetNameAttrVal.Str())
 			}
+			pbsJobIDAttrVal, ok := res.Attributes().Get("pbs.job.id")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "pbs.job.id-val", pbsJobIDAttrVal.Str())
+			}
 			rdmaWorkloadKindAttrVal, ok := res.Attributes().Get("rdma.workload.kind")
 			assert.True(t, ok)
 			if ok {
@@ -140,10 +151,35 @@ func TestResourceBuilder(t *testing.T) {
 			if ok {
 				assert.Equal(t, "service.name-val", serviceNameAttrVal.Str())
 			}
+			slurmJobAccountAttrVal, ok := res.Attributes().Get("slurm.job.account")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.job.account-val", slurmJobAccountAttrVal.Str())
+			}
+			slurmJobArrayIDAttrVal, ok := res.Attributes().Get("slurm.job.array_id")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.job.array_id-val", slurmJobArrayIDAttrVal.Str())
+			}
 			slurmJobIDAttrVal, ok := res.Attributes().Get("slurm.job.id")
 			assert.True(t, ok)
 			if ok {
 				assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+			}
+			slurmJobPartitionAttrVal, ok := res.Attributes().Get("slurm.job.partition")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.job.partition-val", slurmJobPartitionAttrVal.Str())
+			}
+			userIDAttrVal, ok := res.Attributes().Get("user.id")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "user.id-val", userIDAttrVal.Str())
+			}
+			userNameAttrVal, ok := res.Attributes().Get("user.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "user.name-val", userNameAttrVal.Str())
 			}
 		})
 	}
@@ -164,6 +200,7 @@ func TestResourceBuilderOverrideValue(t *testing.T) {
 	rb.SetK8sPodName("k8s.pod.name-val")
 	rb.SetK8sPodUID("k8s.pod.uid-val")
 	rb.SetK8sStatefulsetName("k8s.statefulset.name-val")
+	rb.SetPbsJobID("pbs.job.id-val")
 	rb.SetRdmaWorkloadKind("rdma.workload.kind-val")
 	rb.SetRdmaWorkloadName("rdma.workload.name-val")
 	rb.SetRdmaWorkloadOwnerAPIVersion("rdma.workload.owner.api_version-val")
@@ -171,7 +208,12 @@ func TestResourceBuilderOverrideValue(t *testing.T) {
 	rb.SetRdmaWorkloadOwnerName("rdma.workload.owner.name-val")
 	rb.SetServiceInstanceID("service.instance.id-val")
 	rb.SetServiceName("service.name-val")
+	rb.SetSlurmJobAccount("slurm.job.account-val")
+	rb.SetSlurmJobArrayID("slurm.job.array_id-val")
 	rb.SetSlurmJobID("slurm.job.id-val")
+	rb.SetSlurmJobPartition("slurm.job.partition-val")
+	rb.SetUserID("user.id-val")
+	rb.SetUserName("user.name-val")
 
 	res := rb.Emit()
 	{
@@ -252,6 +294,13 @@ func TestResourceBuilderOverrideValue(t *testing.T) {
 		}
 	}
 	{
+		val, ok := res.Attributes().Get("pbs.job.id")
+		assert.True(t, ok, "pbs.job.id should be present")
+		if ok {
+			assert.Equal(t, "override-pbs.job.id", val.Str())
+		}
+	}
+	{
 		val, ok := res.Attributes().Get("rdma.workload.kind")
 		assert.True(t, ok, "rdma.workload.kind should be present")
 		if ok {
@@ -301,10 +350,45 @@ func TestResourceBuilderOverrideValue(t *testing.T) {
 		}
 	}
 	{
+		val, ok := res.Attributes().Get("slurm.job.account")
+		assert.True(t, ok, "slurm.job.account should be present")
+		if ok {
+			assert.Equal(t, "override-slurm.job.account", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("slurm.job.array_id")
+		assert.True(t, ok, "slurm.job.array_id should be present")
+		if ok {
+			assert.Equal(t, "override-slurm.job.array_id", val.Str())
+		}
+	}
+	{
 		val, ok := res.Attributes().Get("slurm.job.id")
 		assert.True(t, ok, "slurm.job.id should be present")
 		if ok {
 			assert.Equal(t, "override-slurm.job.id", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("slurm.job.partition")
+		assert.True(t, ok, "slurm.job.partition should be present")
+		if ok {
+			assert.Equal(t, "override-slurm.job.partition", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("user.id")
+		assert.True(t, ok, "user.id should be present")
+		if ok {
+			assert.Equal(t, "override-user.id", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("user.name")
+		assert.True(t, ok, "user.name should be present")
+		if ok {
+			assert.Equal(t, "override-user.name", val.Str())
 		}
 	}
 }
@@ -394,6 +478,13 @@ func TestResourceBuilderOverrideWithoutSet(t *testing.T) {
 		}
 	}
 	{
+		val, ok := res.Attributes().Get("pbs.job.id")
+		assert.True(t, ok, "pbs.job.id should be present even without calling Set")
+		if ok {
+			assert.Equal(t, "override-pbs.job.id", val.Str())
+		}
+	}
+	{
 		val, ok := res.Attributes().Get("rdma.workload.kind")
 		assert.True(t, ok, "rdma.workload.kind should be present even without calling Set")
 		if ok {
@@ -443,10 +534,45 @@ func TestResourceBuilderOverrideWithoutSet(t *testing.T) {
 		}
 	}
 	{
+		val, ok := res.Attributes().Get("slurm.job.account")
+		assert.True(t, ok, "slurm.job.account should be present even without calling Set")
+		if ok {
+			assert.Equal(t, "override-slurm.job.account", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("slurm.job.array_id")
+		assert.True(t, ok, "slurm.job.array_id should be present even without calling Set")
+		if ok {
+			assert.Equal(t, "override-slurm.job.array_id", val.Str())
+		}
+	}
+	{
 		val, ok := res.Attributes().Get("slurm.job.id")
 		assert.True(t, ok, "slurm.job.id should be present even without calling Set")
 		if ok {
 			assert.Equal(t, "override-slurm.job.id", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("slurm.job.partition")
+		assert.True(t, ok, "slurm.job.partition should be present even without calling Set")
+		if ok {
+			assert.Equal(t, "override-slurm.job.partition", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("user.id")
+		assert.True(t, ok, "user.id should be present even without calling Set")
+		if ok {
+			assert.Equal(t, "override-user.id", val.Str())
+		}
+	}
+	{
+		val, ok := res.Attributes().Get("user.name")
+		assert.True(t, ok, "user.name should be present even without calling Set")
+		if ok {
+			assert.Equal(t, "override-user.name", val.Str())
 		}
 	}
 }
@@ -465,6 +591,7 @@ func TestResourceBuilderOverrideDisabled(t *testing.T) {
 	cfg.K8sPodName.Enabled = false
 	cfg.K8sPodUID.Enabled = false
 	cfg.K8sStatefulsetName.Enabled = false
+	cfg.PbsJobID.Enabled = false
 	cfg.RdmaWorkloadKind.Enabled = false
 	cfg.RdmaWorkloadName.Enabled = false
 	cfg.RdmaWorkloadOwnerAPIVersion.Enabled = false
@@ -472,7 +599,12 @@ func TestResourceBuilderOverrideDisabled(t *testing.T) {
 	cfg.RdmaWorkloadOwnerName.Enabled = false
 	cfg.ServiceInstanceID.Enabled = false
 	cfg.ServiceName.Enabled = false
+	cfg.SlurmJobAccount.Enabled = false
+	cfg.SlurmJobArrayID.Enabled = false
 	cfg.SlurmJobID.Enabled = false
+	cfg.SlurmJobPartition.Enabled = false
+	cfg.UserID.Enabled = false
+	cfg.UserName.Enabled = false
 	require.NoError(t, confmap.Validate(cfg))
 	rb := NewResourceBuilder(cfg)
 
@@ -495,6 +627,7 @@ func TestResourceBuilderNoOverride(t *testing.T) {
 	assert.Nil(t, cfg.K8sPodName.OverrideValue, "OverrideValue should be nil for k8s.pod.name")
 	assert.Nil(t, cfg.K8sPodUID.OverrideValue, "OverrideValue should be nil for k8s.pod.uid")
 	assert.Nil(t, cfg.K8sStatefulsetName.OverrideValue, "OverrideValue should be nil for k8s.statefulset.name")
+	assert.Nil(t, cfg.PbsJobID.OverrideValue, "OverrideValue should be nil for pbs.job.id")
 	assert.Nil(t, cfg.RdmaWorkloadKind.OverrideValue, "OverrideValue should be nil for rdma.workload.kind")
 	assert.Nil(t, cfg.RdmaWorkloadName.OverrideValue, "OverrideValue should be nil for rdma.workload.name")
 	assert.Nil(t, cfg.RdmaWorkloadOwnerAPIVersion.OverrideValue, "OverrideValue should be nil for rdma.workload.owner.api_version")
@@ -502,7 +635,12 @@ func TestResourceBuilderNoOverride(t *testing.T) {
 	assert.Nil(t, cfg.RdmaWorkloadOwnerName.OverrideValue, "OverrideValue should be nil for rdma.workload.owner.name")
 	assert.Nil(t, cfg.ServiceInstanceID.OverrideValue, "OverrideValue should be nil for service.instance.id")
 	assert.Nil(t, cfg.ServiceName.OverrideValue, "OverrideValue should be nil for service.name")
+	assert.Nil(t, cfg.SlurmJobAccount.OverrideValue, "OverrideValue should be nil for slurm.job.account")
+	assert.Nil(t, cfg.SlurmJobArrayID.OverrideValue, "OverrideValue should be nil for slurm.job.array_id")
 	assert.Nil(t, cfg.SlurmJobID.OverrideValue, "OverrideValue should be nil for slurm.job.id")
+	assert.Nil(t, cfg.SlurmJobPartition.OverrideValue, "OverrideValue should be nil for slurm.job.partition")
+	assert.Nil(t, cfg.UserID.OverrideValue, "OverrideValue should be nil for user.id")
+	assert.Nil(t, cfg.UserName.OverrideValue, "OverrideValue should be nil for user.name")
 	rb := NewResourceBuilder(cfg)
 	rb.SetContainerID("container.id-val")
 	rb.SetHostName("host.name-val")
@@ -515,6 +653,7 @@ func TestResourceBuilderNoOverride(t *testing.T) {
 	rb.SetK8sPodName("k8s.pod.name-val")
 	rb.SetK8sPodUID("k8s.pod.uid-val")
 	rb.SetK8sStatefulsetName("k8s.statefulset.name-val")
+	rb.SetPbsJobID("pbs.job.id-val")
 	rb.SetRdmaWorkloadKind("rdma.workload.kind-val")
 	rb.SetRdmaWorkloadName("rdma.workload.name-val")
 	rb.SetRdmaWorkloadOwnerAPIVersion("rdma.workload.owner.api_version-val")
@@ -522,10 +661,15 @@ func TestResourceBuilderNoOverride(t *testing.T) {
 	rb.SetRdmaWorkloadOwnerName("rdma.workload.owner.name-val")
 	rb.SetServiceInstanceID("service.instance.id-val")
 	rb.SetServiceName("service.name-val")
+	rb.SetSlurmJobAccount("slurm.job.account-val")
+	rb.SetSlurmJobArrayID("slurm.job.array_id-val")
 	rb.SetSlurmJobID("slurm.job.id-val")
+	rb.SetSlurmJobPartition("slurm.job.partition-val")
+	rb.SetUserID("user.id-val")
+	rb.SetUserName("user.name-val")
 
 	res := rb.Emit()
-	assert.Equal(t, 19, res.Attributes().Len())
+	assert.Equal(t, 25, res.Attributes().Len())
 	containerIDAttrVal, ok := res.Attributes().Get("container.id")
 	assert.True(t, ok)
 	if ok {
@@ -581,6 +725,11 @@ func TestResourceBuilderNoOverride(t *testing.T) {
 	if ok {
 		assert.Equal(t, "k8s.statefulset.name-val", k8sStatefulsetNameAttrVal.Str())
 	}
+	pbsJobIDAttrVal, ok := res.Attributes().Get("pbs.job.id")
+	assert.True(t, ok)
+	if ok {
+		assert.Equal(t, "pbs.job.id-val", pbsJobIDAttrVal.Str())
+	}
 	rdmaWorkloadKindAttrVal, ok := res.Attributes().Get("rdma.workload.kind")
 	assert.True(t, ok)
 	if ok {
@@ -616,9 +765,34 @@ func TestResourceBuilderNoOverride(t *testing.T) {
 	if ok {
 		assert.Equal(t, "service.name-val", serviceNameAttrVal.Str())
 	}
+	slurmJobAccountAttrVal, ok := res.Attributes().Get("slurm.job.account")
+	assert.True(t, ok)
+	if ok {
+		assert.Equal(t, "slurm.job.account-val", slurmJobAccountAttrVal.Str())
+	}
+	slurmJobArrayIDAttrVal, ok := res.Attributes().Get("slurm.job.array_id")
+	assert.True(t, ok)
+	if ok {
+		assert.Equal(t, "slurm.job.array_id-val", slurmJobArrayIDAttrVal.Str())
+	}
 	slurmJobIDAttrVal, ok := res.Attributes().Get("slurm.job.id")
 	assert.True(t, ok)
 	if ok {
 		assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+	}
+	slurmJobPartitionAttrVal, ok := res.Attributes().Get("slurm.job.partition")
+	assert.True(t, ok)
+	if ok {
+		assert.Equal(t, "slurm.job.partition-val", slurmJobPartitionAttrVal.Str())
+	}
+	userIDAttrVal, ok := res.Attributes().Get("user.id")
+	assert.True(t, ok)
+	if ok {
+		assert.Equal(t, "user.id-val", userIDAttrVal.Str())
+	}
+	userNameAttrVal, ok := res.Attributes().Get("user.name")
+	assert.True(t, ok)
+	if ok {
+		assert.Equal(t, "user.name-val", userNameAttrVal.Str())
 	}
 }

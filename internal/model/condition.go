@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"net/netip"
+	"time"
+)
 
 // Condition is a value of the attribute rdma.port.condition.
 type Condition string
@@ -13,8 +16,17 @@ const (
 	Unresponsive Condition = "unresponsive"
 	Failing      Condition = "failing"
 	Congested    Condition = "congested"
+	Stalled      Condition = "stalled"
 	Mismatched   Condition = "mismatched"
 )
+
+// Conditions are all that a port is judged for, the gravest first.
+var Conditions = [...]Condition{Unresponsive, Down, Flapping, Degraded, Stalled, Failing, Congested, Mismatched}
+
+// IsOfLink reports whether the condition is shared by all the functions on a cable.
+func (c Condition) IsOfLink() bool {
+	return c != Stalled
+}
 
 // Event returns the event with which the condition begins.
 func (c Condition) Event() EventName {
@@ -31,6 +43,8 @@ type Verdict struct {
 	Fault *Fault
 	// Suspicion is set for a fault that has not yet lasted long enough to hold.
 	Suspicion *Fault
+	// Spared has the workloads on the port that the condition does not affect.
+	Spared []Workload
 }
 
 // Fault is a condition that holds, with its cause.
@@ -41,6 +55,9 @@ type Fault struct {
 	Since  time.Time
 	// Workloads has the labels of those that were on the link when the fault began.
 	Workloads []string
+	Accounts  Accounts
+	// Peers are some of the addresses that stalled workloads were connected to.
+	Peers []netip.Addr
 }
 
 // Reason is a value of the attribute rdma.fault.reason.
@@ -63,6 +80,8 @@ const (
 	ReasonReceiveErrors   Reason = "receive_errors"
 	ReasonPaused          Reason = "paused"
 	ReasonPausing         Reason = "pausing"
+	ReasonTimeouts        Reason = "timeouts"
+	ReasonRetriesExceeded Reason = "retries_exceeded"
 	ReasonFirmwareVersion Reason = "firmware_version"
 )
 
@@ -83,5 +102,7 @@ var Advice = map[Reason]string{
 	ReasonReceiveErrors:   "clean or replace the cable or the optic",
 	ReasonPaused:          "look for congestion or a pause storm at the switch and at the receiving hosts",
 	ReasonPausing:         "look for a slow PCIe link or a stuck receiver on this host",
+	ReasonTimeouts:        "check that the peers are up, then look for a switch or route on the way that drops packets",
+	ReasonRetriesExceeded: "check the peers and the way to them, then restart the job, since the connection does not recover",
 	ReasonFirmwareVersion: "install the firmware that the other adapters have",
 }

@@ -71,6 +71,7 @@ type Sum int
 const (
 	Retransmits Sum = iota
 	Timeouts
+	RetriesExceeded // It has no metric.
 	SymbolErrors
 	ReceiveErrors
 	LinkRecoveries

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"net/netip"
+	"time"
+)
 
 // Event is one change on a link or device, or one NIXL transfer.
 type Event struct {
@@ -10,6 +13,8 @@ type Event struct {
 	Owner Workload
 	// Pods describes Owner, if that is a pod that is known.
 	Pods Pods
+	// Account says whose Owner is.
+	Account Account
 
 	// Transfer is set for NIXLTransfer, and the fields after it for all other events.
 	Transfer *Transfer
@@ -27,6 +32,9 @@ type Event struct {
 	Detail string
 	// Workloads has the labels of those that were on the link. They are distinct and sorted.
 	Workloads []string
+	Accounts  Accounts
+	// Peers is set for PortStalled.
+	Peers []netip.Addr
 }
 
 // EventName is an event's public name.
@@ -41,6 +49,7 @@ const (
 	PortUnresponsive EventName = "rdma.port.unresponsive"
 	PortFailing      EventName = "rdma.port.failing"
 	PortCongested    EventName = "rdma.port.congested"
+	PortStalled      EventName = "rdma.port.stalled"
 	PortMismatched   EventName = "rdma.port.mismatched"
 	PortBounced      EventName = "rdma.port.bounced"
 	PortRecovered    EventName = "rdma.port.recovered"

@@ -50,6 +50,10 @@ type Snapshot struct {
 	Agents []Agent
 	// Pods describes the pods among the snapshot's workloads, as far as they are known.
 	Pods Pods
+	// Accounts says whose the workloads are, as far as that is known.
+	Accounts map[Workload]Account
+	// Activities has an entry for each workload that is on a port.
+	Activities []Activity
 
 	// Sources says which sources of data worked.
 	Sources []SourceStatus
@@ -84,6 +88,7 @@ type VanishedAdapter struct {
 	Since time.Time
 	// Workloads has the labels of those that were on it when it went.
 	Workloads []string
+	Accounts  Accounts
 }
 
 // Change is one change to the list of devices.

@@ -8,6 +8,7 @@ type WorkloadKind string
 const (
 	KindPod         WorkloadKind = "pod"
 	KindSlurmJob    WorkloadKind = "slurm_job"
+	KindPBSJob      WorkloadKind = "pbs_job"
 	KindContainer   WorkloadKind = "container"
 	KindSystemdUnit WorkloadKind = "systemd_unit"
 	KindProcess     WorkloadKind = "process"
@@ -35,6 +36,11 @@ var (
 // PodWorkload returns the Workload of the pod with the given UID.
 func PodWorkload(uid string) Workload {
 	return Workload{Kind: KindPod, Key: uid, PodUID: uid}
+}
+
+// IsJob reports whether a batch scheduler has started the workload.
+func (w Workload) IsJob() bool {
+	return w.Kind == KindSlurmJob || w.Kind == KindPBSJob
 }
 
 // String returns "kind/key", which no other workload on the host shares.

@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/activity"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/links"
@@ -51,17 +52,19 @@ type Scraper struct {
 	outputs  []Output
 	limiter  *limits.Limiter
 	totals   *totals.Tracker
+	activity *activity.Tracker
 	health   *health.Monitor
 	problems *problemLog
-	// pods is nil unless a source knows pods.
-	pods source.PodNamer
+	// pods and accounts are nil unless a source knows them.
+	pods     source.PodNamer
+	accounts source.AccountNamer
 }
 
 // Start starts the sources that are needed.
 func Start(options Options) (*Scraper, error) {
 	s := &Scraper{
 		events: options.Events, outputs: options.Outputs, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
-		totals: totals.NewTracker(options.Boot, time.Now()), health: options.Health,
+		totals: totals.NewTracker(options.Boot, time.Now()), activity: activity.NewTracker(), health: options.Health,
 		stages: make([][]source.Source, len(options.Stages)),
 	}
 	if s.events != nil {
@@ -82,6 +85,9 @@ func Start(options Options) (*Scraper, error) {
 			if pods, ok := src.(source.PodNamer); ok {
 				s.pods = pods
 			}
+			if accounts, ok := src.(source.AccountNamer); ok {
+				s.accounts = accounts
+			}
 		}
 	}
 	return s, nil
@@ -100,12 +106,14 @@ func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool)
 		collect(ctx, stage, snap)
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
-		return &model.Snapshot{Time: snap.Time, Agents: snap.Agents, Pods: snap.Pods}, false
+		return &model.Snapshot{Time: snap.Time, Agents: snap.Agents, Pods: snap.Pods, Accounts: snap.Accounts}, false
 	}
 
 	links.Apply(snap.Devices)
 	s.totals.Apply(snap)
+	s.activity.AddMotion(snap)
 	snap.Events = s.health.Observe(snap)
+	s.activity.AddImpairedTime(snap)
 	s.publish(snap.Events)
 	if over := s.limiter.Sweep(); over > 0 {
 		snap.Problems = append(snap.Problems, model.Problem{
@@ -148,22 +156,34 @@ func collect(ctx context.Context, stage []source.Source, snap *model.Snapshot) {
 	}
 }
 
-// publish queues events, with their pods as they are known now.
+// publish queues events, with their owners as they are known now.
 func (s *Scraper) publish(events []model.Event) int {
 	if s.events == nil || len(events) == 0 {
 		return len(events)
 	}
-	if s.pods != nil {
-		var workloads []model.Workload
-		for i := range events {
-			workloads = append(workloads, events[i].Owner)
-		}
-		pods := s.pods.Pods(slices.Compact(workloads))
-		for i := range events {
-			events[i].Pods = pods
-		}
+	var owners []model.Workload
+	for i := range events {
+		owners = append(owners, events[i].Owner)
+	}
+	pods, accounts := s.describe(slices.Compact(owners))
+	for i := range events {
+		events[i].Pods, events[i].Account = pods, accounts[events[i].Owner]
 	}
 	return s.events.push(events)
+}
+
+// describe says what is known of some workloads between scrapes.
+func (s *Scraper) describe(workloads []model.Workload) (pods model.Pods, accounts map[model.Workload]model.Account) {
+	if s.pods != nil {
+		pods = s.pods.Pods(workloads)
+	}
+	if s.accounts != nil {
+		accounts = map[model.Workload]model.Account{}
+		for _, w := range workloads {
+			accounts[w] = s.accounts.Account(w)
+		}
+	}
+	return pods, accounts
 }
 
 // Shutdown stops the sources. Call Flush afterwards.
@@ -184,9 +204,7 @@ func (s *Scraper) Flush() iter.Seq[*model.Snapshot] {
 					added = true
 				}
 			}
-			if s.pods != nil {
-				snap.Pods = s.pods.Pods(snap.Workloads())
-			}
+			snap.Pods, snap.Accounts = s.describe(snap.Workloads())
 			if !added || !yield(snap) {
 				return
 			}

@@ -45,6 +45,12 @@ type PodNamer interface {
 	Pods(workloads []model.Workload) model.Pods
 }
 
+// AccountNamer is a Source that knows whose workloads are, also between scrapes.
+type AccountNamer interface {
+	// Account is safe for concurrent use, also after Shutdown, and never waits.
+	Account(workload model.Workload) model.Account
+}
+
 // Enabled has the metrics and events that are switched on and have a pipeline.
 type Enabled struct {
 	Metrics metadata.MetricsConfig
@@ -58,7 +64,8 @@ type Enabled struct {
 // Verdicts reports whether any output needs the ports to be judged.
 func (e *Enabled) Verdicts() bool {
 	m, v := &e.Metrics, &e.Events
-	return cmp.Or(e.Status, m.RdmaPortStatus.Enabled, m.RdmaPortFault.Enabled, v.RdmaPortDown.Enabled, v.RdmaPortUp.Enabled,
+	return cmp.Or(e.Status, m.RdmaPortStatus.Enabled, m.RdmaPortFault.Enabled, m.RdmaWorkloadImpairedTime.Enabled,
+		v.RdmaPortStalled.Enabled, v.RdmaPortDown.Enabled, v.RdmaPortUp.Enabled,
 		v.RdmaPortFlapping.Enabled, v.RdmaPortDegraded.Enabled, v.RdmaPortUnresponsive.Enabled, v.RdmaPortFailing.Enabled,
 		v.RdmaPortCongested.Enabled, v.RdmaPortMismatched.Enabled, v.RdmaPortBounced.Enabled, v.RdmaPortRecovered.Enabled)
 }

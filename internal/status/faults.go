@@ -11,9 +11,7 @@ import (
 const missingAdvice = "look in lspci and the kernel log; if it was removed on purpose, name it in health.ignore"
 
 // Conditions are all that a Fault can have, the gravest first.
-var Conditions = []model.Condition{
-	Missing, model.Unresponsive, model.Down, model.Flapping, model.Degraded, model.Failing, model.Congested, model.Mismatched,
-}
+var Conditions = append([]model.Condition{Missing}, model.Conditions[:]...)
 
 // Gravity orders conditions: the lower, the graver. A condition that this release
 // does not know comes last.
@@ -51,7 +49,8 @@ func compareFaults(a, b Fault) int {
 func faultOf(d *model.Device, v model.Verdict, f *model.Fault) Fault {
 	return Fault{
 		Device: d.Name, Port: v.Port, Condition: v.Condition,
-		Reason: f.Reason, Detail: f.Detail, Advice: model.Advice[f.Reason], Since: f.Since, Workloads: f.Workloads,
+		Reason: f.Reason, Detail: f.Detail, Advice: model.Advice[f.Reason], Since: f.Since,
+		Workloads: f.Workloads, Accounts: f.Accounts, Peers: f.Peers,
 	}
 }
 
@@ -60,7 +59,7 @@ func missingOf(snap *model.Snapshot) (faults, suspicions []Fault) {
 	for _, adapter := range snap.Vanished {
 		faults = append(faults, Fault{
 			Device: adapter.Name, Condition: Missing, Detail: "the host had the adapter at " + cmp.Or(adapter.PCIAddress, "an unknown address"),
-			Advice: missingAdvice, Since: adapter.Since, Workloads: adapter.Workloads,
+			Advice: missingAdvice, Since: adapter.Since, Workloads: adapter.Workloads, Accounts: adapter.Accounts,
 		})
 	}
 	if unnamed := snap.Missing.Value - len(snap.Vanished); unnamed > 0 {

@@ -49,13 +49,11 @@ func (r *Rates) add(other Rates) {
 	}
 }
 
-// rateOf returns how fast a total has risen. That is not known if the total was
-// not read both times, or has begun anew.
 func rateOf(before, now model.Optional[model.Total], elapsed time.Duration) Rate {
-	if !before.Valid || !now.Valid || !before.Value.Start.Equal(now.Value.Start) {
-		return Rate{}
+	if rise := model.Rise(before, now); rise.Valid {
+		return perSecond(rise.Value, elapsed)
 	}
-	return perSecond(now.Value.Value-before.Value.Value, elapsed)
+	return Rate{}
 }
 
 func perSecond(rise int64, elapsed time.Duration) Rate {

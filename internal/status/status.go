@@ -8,6 +8,7 @@ package status
 
 import (
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -118,7 +119,10 @@ type Fault struct {
 	// Since is when the fault was first seen, if that is known.
 	Since time.Time `json:"since,omitzero"`
 	// Workloads has the labels of those that were on the link when the fault began.
-	Workloads []string `json:"workloads,omitempty"`
+	Workloads []string       `json:"workloads,omitempty"`
+	Accounts  model.Accounts `json:"accounts,omitempty"`
+	// Peers are addresses that stalled workloads were connected to.
+	Peers []netip.Addr `json:"peers,omitempty"`
 }
 
 // Subject names what has the fault, such as "mlx5_3 port 1".
@@ -136,8 +140,13 @@ func (f *Fault) Subject() string {
 // Workload is a job, pod or process that uses RDMA or NIXL.
 type Workload struct {
 	// Name is the workload's label, or "host" for NIXL agents that belong to none.
-	Name    string   `json:"name"`
+	Name string `json:"name"`
+	model.Account
 	Devices []string `json:"devices,omitempty"`
+	// Idle is the seconds since it last moved data, if that is known. Impaired is the
+	// seconds that it has spent on bad ports.
+	Idle     *float64 `json:"idle,omitempty"`
+	Impaired float64  `json:"impaired,omitempty"`
 	// ReceivedBits and SentBits are per second. If Shared is set, they are those of
 	// ports that other workloads use too.
 	ReceivedBits Rate    `json:"received_bits,omitzero"`
@@ -167,6 +176,7 @@ type Event struct {
 	Name      model.EventName `json:"name"`
 	Text      string          `json:"text"`
 	Workloads []string        `json:"workloads,omitempty"`
+	Accounts  model.Accounts  `json:"accounts,omitempty"`
 }
 
 // Problem is something that the reader cannot see or do.

@@ -48,7 +48,7 @@ func (t *Tracker) Observe(snap *model.Snapshot) *Status {
 func (t *Tracker) observeEvents(events []model.Event) []Event {
 	for i := range events {
 		e := &events[i]
-		t.events = append(t.events, Event{Time: e.Time, Name: e.Name, Text: e.Detail, Workloads: e.Workloads})
+		t.events = append(t.events, Event{Time: e.Time, Name: e.Name, Text: e.Detail, Workloads: e.Workloads, Accounts: e.Accounts})
 	}
 	t.events = t.events[max(0, len(t.events)-maxEvents):]
 	return append([]Event{}, t.events...)

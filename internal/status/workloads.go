@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/drivers"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
@@ -26,7 +27,7 @@ func (t *Tracker) observeWorkloads(snap *model.Snapshot, ports []port) []Workloa
 	found := map[model.Workload]*Workload{}
 	of := func(w model.Workload) *Workload {
 		if found[w] == nil {
-			found[w] = &Workload{Name: "host"}
+			found[w] = &Workload{Name: "host", Account: snap.Accounts[w]}
 			if w != model.Host {
 				found[w].Name = w.Label(snap.Pods)
 			}
@@ -50,6 +51,10 @@ func (t *Tracker) observeWorkloads(snap *model.Snapshot, ports []port) []Workloa
 		}
 	}
 
+	for i := range snap.Activities {
+		of(snap.Activities[i].Workload).setTimes(&snap.Activities[i])
+	}
+
 	agents := make(map[agentKey]model.Agent, len(snap.Agents))
 	for i := range snap.Agents {
 		now := &snap.Agents[i]
@@ -65,6 +70,17 @@ func (t *Tracker) observeWorkloads(snap *model.Snapshot, ports []port) []Workloa
 		workloads = append(workloads, *w)
 	}
 	return workloads
+}
+
+func (w *Workload) setTimes(a *model.Activity) {
+	if a.Idle.Valid {
+		w.Idle = new(a.Idle.Value.Round(time.Millisecond).Seconds())
+	}
+	var impaired time.Duration
+	for _, part := range a.Impaired {
+		impaired += part
+	}
+	w.Impaired = impaired.Round(time.Millisecond).Seconds()
 }
 
 // trafficOf returns a workload's own bytes on the port, if counter sets count them.

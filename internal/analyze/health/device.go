@@ -18,9 +18,10 @@ type device struct {
 	// Adapter says that the device is a whole function of real hardware.
 	Adapter bool `json:"adapter,omitempty"`
 	// Gone says that its removal was announced at GoneAt, and Victims were on it then.
-	Gone    bool      `json:"gone,omitempty"`
-	GoneAt  time.Time `json:"gone_at,omitzero"`
-	Victims []string  `json:"victims,omitempty"`
+	Gone     bool           `json:"gone,omitempty"`
+	GoneAt   time.Time      `json:"gone_at,omitzero"`
+	Victims  []string       `json:"victims,omitempty"`
+	Accounts model.Accounts `json:"accounts,omitempty"`
 	// Registration tells whether the device's counters have begun anew.
 	Registration uint64 `json:"registration,omitempty"`
 	Owner        string `json:"owner,omitempty"`
@@ -64,7 +65,7 @@ func (m *Monitor) updateDevices(snap *model.Snapshot) {
 				m.added = append(m.added, d)
 			}
 		}
-		m.update(d, seen, snap.Pods)
+		m.update(d, seen, snap)
 	}
 	for _, d := range m.devices {
 		if d.seen == nil {
@@ -92,6 +93,7 @@ func (m *Monitor) updateDevices(snap *model.Snapshot) {
 
 func (m *Monitor) announceRemoval(d *device, name string, owner model.Workload) {
 	d.Gone, d.GoneAt, d.Victims = true, m.now, m.workloadsOfDevice(d, d.listed.Add(time.Nanosecond))
+	d.Accounts = m.accountsOf(d.Victims)
 	if d.kind != model.SubDevice {
 		e := model.Event{Name: model.DeviceRemoved, Workloads: d.Victims}
 		m.raise(&device{Name: name, owner: owner}, e, "was removed: unless that was planned, look for a driver, firmware or PCIe fault in the kernel log")
@@ -104,7 +106,7 @@ func (m *Monitor) announceAddition(d *device) {
 	}
 }
 
-func (m *Monitor) update(d *device, seen *model.Device, pods model.Pods) {
+func (m *Monitor) update(d *device, seen *model.Device, snap *model.Snapshot) {
 	if d.Name != seen.Name || d.listed.IsZero() {
 		d.Name, d.want, d.ignored = seen.Name, m.cfg.expectedOf(seen.Name), m.cfg.Ignore.Match(seen.Name)
 	}
@@ -116,11 +118,11 @@ func (m *Monitor) update(d *device, seen *model.Device, pods model.Pods) {
 		d.owner, d.Owner = seen.Owner, ownerText(seen.Owner)
 	}
 	d.seen, d.listed, d.kind = seen, m.now, seen.Kind
-	d.Gone, d.GoneAt, d.Victims = false, time.Time{}, nil
+	d.Gone, d.GoneAt, d.Victims, d.Accounts = false, time.Time{}, nil, nil
 	seen.Ignored = d.ignored
 	d.Address, d.Registration = seen.PCIAddress, seen.ID.Inode
 	d.Adapter = d.Adapter || isAdapter(seen)
-	d.users.update(seen, pods, moved, m.now, m.now.Add(-m.cfg.FlapWindow))
+	d.users.update(seen, snap, moved, m.now, m.now.Add(-m.cfg.FlapWindow))
 
 	guid := guidOf(seen)
 	replaced := guid != "" && d.GUID != "" && guid != d.GUID

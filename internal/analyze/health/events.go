@@ -18,9 +18,12 @@ func (m *Monitor) announce() {
 			v := other.Verdicts[c.condition]
 			return other == p || c.Cause != "" && v != nil && v.Cause == c.Cause
 		})
+		if c.condition == model.Stalled {
+			m.narrowToStuck(c, &e)
+		}
 		switch lasted := m.now.Sub(c.Since).Round(time.Second); {
 		case !c.ended:
-			c.Workloads = e.Workloads
+			c.Workloads, c.Accounts, c.Peers = e.Workloads, m.accountsOf(e.Workloads), e.Peers
 			m.raise(p.device, e, fmt.Sprintf("is %s: %s; %s", c.condition, c.Detail, model.Advice[c.Reason]))
 		case c.forgotten:
 			e.Name = model.PortRecovered
@@ -38,10 +41,44 @@ func (m *Monitor) announce() {
 	}
 }
 
+// narrowToStuck leaves the workloads that a stall holds up in its event, with any
+// that have died of it, and adds their peers.
+func (m *Monitor) narrowToStuck(c change, e *model.Event) {
+	if c.ended {
+		e.Workloads, e.Accounts = c.Workloads, c.Accounts
+		return
+	}
+	p := c.port
+	e.Workloads, e.Peers = p.device.users.appendLabels(nil, p.Number, m.now), p.stuckPeers()
+	slices.Sort(e.Workloads)
+	e.Workloads = slices.DeleteFunc(slices.Compact(e.Workloads), func(label string) bool {
+		return slices.ContainsFunc(p.spared(), func(w model.Workload) bool { return w.Label(m.pods) == label })
+	})
+}
+
+// accountsOf returns the known accounts of some workloads that are, or lately were,
+// on a device. That of root is left out, unless the workload is a job.
+func (m *Monitor) accountsOf(labels []string) (accounts model.Accounts) {
+	for _, d := range m.devices {
+		for who, p := range d.users {
+			if _, named := slices.BinarySearch(labels, p.label); named && p.account.UserID != "" && (p.account.UserID != "0" || who.workload.IsJob()) {
+				if accounts == nil {
+					accounts = model.Accounts{}
+				}
+				accounts[p.label] = p.account
+			}
+		}
+	}
+	return accounts
+}
+
 // raise completes e, and records it. The predicate continues a sentence that
 // begins with the device and port.
 func (m *Monitor) raise(d *device, e model.Event, predicate string) {
 	e.Time, e.Device, e.Owner = m.now, d.Name, d.owner
+	if e.Accounts == nil {
+		e.Accounts = m.accountsOf(e.Workloads)
+	}
 	e.Detail = d.Name + " " + predicate
 	if e.Port != 0 {
 		e.Detail = fmt.Sprintf("%s port %d %s", d.Name, e.Port, predicate)
@@ -67,7 +104,7 @@ func (m *Monitor) workloadsOn(since time.Time, isAffected func(*port) bool) []st
 
 // workloadsOfDevice is workloadsOn for all of a device's ports.
 func (m *Monitor) workloadsOfDevice(d *device, since time.Time) []string {
-	labels := d.users.appendLabels(m.workloadsOn(since, func(p *port) bool { return p.device == d }), anyPort, since)
+	labels := d.users.appendLabels(m.workloadsOn(since, func(p *port) bool { return p.device == d }), model.AnyPort, since)
 	slices.Sort(labels)
 	return slices.Compact(labels)
 }

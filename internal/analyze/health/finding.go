@@ -33,6 +33,8 @@ type finding struct {
 	wait time.Duration
 	// began is when the first evidence came, if that was before the fault was found.
 	began time.Time
+	// since is from when the fault is known to have held, if that is before this look.
+	since time.Time
 }
 
 func fault(reason model.Reason, detail string) finding {

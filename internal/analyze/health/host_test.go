@@ -188,7 +188,7 @@ func (h *host) status(n *nic, c model.Condition) model.Optional[bool] {
 // conditions names those that the last scrape found n's port in.
 func (h *host) conditions(n *nic) string {
 	var names []string
-	for _, c := range conditions {
+	for _, c := range model.Conditions {
 		if h.status(n, c).Value {
 			names = append(names, string(c))
 		}

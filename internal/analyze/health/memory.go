@@ -103,7 +103,7 @@ func isDamaged(d *device) bool {
 			return true
 		}
 		for c, v := range p.Verdicts {
-			if v == nil || !slices.Contains(conditions[:], c) || !slices.Contains([]state{suspected, shared, raised}, v.State) || model.Advice[v.Reason] == "" {
+			if v == nil || !slices.Contains(model.Conditions[:], c) || !slices.Contains([]state{suspected, shared, raised}, v.State) || model.Advice[v.Reason] == "" {
 				return true
 			}
 		}

@@ -97,7 +97,7 @@ func (m *Monitor) listVanished(snap *model.Snapshot) (anyAdapter bool) {
 		anyAdapter = anyAdapter || d.Adapter
 		if d.Gone && !mayHideAdapters(snap) && m.isMissed(d) {
 			snap.Vanished = append(snap.Vanished, model.VanishedAdapter{
-				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Since: d.GoneAt, Workloads: d.Victims,
+				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Since: d.GoneAt, Workloads: d.Victims, Accounts: d.Accounts,
 			})
 		}
 	}

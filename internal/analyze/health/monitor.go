@@ -64,6 +64,7 @@ type Monitor struct {
 	now time.Time
 	// interval is the time since the last snapshot, or 0 for the first.
 	interval time.Duration
+	pods     model.Pods
 	// ports has its ports, those that lead a link first.
 	ports []*port
 	// causes has the port that has raised each fault that several can share.
@@ -85,7 +86,7 @@ func (m *Monitor) Observe(snap *model.Snapshot) []model.Event {
 		m.started, m.now = snap.Time, snap.Time
 	}
 	m.now, m.interval = snap.Time, snap.Time.Sub(m.now)
-	m.events, m.changes = nil, nil
+	m.pods, m.events, m.changes = snap.Pods, nil, nil
 	if m.now.Sub(m.stamp) >= m.stampPeriod() {
 		m.stamp = m.now
 	}
@@ -126,6 +127,7 @@ func (m *Monitor) judge() {
 		m.advance(p, model.Degraded, m.degraded(p))
 		m.advance(p, model.Failing, m.failing(p))
 		m.advance(p, model.Congested, m.congested(p))
+		m.advance(p, model.Stalled, m.stalled(p))
 		m.advance(p, model.Mismatched, m.mismatched(p, peers))
 	}
 	m.wakeSharedFaults()

@@ -35,10 +35,12 @@ type port struct {
 	Errors     errorHistory `json:"errors,omitzero"`
 	// ErrorCounters has the last values that Errors was worked out from.
 	ErrorCounters totals.Terms `json:"error_counters,omitempty"`
+	Stall         *stall       `json:"stall,omitempty"`
 	Saturated     []string     `json:"saturated,omitempty"`
 
 	device *device
 	pauses pauseHistory
+	sends  sendHistory
 	// looked says that this run has read the port's state.
 	looked bool
 
@@ -47,7 +49,7 @@ type port struct {
 	// leader is the port that reports this one's link, or nil.
 	leader    *port
 	followers []*port
-	outcomes  [len(conditions)]outcome
+	outcomes  [len(model.Conditions)]outcome
 	// fell says that a link has fallen since the last look, whoever caused that.
 	fell bool
 	// errorsRead says that a counter of errors could be read.
@@ -126,6 +128,7 @@ func (m *Monitor) gatherEvidence(p *port) {
 	steady := before == model.PortActive && p.State == model.PortActive && !p.fell && !slices.ContainsFunc(p.Links, (*link).isLost)
 	m.countErrors(p, watched && steady)
 	p.pauses.update(read.Ethernet, m.now)
+	m.countSends(p, steady && (p.leader == nil || !p.leader.fell))
 
 	if p.active() {
 		p.UpBy = time.Time{}
@@ -171,7 +174,7 @@ func (p *port) startAfresh() {
 
 // forgetCounters disregards whatever the port's counters count until the next look.
 func (p *port) forgetCounters() {
-	p.ErrorCounters, p.pauses = nil, pauseHistory{}
+	p.ErrorCounters, p.pauses, p.sends = nil, pauseHistory{}, sendHistory{}
 	for _, l := range p.Links {
 		l.Counters = nil
 	}

@@ -13,7 +13,7 @@ func (m *Monitor) checkSaturation(d *device) {
 	if d.ignored {
 		return
 	}
-	m.checkCounters(d, anyPort, &d.Saturated, d.seen.Counters)
+	m.checkCounters(d, model.AnyPort, &d.Saturated, d.seen.Counters)
 	for _, p := range d.Ports {
 		if p.active() || p.shouldWork() || p.State == 0 {
 			m.checkCounters(d, p.Number, &p.Saturated, p.read.Counters)
@@ -33,7 +33,7 @@ func (m *Monitor) checkCounters(d *device, number int, stuck *[]string, counters
 		case c.Saturated() && at < 0:
 			*stuck = append(*stuck, c.Name)
 			e := model.Event{Name: model.CounterSaturated, Port: number, Counter: c.Name}
-			e.Workloads = m.workloadsOn(m.now, func(p *port) bool { return p.device == d && (number == anyPort || p.Number == number) })
+			e.Workloads = m.workloadsOn(m.now, func(p *port) bool { return p.device == d && (number == model.AnyPort || p.Number == number) })
 			m.raise(d, e, fmt.Sprintf("has %s stuck at its maximum of %d, which hides any further rise; clear it, as with perfquery -R", c.Name, c.Max))
 		case !c.Saturated() && at >= 0:
 			*stuck = slices.Delete(*stuck, at, at+1)

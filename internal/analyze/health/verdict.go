@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -18,11 +19,6 @@ const (
 	// raised condition. A link passes through several on its way up.
 	reasonTime = time.Minute
 )
-
-// conditions are all that a port is judged for.
-var conditions = [...]model.Condition{
-	model.Down, model.Flapping, model.Degraded, model.Unresponsive, model.Failing, model.Congested, model.Mismatched,
-}
 
 // state is where a condition stands. See the package's comment. A condition that
 // is clear has no verdict.
@@ -44,7 +40,9 @@ type verdict struct {
 	// Cause is set if other ports can have the same fault, such as a slow PCIe hop.
 	Cause string `json:"cause,omitempty"`
 	// Workloads were on the link when the condition was raised.
-	Workloads []string `json:"workloads,omitempty"`
+	Workloads []string       `json:"workloads,omitempty"`
+	Accounts  model.Accounts `json:"accounts,omitempty"`
+	Peers     []netip.Addr   `json:"peers,omitempty"`
 	// Dormant says that the condition does not hold until the port is active again.
 	Dormant bool `json:"dormant,omitempty"`
 	// Doubted is since when findings have given another reason or detail.
@@ -69,7 +67,7 @@ func (m *Monitor) advance(p *port, c model.Condition, f finding) {
 	if c != model.Unresponsive && p.holds(model.Unresponsive) || f.outcome == lapsed && !p.read.State.Valid {
 		f = finding{}
 	}
-	p.outcomes[slices.Index(conditions[:], c)] = f.outcome
+	p.outcomes[slices.Index(model.Conditions[:], c)] = f.outcome
 	v := p.Verdicts[c]
 	switch f.outcome {
 	case unknown, dormant:
@@ -84,7 +82,7 @@ func (m *Monitor) advance(p *port, c model.Condition, f finding) {
 		m.end(p, c)
 	case faulty:
 		if v == nil {
-			v = &verdict{State: suspected, Since: m.now}
+			v = &verdict{State: suspected, Since: cmp.Or(f.since, m.now)}
 			if p.Verdicts == nil {
 				p.Verdicts = map[model.Condition]*verdict{}
 			}
@@ -133,7 +131,7 @@ func (m *Monitor) isCovered(p *port, c model.Condition, v *verdict) bool {
 	if m.causes[v.Cause] != nil {
 		return true
 	}
-	return p.leader != nil && (v.Cause == "" && p.leader.holds(c) || p.leader.holds(model.Unresponsive))
+	return p.leader != nil && (v.Cause == "" && c.IsOfLink() && p.leader.holds(c) || p.leader.holds(model.Unresponsive))
 }
 
 // wakeSharedFaults keeps a fault from becoming dormant with the port that has
@@ -150,7 +148,7 @@ func (m *Monitor) wakeSharedFaults() {
 
 func (p *port) waitForLeader(c model.Condition) time.Duration {
 	switch {
-	case p.leader == nil:
+	case p.leader == nil || !c.IsOfLink():
 		return 0
 	case p.leader.Verdicts[c] != nil && !p.leader.holds(c) || c == model.Down && !p.leader.read.State.Valid:
 		return unreadLeaderTime + leaderTime // The leader has a wait of its own.
@@ -163,7 +161,7 @@ func (p *port) waitForLeader(c model.Condition) time.Duration {
 func (m *Monitor) forget(ports ...*port) {
 	first := len(m.changes)
 	for _, p := range ports {
-		for _, c := range conditions {
+		for _, c := range model.Conditions {
 			m.end(p, c)
 		}
 	}
@@ -194,7 +192,7 @@ func (p *port) holds(c model.Condition) bool {
 }
 
 func (p *port) outcomeOf(c model.Condition) outcome {
-	return p.outcomes[slices.Index(conditions[:], c)]
+	return p.outcomes[slices.Index(model.Conditions[:], c)]
 }
 
 func (p *port) isJudged(c model.Condition) bool {
@@ -204,14 +202,17 @@ func (p *port) isJudged(c model.Condition) bool {
 // addVerdicts puts the port's conditions in the snapshot, with those of its link.
 func (p *port) addVerdicts() {
 	seen := p.device.seen
-	for _, c := range conditions {
+	for _, c := range model.Conditions {
 		verdict, judged := model.Verdict{Port: p.Number, Condition: c, Holds: p.holds(c)}, p.isJudged(c)
 		if v := p.Verdicts[c]; verdict.Holds && v.State == raised {
-			verdict.Fault = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads}
+			verdict.Fault = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads, Accounts: v.Accounts, Peers: v.Peers}
 		} else if v != nil && v.State == suspected && !v.Dormant {
 			verdict.Suspicion = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since}
 		}
-		if p.leader != nil {
+		if c == model.Stalled && p.Stall != nil {
+			verdict.Spared = p.spared()
+		}
+		if p.leader != nil && c.IsOfLink() {
 			// A virtual function that nobody needs is not down, and has no other fault while it is not active.
 			affected := seen.Kind != model.VirtualFunction || p.isNeeded() || c != model.Down && p.active()
 			verdict.Holds = verdict.Holds || affected && p.leader.holds(c)

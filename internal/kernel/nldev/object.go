@@ -1,7 +1,9 @@
 package nldev
 
 import (
+	"encoding/binary"
 	"fmt"
+	"net/netip"
 	"syscall"
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/internal/uapi"
@@ -46,6 +48,12 @@ type Object struct {
 	State string
 	// Length is the size of an MR in bytes.
 	Length uint64
+	// Connected says that a QP has one peer, and with that a packet sequence number
+	// in each direction.
+	Connected           bool
+	SendPSN, ReceivePSN uint32
+	// Peer is the address that a CMID is connected to, if it is.
+	Peer netip.Addr
 }
 
 // withDriverObjects asks for queue pairs of a driver's own type too, such as all
@@ -109,6 +117,12 @@ func (d *decoder) object(entry []byte, id uapi.Attr) Object {
 			o.Port = int(d.uint32(payload))
 		case uapi.MRLen:
 			o.Length = d.uint64(payload)
+		case uapi.SQPSN:
+			o.SendPSN = d.uint32(payload)
+		case uapi.RQPSN:
+			o.ReceivePSN, o.Connected = d.uint32(payload), true
+		case uapi.DstAddr:
+			o.Peer = d.address(payload)
 		case uapi.State:
 			// A CMID has this attribute too, with other meanings.
 			if id == uapi.LQPN {
@@ -118,6 +132,24 @@ func (d *decoder) object(entry []byte, id uapi.Attr) Object {
 		}
 	}
 	return o
+}
+
+// address reads a sockaddr_storage. A listener's is empty, and gives no address.
+func (d *decoder) address(b []byte) (address netip.Addr) {
+	const longest = 24
+	if !d.require(len(b) >= longest, "a socket address is too short") {
+		return netip.Addr{}
+	}
+	switch binary.NativeEndian.Uint16(b) {
+	case uapi.FamilyIPv4:
+		address = netip.AddrFrom4([4]byte(b[4:]))
+	case uapi.FamilyIPv6, uapi.FamilyInfiniBand: // A GID is at the same place, and is written alike.
+		address = netip.AddrFrom16([16]byte(b[8:])).Unmap()
+	}
+	if address.IsUnspecified() {
+		return netip.Addr{}
+	}
+	return address
 }
 
 func queuePairState(state uint8) string {

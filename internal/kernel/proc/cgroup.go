@@ -1,4 +1,4 @@
-// Package proc finds the workload of a process: its Slurm job, pod, container,
+// Package proc finds the workload of a process: its Slurm or PBS job, pod, container,
 // systemd service or command. It reads only procfs, and mostly /proc/PID/cgroup.
 //
 // A tenant may be able to make cgroups below its own and name them freely. So
@@ -19,6 +19,8 @@ import (
 type membership struct {
 	// job is a Slurm job's number or, from Slurm 26.05, its SLUID.
 	job string
+	// pbsJob is the id of a PBS job, such as "123.server" or "123[4].server".
+	pbsJob string
 	// stepDaemon is set for the cgroup that Slurm keeps for slurmstepd below a SLUID.
 	stepDaemon bool
 	// pod is a pod's UID, or a static pod's hash. If job is set too, slurmd runs in this pod.
@@ -42,6 +44,9 @@ var (
 	// jobPath matches from Slurm's own root down, in cgroup v2 and v1.
 	jobPath = regexp.MustCompile(`^(?:(?:[^/]*_)?slurmstepd\.scope|slurm(?:_[^/]*)?/uid_\d+)/` +
 		`(?:job_(\d{1,10})|(s[0-9A-Za-z]{13})(/step_[^/]+/slurm$)?)(?:/|$)`)
+
+	// pbsJobPath matches from the root that PBS's cgroup hook makes, in cgroup v1 and v2.
+	pbsJobPath = regexp.MustCompile(`^(?:pbs_jobs|pbspro)\.service/(?:jobid|jobs)/(\d[\w.\[\]-]{0,254})(?:/|$)`)
 )
 
 // memberOf returns what a process belongs to, given its cgroups. If the host is
@@ -66,7 +71,7 @@ func memberOf(cgroups []procfs.Cgroup, hostContainer string) membership {
 // rank is higher for a membership that says more about the workload.
 func (m membership) rank() int {
 	switch {
-	case m.job != "":
+	case m.job != "", m.pbsJob != "":
 		return 4
 	case m.pod != "":
 		return 3
@@ -89,6 +94,11 @@ func parsePath(path, hostContainer string) membership {
 		if managed {
 			if job, ok := parseJob(path); ok {
 				return job
+			}
+			if strings.HasPrefix(name, "pbs") { // This test is far cheaper than the regular expression.
+				if m := pbsJobPath.FindStringSubmatch(path); m != nil {
+					return membership{pbsJob: m[1]}
+				}
 			}
 			if m := podName.FindStringSubmatch(name); m != nil {
 				return inPod(strings.ReplaceAll(m[1], "_", "-"), rest)

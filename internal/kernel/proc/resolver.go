@@ -28,6 +28,7 @@ type Resolver struct {
 	hostContainer string
 	// jobNumbers has the Slurm jobs that the last search for slurmstepd found.
 	jobNumbers atomic.Pointer[map[jobKey]string]
+	users      users
 }
 
 // NewResolver returns a Resolver for the procfs at dir, which need not exist yet.
@@ -66,7 +67,7 @@ type Lookup struct {
 	answers map[int]func() (model.Workload, error)
 }
 
-// Of returns the workload of a process or thread: its Slurm job, else its pod,
+// Of returns the workload of a process or thread: its Slurm or PBS job, else its pod,
 // container or systemd service, else its command.
 func (l *Lookup) Of(pid int) (model.Workload, error) {
 	l.mu.Lock()
@@ -98,6 +99,7 @@ func (l *Lookup) resolve(pid int) (model.Workload, error) {
 	if err != nil {
 		return model.Host, err
 	}
+	uid := userOf(process, workload)
 	// The start time is read last, so that it proves all the files to be one process's.
 	switch stat, err := process.Stat(); {
 	case err != nil:
@@ -108,6 +110,9 @@ func (l *Lookup) resolve(pid int) (model.Workload, error) {
 	case stat.Starttime > l.began:
 		return model.Host, ErrTooNew
 	}
+	if uid.Valid {
+		l.resolver.users.add(workload, uid.Value)
+	}
 	return workload, nil
 }
 
@@ -117,6 +122,8 @@ func (l *Lookup) identify(process procfs.Proc) (model.Workload, error) {
 		return model.Host, err
 	case m.job != "":
 		return model.Workload{Kind: model.KindSlurmJob, Key: l.jobNumber(m), PodUID: m.pod}, nil
+	case m.pbsJob != "":
+		return model.Workload{Kind: model.KindPBSJob, Key: m.pbsJob}, nil
 	case m.pod != "":
 		return model.PodWorkload(m.pod), nil
 	case m.container != "":

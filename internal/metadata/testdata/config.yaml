@@ -219,6 +219,10 @@ all_set:
       enabled: true
     rdma.workload.counter:
       enabled: true
+    rdma.workload.idle.time:
+      enabled: true
+    rdma.workload.impaired.time:
+      enabled: true
     rdma.workload.io:
       enabled: true
     rdma.workload.memory.usage:
@@ -252,6 +256,8 @@ all_set:
       enabled: true
     rdma.port.recovered:
       enabled: true
+    rdma.port.stalled:
+      enabled: true
     rdma.port.unresponsive:
       enabled: true
     rdma.port.up:
@@ -279,6 +285,8 @@ all_set:
       enabled: true
     k8s.statefulset.name:
       enabled: true
+    pbs.job.id:
+      enabled: true
     rdma.workload.kind:
       enabled: true
     rdma.workload.name:
@@ -293,7 +301,17 @@ all_set:
       enabled: true
     service.name:
       enabled: true
+    slurm.job.account:
+      enabled: true
+    slurm.job.array_id:
+      enabled: true
     slurm.job.id:
+      enabled: true
+    slurm.job.partition:
+      enabled: true
+    user.id:
+      enabled: true
+    user.name:
       enabled: true
 none_set:
   metrics:
@@ -515,6 +533,10 @@ none_set:
       enabled: false
     rdma.workload.counter:
       enabled: false
+    rdma.workload.idle.time:
+      enabled: false
+    rdma.workload.impaired.time:
+      enabled: false
     rdma.workload.io:
       enabled: false
     rdma.workload.memory.usage:
@@ -548,6 +570,8 @@ none_set:
       enabled: false
     rdma.port.recovered:
       enabled: false
+    rdma.port.stalled:
+      enabled: false
     rdma.port.unresponsive:
       enabled: false
     rdma.port.up:
@@ -575,6 +599,8 @@ none_set:
       enabled: false
     k8s.statefulset.name:
       enabled: false
+    pbs.job.id:
+      enabled: false
     rdma.workload.kind:
       enabled: false
     rdma.workload.name:
@@ -589,7 +615,17 @@ none_set:
       enabled: false
     service.name:
       enabled: false
+    slurm.job.account:
+      enabled: false
+    slurm.job.array_id:
+      enabled: false
     slurm.job.id:
+      enabled: false
+    slurm.job.partition:
+      enabled: false
+    user.id:
+      enabled: false
+    user.name:
       enabled: false
 override_set:
   resource_attributes:
@@ -626,6 +662,9 @@ override_set:
     k8s.statefulset.name:
       enabled: true
       override_value: "override-k8s.statefulset.name"
+    pbs.job.id:
+      enabled: true
+      override_value: "override-pbs.job.id"
     rdma.workload.kind:
       enabled: true
       override_value: "override-rdma.workload.kind"
@@ -647,9 +686,24 @@ override_set:
     service.name:
       enabled: true
       override_value: "override-service.name"
+    slurm.job.account:
+      enabled: true
+      override_value: "override-slurm.job.account"
+    slurm.job.array_id:
+      enabled: true
+      override_value: "override-slurm.job.array_id"
     slurm.job.id:
       enabled: true
       override_value: "override-slurm.job.id"
+    slurm.job.partition:
+      enabled: true
+      override_value: "override-slurm.job.partition"
+    user.id:
+      enabled: true
+      override_value: "override-user.id"
+    user.name:
+      enabled: true
+      override_value: "override-user.name"
 filter_set_include:
   resource_attributes:
     container.id:
@@ -718,6 +772,12 @@ filter_set_include:
         - regexp: ".*"
       events_include:
         - regexp: ".*"
+    pbs.job.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     rdma.workload.kind:
       enabled: true
       metrics_include:
@@ -760,7 +820,37 @@ filter_set_include:
         - regexp: ".*"
       events_include:
         - regexp: ".*"
+    slurm.job.account:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    slurm.job.array_id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     slurm.job.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    slurm.job.partition:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    user.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    user.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
@@ -834,6 +924,12 @@ filter_set_exclude:
         - strict: "k8s.statefulset.name-val"
       events_exclude:
         - strict: "k8s.statefulset.name-val"
+    pbs.job.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "pbs.job.id-val"
+      events_exclude:
+        - strict: "pbs.job.id-val"
     rdma.workload.kind:
       enabled: true
       metrics_exclude:
@@ -876,9 +972,39 @@ filter_set_exclude:
         - strict: "service.name-val"
       events_exclude:
         - strict: "service.name-val"
+    slurm.job.account:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.job.account-val"
+      events_exclude:
+        - strict: "slurm.job.account-val"
+    slurm.job.array_id:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.job.array_id-val"
+      events_exclude:
+        - strict: "slurm.job.array_id-val"
     slurm.job.id:
       enabled: true
       metrics_exclude:
         - strict: "slurm.job.id-val"
       events_exclude:
         - strict: "slurm.job.id-val"
+    slurm.job.partition:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.job.partition-val"
+      events_exclude:
+        - strict: "slurm.job.partition-val"
+    user.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "user.id-val"
+      events_exclude:
+        - strict: "user.id-val"
+    user.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "user.name-val"
+      events_exclude:
+        - strict: "user.name-val"

@@ -63,7 +63,7 @@ func (p *port) chooseCounters() {
 	p.trafficFiles, p.errorFiles, p.hardwareFiles, p.specs = nil, nil, nil, make([]*model.CounterSpec, len(p.names))
 	selection := p.wants.counters
 	if p.layout.roleOf(p.number) > model.FirstUplink { // Its counters may repeat those of another port.
-		selection.Bytes, selection.Packets, selection.Retransmits, selection.Timeouts = false, false, false, false
+		selection.Bytes, selection.Packets, selection.Retransmits, selection.Timeouts, selection.RetriesExceeded = false, false, false, false, false
 	}
 	for _, spec := range p.layout.driver.PlanPort(found, &selection, p.handle.ParentIsRead) {
 		if i := slices.Index(p.names, spec.Name); i >= 0 && spec.Dir == model.PortHardware {

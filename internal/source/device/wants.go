@@ -38,7 +38,7 @@ func wantsOf(enabled *source.Enabled, options Options) wants {
 		deviceInfo:    cmp.Or(verdicts, m.RdmaDeviceInfo.Enabled, m.RdmaDeviceMissing.Enabled, m.RdmaDeviceVanished.Enabled),
 		portInfo:      m.RdmaPortInfo.Enabled,
 		gids:          m.RdmaPortGidInfo.Enabled,
-		state:         cmp.Or(verdicts, m.RdmaPortUp.Enabled, m.RdmaPortState.Enabled),
+		state:         cmp.Or(verdicts, m.RdmaPortUp.Enabled, m.RdmaPortState.Enabled, m.RdmaWorkloadIdleTime.Enabled),
 		physicalState: verdicts || m.RdmaPortPhysicalState.Enabled,
 		speed:         verdicts || m.RdmaPortSpeed.Enabled,
 		trafficClass:  m.RdmaDeviceTrafficClass.Enabled,
@@ -54,16 +54,17 @@ func wantsOf(enabled *source.Enabled, options Options) wants {
 func wantedCounters(enabled *source.Enabled, options Options, verdicts bool) drivers.Selection {
 	m := &enabled.Metrics
 	sel := drivers.Selection{
-		Filter:      options.Counters,
-		Named:       enabled.NamedCounters,
-		Sums:        m.RdmaDriverCounter.Enabled,
-		Gauges:      m.RdmaDriverGauge.Enabled,
-		Bytes:       enabled.Status || m.RdmaPortIo.Enabled,
-		Packets:     verdicts || m.RdmaPortPackets.Enabled,
-		Retransmits: enabled.Status || m.RdmaPortRetransmits.Enabled,
-		Timeouts:    enabled.Status || m.RdmaPortTimeouts.Enabled,
-		Errors:      verdicts || m.RdmaPortErrors.Enabled,
-		Saturation:  m.RdmaCounterSaturated.Enabled || enabled.Events.RdmaCounterSaturated.Enabled,
+		Filter:          options.Counters,
+		Named:           enabled.NamedCounters,
+		Sums:            m.RdmaDriverCounter.Enabled,
+		Gauges:          m.RdmaDriverGauge.Enabled,
+		Bytes:           enabled.Status || m.RdmaPortIo.Enabled,
+		Packets:         cmp.Or(verdicts, m.RdmaPortPackets.Enabled, m.RdmaWorkloadIdleTime.Enabled),
+		Retransmits:     enabled.Status || m.RdmaPortRetransmits.Enabled,
+		Timeouts:        cmp.Or(verdicts, m.RdmaPortTimeouts.Enabled, m.RdmaWorkloadIdleTime.Enabled),
+		RetriesExceeded: verdicts,
+		Errors:          verdicts || m.RdmaPortErrors.Enabled,
+		Saturation:      m.RdmaCounterSaturated.Enabled || enabled.Events.RdmaCounterSaturated.Enabled,
 	}
 	if verdicts {
 		sel.Named[slices.Index(drivers.NamedCounters[:], model.LinkDowned)] = true

@@ -221,7 +221,7 @@ func (r *reader) use() (use model.Use, ownerless int) {
 		use.Objects = append(use.Objects, model.ObjectCount{Type: model.ObjectType(n.Type), Count: n.Count})
 	}
 	owners := r.owners()
-	sums := usageSums{limiter: r.limiter, users: map[model.Workload]*usageSum{}}
+	sums := usageSums{limiter: r.limiter, users: map[model.Workload]*usageSum{}, listed: map[nldev.ObjectType]bool{}}
 	if r.lists[nldev.Context] != nil {
 		use.UsersListed = !r.lacksContexts()
 		for _, workload := range r.orphans.users {
@@ -236,6 +236,6 @@ func (r *reader) use() (use model.Use, ownerless int) {
 			sums.of(workload).CounterSets = sets
 		}
 	}
-	use.Users = sums.usages()
+	use.Users, use.QueuePairsListed = sums.usages(), sums.listed[nldev.QP]
 	return use, sums.ownerless
 }

@@ -67,13 +67,14 @@ func (s *Source) wantsOf(enabled *source.Enabled) wants {
 	// Verdicts and these events need the workloads on each port.
 	ports := cmp.Or(enabled.Verdicts(), e.RdmaCounterSaturated.Enabled, e.RdmaDeviceAdded.Enabled, e.RdmaDeviceRemoved.Enabled)
 	all := m.RdmaWorkloadObjectCount.Enabled
-	queuePairs := all || ports || m.RdmaWorkloadQueuePairCount.Enabled
+	queuePairs := all || ports || m.RdmaWorkloadQueuePairCount.Enabled || m.RdmaWorkloadIdleTime.Enabled
 	memory := all || m.RdmaWorkloadMemoryUsage.Enabled
-	counterSets := m.RdmaWorkloadCounter.Enabled || m.RdmaWorkloadIo.Enabled
+	counterSets := cmp.Or(enabled.Status, m.RdmaWorkloadCounter.Enabled, m.RdmaWorkloadIo.Enabled, m.RdmaWorkloadIdleTime.Enabled)
+	peers := enabled.Status || e.RdmaPortStalled.Enabled
 	// Contexts and protection domains tell whose an object is once its thread has exited.
 	owners := queuePairs || memory || counterSets
 	return wants{counterSets: counterSets, types: map[nldev.ObjectType]bool{
-		nldev.Context: owners, nldev.PD: owners, nldev.QP: queuePairs, nldev.MR: memory, nldev.CQ: all, nldev.SRQ: all, nldev.CMID: all,
+		nldev.Context: owners, nldev.PD: owners, nldev.QP: queuePairs, nldev.MR: memory, nldev.CQ: all, nldev.SRQ: all, nldev.CMID: all || peers,
 	}}
 }
 

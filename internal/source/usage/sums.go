@@ -22,7 +22,8 @@ type usageSums struct {
 	// ownerless counts the objects of processes that cannot be seen. A few appear
 	// whenever a process exits. From another pid namespace, all do.
 	ownerless int
-	hasMemory bool
+	// listed has the types whose objects have all been added.
+	listed map[nldev.ObjectType]bool
 }
 
 type usageSum struct {
@@ -58,7 +59,7 @@ func (s *usageSums) add(owners *owners, t nldev.ObjectType) {
 			return
 		}
 	}
-	s.hasMemory = s.hasMemory || t == nldev.MR
+	s.listed[t] = true
 	admitted := map[model.Workload]*usageSum{}
 	for i, owner := range found {
 		switch {
@@ -81,6 +82,12 @@ func (sum *usageSum) add(t nldev.ObjectType, object nldev.Object) {
 	if t == nldev.QP {
 		sum.queuePairs[portState{object.Port, object.State}]++
 	}
+	if object.Connected {
+		sum.Connections = append(sum.Connections, model.Connection{Number: object.ID, Port: object.Port, Sent: object.SendPSN, Received: object.ReceivePSN})
+	}
+	if object.Peer.IsValid() {
+		sum.Peers = append(sum.Peers, model.Peer{Port: object.Port, Address: object.Peer})
+	}
 	// An on-demand region over the whole address space has length 2^64-1.
 	if t == nldev.MR && object.Length <= math.MaxInt64 {
 		sum.RegisteredBytes += int64(object.Length)
@@ -98,7 +105,7 @@ func (s *usageSums) usages() (usages []model.Usage) {
 		slices.SortFunc(sum.QueuePairs, func(a, b model.QueuePairCount) int {
 			return cmp.Or(cmp.Compare(a.Port, b.Port), strings.Compare(a.State, b.State))
 		})
-		if sum.HasMemory = s.hasMemory && !sum.overflowed; !sum.HasMemory {
+		if sum.HasMemory = s.listed[nldev.MR] && !sum.overflowed; !sum.HasMemory {
 			sum.RegisteredBytes = 0
 		}
 		usages = append(usages, sum.Usage)

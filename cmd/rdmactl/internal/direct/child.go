@@ -17,6 +17,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
+	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
 	"github.com/otel-rdma/rdmareceiver/internal/source/device"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
@@ -52,6 +53,7 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		Stages: [][]source.Source{
 			{devices},
 			{device.New(devices, device.Options{Ethtool: device.DefaultEthtoolConfig()}), usage.New(workloads, devices, m.OwnProcesses, m.Boot)},
+			{accounts.New(accounts.DefaultConfig(), m.Root, m.Processes, m.OwnProcesses)},
 		},
 		Enabled:       source.Enabled{Status: true},
 		Health:        health.NewMonitor(health.DefaultConfig(), health.Host{Name: host, Boot: m.Boot}),

@@ -34,7 +34,12 @@ func (p *page) fault(f *status.Fault, title span) {
 	if !f.Since.IsZero() {
 		field("Since", fmt.Sprintf("%s, %s ago", p.clock(f.Since), duration(p.Now.Sub(f.Since))))
 	}
-	field("Hit", p.names(f.Workloads))
+	field("Hit", p.names(f.Accounts.Describe(f.Workloads)))
+	var peers []string
+	for _, address := range f.Peers {
+		peers = append(peers, address.String())
+	}
+	field("Peers", p.names(peers))
 	field("To do", f.Advice)
 }
 
@@ -54,7 +59,7 @@ func (p *page) events(events []status.Event) {
 	for _, e := range slices.Backward(events) {
 		text := e.Text
 		if len(e.Workloads) > 0 {
-			text += ". Used by " + p.names(e.Workloads)
+			text += ". Used by " + p.names(e.Accounts.Describe(e.Workloads))
 		}
 		p.paragraph(span{"  " + p.clock(e.Time) + "  ", faint}, span{text: text})
 	}

@@ -20,6 +20,8 @@ func Status(s *status.Status, options Options) []string {
 		p.faults(s)
 		if p.All {
 			p.workloads(s)
+		} else {
+			p.notableWorkloads(s)
 		}
 		p.problems(s.Problems)
 	}

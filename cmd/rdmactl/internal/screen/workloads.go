@@ -2,8 +2,12 @@ package screen
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -11,6 +15,26 @@ import (
 type agentRow struct {
 	workload string
 	status.Agent
+}
+
+// longIdle is the seconds after which a job's idleness is worth a look.
+const longIdle = 60
+
+// notableWorkloads adds the workloads that have been on a bad port, and the jobs
+// that have been idle for long. A service is often idle.
+func (p *page) notableWorkloads(s *status.Status) {
+	notable := slices.DeleteFunc(slices.Clone(s.Workloads), func(w status.Workload) bool {
+		return w.Impaired == 0 && (w.Idle == nil || *w.Idle < longIdle || strings.HasPrefix(w.Name, string(model.KindSystemdUnit)))
+	})
+	slices.SortStableFunc(notable, func(a, b status.Workload) int { return cmp.Compare(b.Impaired, a.Impaired) })
+	if len(notable) == 0 {
+		return
+	}
+	p.gap()
+	p.users(notable[:min(len(notable), maxNames)])
+	if more := len(notable) - maxNames; more > 0 {
+		p.line(span{fmt.Sprintf("%d more workloads are idle or impaired.", more), faint})
+	}
 }
 
 // workloads adds the table of workloads, the busiest first, and that of their agents.
@@ -50,14 +74,38 @@ func (p *page) users(users []status.Workload) {
 		return text
 	}
 	table(p, users, []column[status.Workload]{
-		{title: "WORKLOAD", least: 20, cell: func(w status.Workload, _ int) span { return span{text: w.Name} }},
+		{title: "WORKLOAD", least: 14, cell: func(w status.Workload, _ int) span { return span{text: w.Name} }},
+		{title: "ARRAY", drop: 2, cell: func(w status.Workload, _ int) span { return span{text: w.ArrayID} }},
+		{title: "USER", drop: 1, cell: func(w status.Workload, _ int) span { return span{text: cmp.Or(w.UserName, w.UserID)} }},
+		{title: "ACCOUNT", drop: 4, cell: func(w status.Workload, _ int) span { return span{text: w.SlurmAccount} }},
+		{title: "PARTITION", drop: 5, cell: func(w status.Workload, _ int) span { return span{text: w.Partition} }},
 		{title: "RECEIVE", right: true, cell: func(w status.Workload, _ int) span { return traffic(w, w.ReceivedBits) }},
 		{title: "SEND", right: true, cell: func(w status.Workload, _ int) span { return traffic(w, w.SentBits) }},
-		{title: "DEVICES", least: 10, drop: 1, cell: func(w status.Workload, width int) span { return span{text: list(w.Devices, "devices", width)} }},
+		{title: "IDLE", right: true, cell: func(w status.Workload, _ int) span { return idleTime(w.Idle) }},
+		{title: "IMPAIRED", right: true, cell: func(w status.Workload, _ int) span { return impairedTime(w.Impaired) }},
+		{title: "DEVICES", least: 10, drop: 3, cell: func(w status.Workload, width int) span { return span{text: list(w.Devices, "devices", width)} }},
 	})
 	if slices.ContainsFunc(users, func(w status.Workload) bool { return w.Shared }) {
 		p.paragraph(span{}, span{"A rate with < is that of ports that other workloads use too.", faint})
 	}
+}
+
+func idleTime(seconds *float64) span {
+	switch {
+	case seconds == nil:
+		return span{notKnown, faint}
+	case *seconds == 0:
+		return span{"0", faint}
+	default:
+		return span{text: duration(time.Duration(*seconds * float64(time.Second)))}
+	}
+}
+
+func impairedTime(seconds float64) span {
+	if seconds == 0 {
+		return span{"0", faint}
+	}
+	return span{duration(time.Duration(seconds * float64(time.Second))), warning}
 }
 
 func (p *page) agents(agents []agentRow) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"syscall"
 
@@ -188,7 +189,23 @@ func object(o nldev.Object, id uapi.Attr) []byte {
 		when(o.Kernel, str(uapi.KernName, "ib_core")),
 		when(o.PID != 0, u32(uapi.PID, uint32(o.PID))),
 		when(o.State != "", attr(uapi.State, []byte{byte(slices.Index(uapi.QPStates, o.State))})),
+		when(id == uapi.LQPN, u32(uapi.SQPSN, o.SendPSN)),
+		when(o.Connected, u32(uapi.RQPSN, o.ReceivePSN)),
+		when(id == uapi.CMIDN, attr(uapi.DstAddr, socketAddress(o.Peer))),
 	)
+}
+
+func socketAddress(address netip.Addr) []byte {
+	b := make([]byte, 128)
+	switch {
+	case address.Is4():
+		binary.NativeEndian.PutUint16(b, uapi.FamilyIPv4)
+		copy(b[4:], address.AsSlice())
+	case address.Is6():
+		binary.NativeEndian.PutUint16(b, uapi.FamilyIPv6)
+		copy(b[8:], address.AsSlice())
+	}
+	return b
 }
 
 func counterSet(set nldev.CounterSet) []byte {

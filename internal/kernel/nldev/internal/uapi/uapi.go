@@ -41,11 +41,14 @@ const (
 	QP                 Attr = 19
 	QPEntry            Attr = 20
 	LQPN               Attr = 21
+	RQPSN              Attr = 23
+	SQPSN              Attr = 24
 	State              Attr = 27
 	PID                Attr = 28
 	KernName           Attr = 29
 	CMID               Attr = 30
 	CMIDEntry          Attr = 31
+	DstAddr            Attr = 34
 	CQ                 Attr = 35
 	CQEntry            Attr = 36
 	MR                 Attr = 40
@@ -99,3 +102,10 @@ var CounterSets = Table{CmdStatGet, StatCounter, StatCounterEntry, StatCounterID
 
 // QPStates names the values of enum ib_qp_state as `rdma resource` does.
 var QPStates = []string{"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"}
+
+// Linux's numbers for the families of address that rdma_cm connects to.
+const (
+	FamilyIPv4       = 2
+	FamilyIPv6       = 10
+	FamilyInfiniBand = 27
+)

@@ -1,0 +1,141 @@
+package health
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+const (
+	// timeoutGap separates two runs of timeouts. NCCL's come every 4.3 s by default,
+	// and every 17 s with the longest setting that is common.
+	timeoutGap = 30 * time.Second
+	// onsetTime is how long after the last progress the first timeout may come.
+	onsetTime = 10 * time.Second
+	// stallTimeouts is how many timeouts without progress make a stall. One fewer
+	// is enough if nothing at all has been received.
+	stallTimeouts = 3
+	// collapse is how far below their recent peak received packets must fall to be
+	// no progress. Management packets and a peer's resends arrive even in a stall.
+	collapse = 1000
+	// peakTime is how long a peak stays recent.
+	peakTime = time.Minute
+)
+
+// sendHistory is the evidence of whether a port's sends get through. It changes in
+// every scrape of a busy port, so it is not saved.
+type sendHistory struct {
+	last model.Sends
+	// looks has the times of the latest readings, the newest first.
+	looks [2]time.Time
+	// progress is when the port last made progress, and heard when it last received anything.
+	progress, heard time.Time
+	// peak is the highest recent rate of received packets.
+	peak   float64
+	peakAt time.Time
+
+	// The present run of timeouts began between the looks at onset and at firstSeen.
+	// run has its latest rises, and is nil between two runs.
+	onset, firstSeen time.Time
+	run              []timeoutRise
+	// troubled is when a send last timed out, or else the time of the first look.
+	troubled time.Time
+
+	// These describe the snapshot in hand.
+	read, progressed, ranOutOfRetries bool
+}
+
+// timeoutRise is some timeouts that came after a time.
+type timeoutRise struct {
+	after    time.Time
+	timeouts int64
+}
+
+// countSends takes a port's reading. Sends also time out while a link is down, and
+// while the two ends of a job start or end, so such an interval proves nothing.
+func (m *Monitor) countSends(p *port, steady bool) {
+	d, h := p.device, &p.sends
+	h.update(p.read, drivers.Of(d.seen.Driver, d.Name).HidesAcks, m.now)
+	h.ranOutOfRetries = h.ranOutOfRetries && steady
+	starts := d.users.hasProcessOn(p.Number) && !d.users.hasStayedOn(p.Number)
+	if !steady || !h.ranOutOfRetries && (starts || d.users.hasLeft(p.Number, m.now)) {
+		h.run = nil
+	}
+}
+
+// update takes a reading. If the port's driver does not count acknowledgements as
+// received packets, sent packets are progress too.
+func (h *sendHistory) update(read *model.Port, hidesAcks bool, now time.Time) {
+	sends := read.Sends()
+	counted, _ := sends.PacketsSince(&sends)
+	h.troubled = cmp.Or(h.troubled, now)
+	h.read, h.progressed, h.ranOutOfRetries = counted.Valid && sends.Timeouts.Valid, false, false
+	if !h.read {
+		return
+	}
+	received, sent := sends.PacketsSince(&h.last)
+	timeouts := model.Rise(h.last.Timeouts, sends.Timeouts)
+	h.ranOutOfRetries = model.Rise(h.last.RetriesExceeded, sends.RetriesExceeded).Value > 0
+	if hidesAcks {
+		model.AddUp(&received.Value, sent.Value)
+	}
+	after := h.looks[0]
+	if read.HasCounterSets { // Its hardware counters rise one look late.
+		after = cmp.Or(h.looks[1], after)
+	}
+	if received.Valid && timeouts.Valid {
+		h.countTimeouts(timeouts.Value, after, now)
+		h.countPackets(received.Value, now)
+	}
+	h.last, h.looks = sends, [2]time.Time{now, h.looks[0]}
+}
+
+func (h *sendHistory) countTimeouts(timeouts int64, after, now time.Time) {
+	switch {
+	case timeouts > 0 || h.ranOutOfRetries:
+		if h.run == nil {
+			h.onset, h.firstSeen = after, now
+		}
+		h.run, h.troubled = append(h.run[max(0, len(h.run)+1-stallTimeouts):], timeoutRise{after, timeouts}), now
+	case now.Sub(h.troubled) >= timeoutGap:
+		h.run = nil
+	}
+}
+
+func (h *sendHistory) countPackets(received int64, now time.Time) {
+	rate := float64(received) / now.Sub(h.looks[0]).Seconds()
+	if received > 0 {
+		h.heard = now
+	}
+	if h.progressed = rate*collapse > h.peak; h.progressed {
+		h.progress = now
+	}
+	// During a stall the peak stays that of the time before.
+	if rate >= h.peak || now.Sub(h.peakAt) > peakTime && (h.progressed || h.run == nil) {
+		h.peak, h.peakAt = rate, now
+	}
+}
+
+// timeoutsSince counts the latest timeouts that certainly came after a time.
+func (h *sendHistory) timeoutsSince(t time.Time) (timeouts int64) {
+	for _, rise := range h.run {
+		if !rise.after.Before(t) {
+			model.AddUp(&timeouts, rise.timeouts)
+		}
+	}
+	return timeouts
+}
+
+// isStalled reports whether the port as a whole keeps timing out without progress.
+func (h *sendHistory) isStalled() bool {
+	return h.timeoutsSince(h.progress) >= stallTimeouts || h.timeoutsSince(h.heard) >= stallTimeouts-1
+}
+
+// stoppedAtOnset reports whether something that last moved at a time stopped just
+// as the timeouts began. A queue pair that is stuck looks like one that is idle,
+// so only this coincidence tells them apart.
+func (h *sendHistory) stoppedAtOnset(lastMoved time.Time) bool {
+	return h.run != nil && !lastMoved.Before(h.onset.Add(-onsetTime)) && !lastMoved.After(h.firstSeen)
+}
