@@ -239,7 +239,7 @@ attributes:
   rdma.peers:
     description: Up to 16 addresses that the stuck workloads are connected to. Only connections made through rdma_cm have one, and only where objects are listed.
     type: slice
-    requirement_level: required
+    requirement_level: conditionally_required
   rdma.port.condition:
     description: The condition that the value answers for.
     type: string
@@ -280,7 +280,7 @@ attributes:
   rdma.workload.accounts:
     description: "Whose the workloads in `rdma.workloads` are, as far as that is known: a map for each, with `rdma.workload` and whichever it has of `user.id`, `user.name`, `slurm.job.account`, `slurm.job.partition` and `slurm.job.array_id`."
     type: slice
-    requirement_level: required
+    requirement_level: conditionally_required
   rdma.workloads:
     description: The workloads on the port or on its virtual functions, each as `kind/name`, or as `pod/namespace/name` for a pod whose name is known.
     type: slice

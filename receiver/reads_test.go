@@ -123,6 +123,7 @@ func TestOnlyWhatAnEnabledMetricNeedsIsRead(t *testing.T) {
 			"ports/1/counters/port_rcv_packets", "ports/1/counters/port_xmit_packets",
 			"ports/1/counters/symbol_error", "ports/1/counters/port_rcv_errors",
 			"ports/1/counters/link_error_recovery", "ports/1/counters/local_link_integrity_errors",
+			"ports/1/hw_counters/local_ack_timeout_err", "ports/1/hw_counters/req_transport_retries_exceeded",
 		},
 		"rdma.port.timeouts": {"ports/1/hw_counters/local_ack_timeout_err"},
 	} {
@@ -181,6 +182,8 @@ func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
 		"rdma.workload.memory.usage":     "Summary ctx pd mr",
 		"rdma.workload.counter":          "Summary ctx pd CounterSets",
 		"rdma.workload.io":               "Summary ctx pd CounterSets",
+		"rdma.workload.idle.time":        "Summary ctx pd qp CounterSets",
+		"rdma.workload.impaired.time":    verdicts,
 		"rdma.port.status":               verdicts,
 		"rdma.port.fault":                verdicts,
 		"rdma.port.errors":               "ethtool",

@@ -86,7 +86,7 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 }
 
 // conditionEvents has the events that say only where and why.
-var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, []any, []any){
+var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, []any, ...metadata.EventAttributeOption){
 	model.PortDown:         (*metadata.LogsBuilder).RecordRdmaPortDownEvent,
 	model.PortUp:           (*metadata.LogsBuilder).RecordRdmaPortUpEvent,
 	model.PortFlapping:     (*metadata.LogsBuilder).RecordRdmaPortFlappingEvent,
@@ -94,29 +94,35 @@ var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Co
 	model.PortUnresponsive: (*metadata.LogsBuilder).RecordRdmaPortUnresponsiveEvent,
 	model.PortFailing:      (*metadata.LogsBuilder).RecordRdmaPortFailingEvent,
 	model.PortCongested:    (*metadata.LogsBuilder).RecordRdmaPortCongestedEvent,
+	model.PortStalled:      (*metadata.LogsBuilder).RecordRdmaPortStalledEvent,
 	model.PortMismatched:   (*metadata.LogsBuilder).RecordRdmaPortMismatchedEvent,
 }
 
 func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 	at, port := pcommon.NewTimestampFromTime(e.Time), int64(e.Port)
-	workloads, accounts := list(e.Workloads), accountsOf(e)
+	workloads := list(e.Workloads)
+	var optional []metadata.EventAttributeOption
+	if accounts := accountsOf(e); accounts != nil {
+		optional = append(optional, metadata.WithRdmaWorkloadAccountsEventAttribute(accounts))
+	}
+	if e.Peers != nil {
+		optional = append(optional, metadata.WithRdmaPeersEventAttribute(list(peersOf(e))))
+	}
 	switch e.Name {
 	case model.NIXLTransfer:
 		w.recordTransfer(ctx, e.Transfer)
-	case model.PortStalled:
-		w.lb.RecordRdmaPortStalledEvent(ctx, at, e.Device, port, string(e.Reason), workloads, accounts, list(peersOf(e)))
 	case model.PortBounced:
-		w.lb.RecordRdmaPortBouncedEvent(ctx, at, e.Device, port, workloads, accounts)
+		w.lb.RecordRdmaPortBouncedEvent(ctx, at, e.Device, port, workloads, optional...)
 	case model.PortRecovered:
-		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), workloads, accounts)
+		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), workloads, optional...)
 	case model.CounterSaturated:
-		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads, accounts)
+		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads, optional...)
 	case model.DeviceAdded:
-		w.lb.RecordRdmaDeviceAddedEvent(ctx, at, e.Device, workloads, accounts)
+		w.lb.RecordRdmaDeviceAddedEvent(ctx, at, e.Device, workloads, optional...)
 	case model.DeviceRemoved:
-		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads, accounts)
+		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads, optional...)
 	default:
-		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), workloads, accounts)
+		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), workloads, optional...)
 	}
 }
 

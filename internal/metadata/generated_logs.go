@@ -34,6 +34,18 @@ func WithNixlTransferStartTimeEventAttribute(nixlTransferStartTimeAttributeValue
 	})
 }
 
+func WithRdmaPeersEventAttribute(rdmaPeersAttributeValue []any) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutEmptySlice("rdma.peers").FromRaw(rdmaPeersAttributeValue)
+	})
+}
+
+func WithRdmaWorkloadAccountsEventAttribute(rdmaWorkloadAccountsAttributeValue []any) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
+	})
+}
+
 type eventNixlTransfer struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
@@ -81,7 +93,7 @@ type eventRdmaCounterSaturated struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaCounterSaturated) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaCounterSaturated) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -97,8 +109,10 @@ func (e *eventRdmaCounterSaturated) recordEvent(ctx context.Context, timestamp p
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.counter.name", rdmaCounterNameAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -121,7 +135,7 @@ type eventRdmaDeviceAdded struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaDeviceAdded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaDeviceAdded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -135,8 +149,10 @@ func (e *eventRdmaDeviceAdded) recordEvent(ctx context.Context, timestamp pcommo
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -159,7 +175,7 @@ type eventRdmaDeviceRemoved struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaDeviceRemoved) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaDeviceRemoved) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -173,8 +189,10 @@ func (e *eventRdmaDeviceRemoved) recordEvent(ctx context.Context, timestamp pcom
 	}
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -197,7 +215,7 @@ type eventRdmaPortBounced struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortBounced) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortBounced) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -212,8 +230,10 @@ func (e *eventRdmaPortBounced) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -236,7 +256,7 @@ type eventRdmaPortCongested struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -252,8 +272,10 @@ func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -276,7 +298,7 @@ type eventRdmaPortDegraded struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -292,8 +314,10 @@ func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcomm
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -316,7 +340,7 @@ type eventRdmaPortDown struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -332,8 +356,10 @@ func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.T
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -356,7 +382,7 @@ type eventRdmaPortFailing struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -372,8 +398,10 @@ func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -396,7 +424,7 @@ type eventRdmaPortFlapping struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -412,8 +440,10 @@ func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcomm
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -436,7 +466,7 @@ type eventRdmaPortMismatched struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -452,8 +482,10 @@ func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pco
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -476,7 +508,7 @@ type eventRdmaPortRecovered struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -493,8 +525,10 @@ func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -517,7 +551,7 @@ type eventRdmaPortStalled struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortStalled) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any, rdmaPeersAttributeValue []any) {
+func (e *eventRdmaPortStalled) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -533,9 +567,10 @@ func (e *eventRdmaPortStalled) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.peers").FromRaw(rdmaPeersAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -558,7 +593,7 @@ type eventRdmaPortUnresponsive struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -574,8 +609,10 @@ func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp p
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -598,7 +635,7 @@ type eventRdmaPortUp struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
+func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -614,8 +651,10 @@ func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Tim
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
-	dp.Attributes().PutEmptySlice("rdma.workload.accounts").FromRaw(rdmaWorkloadAccountsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -938,71 +977,71 @@ func (lb *LogsBuilder) RecordNixlTransferEvent(ctx context.Context, timestamp pc
 }
 
 // RecordRdmaCounterSaturatedEvent adds a log record of rdma.counter.saturated event.
-func (lb *LogsBuilder) RecordRdmaCounterSaturatedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaCounterSaturated.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaCounterNameAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaCounterSaturatedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaCounterNameAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaCounterSaturated.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaCounterNameAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaDeviceAddedEvent adds a log record of rdma.device.added event.
-func (lb *LogsBuilder) RecordRdmaDeviceAddedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaDeviceAdded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaDeviceAddedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaDeviceAdded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaDeviceRemovedEvent adds a log record of rdma.device.removed event.
-func (lb *LogsBuilder) RecordRdmaDeviceRemovedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaDeviceRemoved.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaDeviceRemovedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaDeviceRemoved.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortBouncedEvent adds a log record of rdma.port.bounced event.
-func (lb *LogsBuilder) RecordRdmaPortBouncedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortBounced.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortBouncedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortBounced.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortCongestedEvent adds a log record of rdma.port.congested event.
-func (lb *LogsBuilder) RecordRdmaPortCongestedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortCongested.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortCongestedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortCongested.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortDegradedEvent adds a log record of rdma.port.degraded event.
-func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortDownEvent adds a log record of rdma.port.down event.
-func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortFailingEvent adds a log record of rdma.port.failing event.
-func (lb *LogsBuilder) RecordRdmaPortFailingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortFailing.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortFailingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortFailing.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortFlappingEvent adds a log record of rdma.port.flapping event.
-func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortMismatchedEvent adds a log record of rdma.port.mismatched event.
-func (lb *LogsBuilder) RecordRdmaPortMismatchedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortMismatched.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortMismatchedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortMismatched.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortRecoveredEvent adds a log record of rdma.port.recovered event.
-func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortStalledEvent adds a log record of rdma.port.stalled event.
-func (lb *LogsBuilder) RecordRdmaPortStalledEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any, rdmaPeersAttributeValue []any) {
-	lb.eventRdmaPortStalled.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue, rdmaPeersAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortStalledEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortStalled.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortUnresponsiveEvent adds a log record of rdma.port.unresponsive event.
-func (lb *LogsBuilder) RecordRdmaPortUnresponsiveEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortUnresponsive.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortUnresponsiveEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortUnresponsive.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortUpEvent adds a log record of rdma.port.up event.
-func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, rdmaWorkloadAccountsAttributeValue []any) {
-	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, rdmaWorkloadAccountsAttributeValue)
+func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }

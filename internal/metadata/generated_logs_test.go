@@ -155,46 +155,46 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordNixlTransferEvent(ctx, timestamp, "nixl.agent.name-val", AttributeNixlOperationRead, 19, 22.100000, WithNixlTransferPostDurationEventAttribute(27.100000), WithNixlTransferStartTimeEventAttribute("nixl.transfer.start_time-val"))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaCounterSaturatedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.counter.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaCounterSaturatedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.counter.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaDeviceAddedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaDeviceAddedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaDeviceRemovedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaDeviceRemovedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortBouncedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortBouncedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortCongestedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortCongestedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortFailingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortFailingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortMismatchedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortMismatchedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortStalledEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, []any{"rdma.peers-item1", "rdma.peers-item2"})
+			lb.RecordRdmaPortStalledEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}), WithRdmaPeersEventAttribute([]any{"rdma.peers-item1", "rdma.peers-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortUnresponsiveEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortUnresponsiveEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"})
+			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 
 			rb := lb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")

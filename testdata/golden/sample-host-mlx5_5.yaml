@@ -725,6 +725,18 @@ resourceMetrics:
                         stringValue: mlx5_5
                     - key: rdma.port.condition
                       value:
+                        stringValue: stalled
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.condition
+                      value:
                         stringValue: unresponsive
                     - key: rdma.port.number
                       value:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/activity"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/links"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -43,6 +44,10 @@ type host struct {
 	// searched says that devices may be in other namespaces.
 	searched bool
 	history  inventory.History
+	activity *activity.Tracker
+	// step is the time between scrapes, if that is not interval.
+	step     time.Duration
+	accounts map[model.Workload]model.Account
 	report   report
 }
 
@@ -73,7 +78,7 @@ func newHost(t require.TestingT, expect ...Expectation) *host {
 	cfg := DefaultConfig()
 	cfg.Expect = expect
 	now := time.Unix(1e9, 0).UTC()
-	return &host{Monitor: NewMonitor(cfg, Host{Name: "node", Boot: now.Add(-24 * time.Hour)}), t: t, now: now}
+	return &host{Monitor: NewMonitor(cfg, Host{Name: "node", Boot: now.Add(-24 * time.Hour)}), activity: activity.NewTracker(), t: t, now: now}
 }
 
 func expect(pattern glob.Pattern, count int, gbps float64) Expectation {
@@ -91,7 +96,7 @@ func (h *host) restart() {
 
 // restartWith replaces the receiver with one that has a memory, or none.
 func (h *host) restartWith(saved []byte) {
-	h.Monitor, h.history = NewMonitor(h.cfg, h.host), inventory.History{}
+	h.Monitor, h.history, h.activity = NewMonitor(h.cfg, h.host), inventory.History{}, activity.NewTracker()
 	if saved != nil {
 		require.NoError(h.t, h.Restore(saved, h.now))
 	}
@@ -114,7 +119,7 @@ func (h *host) reboot() {
 }
 
 func (h *host) snapshot() *model.Snapshot {
-	s := &model.Snapshot{Time: h.now, Complete: !h.incomplete, Exclusive: h.searched, Searched: h.searched}
+	s := &model.Snapshot{Time: h.now, Complete: !h.incomplete, Exclusive: h.searched, Searched: h.searched, Accounts: h.accounts}
 	for _, n := range h.nics {
 		if !n.hidden {
 			s.Devices = append(s.Devices, n.reading())
@@ -124,11 +129,13 @@ func (h *host) snapshot() *model.Snapshot {
 }
 
 func (h *host) observe() report {
-	h.now = h.now.Add(interval)
+	h.now = h.now.Add(cmp.Or(h.step, interval))
 	snap := h.snapshot()
 	h.history.Update(snap, h.searched)
 	links.Apply(snap.Devices)
+	h.activity.AddMotion(snap)
 	h.report = report{snap, h.Observe(snap)}
+	h.activity.AddImpairedTime(snap)
 	for _, n := range h.nics {
 		if i := slices.IndexFunc(snap.Devices, func(d model.Device) bool { return d.ID == n.ID }); i >= 0 {
 			n.Key = snap.Devices[i].Key

@@ -73,7 +73,7 @@ func (n *nic) reading() model.Device {
 	if d.Kind.Virtual() {
 		d.PCIe = model.PCIe{}
 	}
-	d.Ports = slices.Clone(d.Ports)
+	d.Ports, d.Users = slices.Clone(d.Ports), slices.Clone(d.Users)
 	for i := range d.Ports {
 		p := &d.Ports[i]
 		p.Counters = slices.Clone(p.Counters)

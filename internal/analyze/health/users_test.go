@@ -1,6 +1,7 @@
 package health
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,12 +59,15 @@ func TestFaultKeepsTheNamesOfThoseThatDiedOfIt(t *testing.T) {
 	n := h.plug("a").usedBy(job("finished"))
 	h.scrape()
 	n.usedBy(job("killed"))
+	h.accounts = map[model.Workload]model.Account{job("killed"): {UserID: "1200"}}
 	h.quiet(2)
 	n.down().usedBy()
+	h.accounts = nil
 	h.scrape("down a killed")
 	h.quiet(hour)
 	h.restart()
 	h.scrape()
 	verdicts := h.report.Devices[0].Verdicts
-	assert.Equal(t, []string{"slurm_job/killed"}, verdicts[0].Fault.Workloads)
+	fault := verdicts[slices.IndexFunc(verdicts, func(v model.Verdict) bool { return v.Holds })].Fault
+	assert.Equal(t, []string{"slurm_job/killed (uid 1200)"}, fault.Accounts.Describe(fault.Workloads))
 }

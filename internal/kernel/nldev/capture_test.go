@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"net/netip"
 	"os"
 	"syscall"
 	"testing"
@@ -122,6 +123,11 @@ func TestCapturedObjectsEqualIproute2(t *testing.T) {
 				port, _ := take("port")
 				length, _ := take("mrlen")
 				o.PID, o.Port, o.Length = int(pid), int(port), uint64(length)
+				o.SendPSN, _ = take("sq-psn")
+				o.ReceivePSN, o.Connected = take("rq-psn")
+				if text, ok := row["dst-addr"].(string); ok && !netip.MustParseAddrPort(text).Addr().IsUnspecified() {
+					o.Peer = netip.MustParseAddrPort(text).Addr()
+				}
 				if objectType == nldev.QP {
 					o.State = row["state"].(string)
 				}

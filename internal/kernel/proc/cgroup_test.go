@@ -61,6 +61,12 @@ var forms = []struct {
 	{"/slurm_gpu-07/uid_1000/job_42/step_0/task_1", aJob},
 	{"/kubepods.slice/kubepods-podU_D.slice/cri-containerd-ID.scope/system.slice/slurmstepd.scope/job_42/step_0/user/task_0", membership{job: "42", pod: uid}},
 
+	{"/pbs_jobs.service/jobid/123.head-1.example", membership{pbsJob: "123.head-1.example"}},
+	{"/pbs_jobs.service/jobid/123[4].head/below", membership{pbsJob: "123[4].head"}},
+	{"/system.slice/pbs_jobs.service/jobs/123", membership{pbsJob: "123"}},
+	{"/pbs_jobs.service/jobid", membership{unit: "pbs_jobs.service"}},
+	{"/user.slice/user-7.slice/user@7.service/pbs_jobs.service/jobid/123.head", membership{}},
+
 	{"/docker/ID", aContainer},
 	{"/system.slice/docker-ID.scope", aContainer},
 	{"/machine.slice/libpod-ID.scope/container", aContainer},

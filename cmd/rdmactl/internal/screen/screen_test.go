@@ -3,6 +3,7 @@ package screen
 import (
 	"flag"
 	"fmt"
+	"net/netip"
 	"os"
 	"regexp"
 	"strings"
@@ -67,6 +68,15 @@ func TestGolden(t *testing.T) {
 			Device: "mlx4_0", Port: 1, Condition: model.Unresponsive, Detail: "its firmware does not answer", Advice: model.Advice[model.ReasonFirmware],
 		}},
 	}
+	hung := sickHost(t)
+	hung.Links, hung.Problems = hung.Links[1:2], nil
+	hung.Links[0].Conditions, hung.Links[0].Rates = []model.Condition{model.Stalled}, status.Rates{}
+	hung.Workloads = []status.Workload{{Name: "slurm_job/4711", Account: hung.Workloads[1].Account, Devices: []string{"mlx5_1"}, Idle: new(93.0), Impaired: 90}}
+	hung.Faults = []status.Fault{{
+		Device: "mlx5_1", Port: 1, Condition: model.Stalled, Detail: "its sends keep timing out and make no progress",
+		Advice: model.Advice[model.ReasonTimeouts], Since: now.Add(-93 * time.Second), Workloads: []string{"slurm_job/4711"},
+		Accounts: model.Accounts{"slurm_job/4711": hung.Workloads[0].Account}, Peers: []netip.Addr{netip.MustParseAddr("10.1.0.2")},
+	}}
 	withoutRDMA := &status.Status{Host: "login-1", Origin: status.FromCollector, Problems: []status.Problem{{Message: "No RDMA devices", Normal: true}}}
 	for name, c := range map[string]struct {
 		draw    drawer
@@ -77,6 +87,7 @@ func TestGolden(t *testing.T) {
 		"status-all-120":           {Status, sickHost(t), Options{Width: 120, All: true}},
 		"status-functions-80":      {Status, hostWithFunctions(), Options{Width: 80}},
 		"status-without-collector": {Status, withoutCollector, Options{Width: 80}},
+		"status-stalled-80":        {Status, hung, Options{Width: 80}},
 		"status-without-rdma":      {Status, withoutRDMA, Options{Width: 80}},
 		"top-links-80":             {Links, sickHost(t), Options{Width: 80}},
 		"top-links-200":            {Links, sickHost(t), Options{Width: 200}},
@@ -110,6 +121,7 @@ func TestNoTextLeavesItsLineOrTheScreen(t *testing.T) {
 		s.Links[1].State, s.Links[1].Conditions = status.PortState(text), nil
 		s.Faults[0] = status.Fault{Device: "a", Condition: model.Down, Detail: text, Advice: text, Workloads: names}
 		s.Workloads[0].Name, s.Workloads[0].Devices, s.Workloads[0].Agents[0].Name = names[0], names, text
+		s.Workloads[1].Account = model.Account{UserName: text, SlurmAccount: text, Partition: text, ArrayID: text}
 		s.Events[0].Text, s.Events[0].Workloads = text, names
 		s.Problems[0] = status.Problem{Message: text, Remedy: text, Subjects: names}
 

@@ -1,0 +1,289 @@
+package health
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// ncclTimeout is how long NCCL waits for an acknowledgement by default.
+const ncclTimeout = 4300 * time.Millisecond
+
+// flow is a job with one connection.
+type flow struct {
+	id model.Workload
+	// rate is in packets per second. While dropped is set, the job sends its window
+	// again after each timeout, and gets no answer.
+	rate    int64
+	dropped bool
+	failed  bool
+
+	waited time.Duration
+	psn    uint32
+	// rewound is how far the next reading finds the sequence number behind.
+	rewound uint32
+}
+
+// fabric carries the flows of one port.
+type fabric struct {
+	*host
+	nic    *nic
+	listed bool
+	flows  []*flow
+	// chatter is the packets a second that arrive whatever the jobs do.
+	chatter int64
+}
+
+func newFabric(t require.TestingT, listed bool, step time.Duration) *fabric {
+	f := &fabric{host: newHost(t), listed: listed}
+	f.nic, f.step = f.plug("mlx5_0"), step
+	zero := model.Some(model.Total{})
+	port := f.nic.port
+	port.Traffic[model.PacketsReceived], port.Traffic[model.PacketsSent], port.Sums[model.Timeouts], port.Sums[model.RetriesExceeded] = zero, zero, zero, zero
+	return f
+}
+
+func (f *fabric) start(id string, rate int64) *flow {
+	f.flows = append(f.flows, &flow{id: job(id), rate: rate, psn: 1<<24 - 1000})
+	return f.flows[len(f.flows)-1]
+}
+
+func (f *fabric) end(gone *flow) {
+	f.flows = slices.DeleteFunc(f.flows, func(other *flow) bool { return other == gone })
+}
+
+func (f *fabric) add(sum model.Sum, rise int64) { f.nic.port.Sums[sum].Value.Value += rise }
+
+// pass lets the flows run for a time, without a scrape.
+func (f *fabric) pass(d time.Duration) {
+	received, sent := &f.nic.port.Traffic[model.PacketsReceived].Value.Value, &f.nic.port.Traffic[model.PacketsSent].Value.Value
+	*received += f.chatter * int64(d/time.Second)
+	for _, w := range f.flows {
+		if !w.dropped {
+			packets := int64(float64(w.rate) * d.Seconds())
+			*sent, *received, w.psn, w.waited = *sent+packets, *received+(packets+15)/16, w.psn+uint32(packets), 0
+		} else if !w.failed {
+			w.waited += d
+			timeouts := int64(w.waited / ncclTimeout)
+			*sent, w.waited = *sent+128*timeouts, w.waited%ncclTimeout
+			f.add(model.Timeouts, timeouts)
+		}
+	}
+}
+
+func (f *fabric) look() []string {
+	f.nic.Users, f.nic.QueuePairsListed = nil, f.listed
+	for i, w := range f.flows {
+		usage := model.Usage{Workload: w.id}
+		if f.listed {
+			usage.QueuePairs = []model.QueuePairCount{{Port: 1, State: map[bool]string{false: "RTS", true: "ERR"}[w.failed], Count: 1}}
+			usage.Connections = []model.Connection{{Number: 17, Port: 1, Sent: (w.psn - w.rewound) % (1 << 24)}}
+			usage.Peers = []model.Peer{{Port: 1, Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i)})}}
+		}
+		f.nic.Users = append(f.nic.Users, usage)
+	}
+	return f.observe().told()
+}
+
+// run scrapes for at least a time, and returns all the events.
+func (f *fabric) run(d time.Duration) (told []string) {
+	for end := f.now.Add(d); f.now.Before(end); {
+		f.pass(f.step)
+		told = append(told, f.look()...)
+	}
+	return told
+}
+
+func (f *fabric) activityOf(w *flow) model.Activity {
+	return f.report.Activities[slices.IndexFunc(f.report.Activities, func(a model.Activity) bool { return a.Workload == w.id })]
+}
+
+func (f *fabric) stalledTime(w *flow) time.Duration {
+	return f.activityOf(w).Impaired[slices.Index(model.Conditions[:], model.Stalled)]
+}
+
+func listedOrNot(t *testing.T, test func(t *testing.T, f *fabric)) {
+	t.Helper()
+	for _, listed := range []bool{false, true} {
+		t.Run(fmt.Sprint("listed=", listed), func(t *testing.T) { test(t, newFabric(t, listed, interval)) })
+	}
+}
+
+func TestBlackHoleIsFoundWithinTwoIntervalsAndItsTimeIsCounted(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		step := time.Duration(rapid.IntRange(1, 60).Draw(t, "seconds")) * time.Second
+		f := newFabric(t, rapid.Bool().Draw(t, "listed"), step)
+		if step >= 13*time.Second { // With chatter, a third timeout is needed.
+			f.chatter = rapid.Int64Range(0, 3).Draw(t, "chatter")
+		}
+		w := f.start("1", 1e6+1)
+		require.Empty(t, f.run(3*step))
+
+		before := time.Duration(rapid.Int64Range(0, step.Milliseconds()).Draw(t, "milliseconds")) * time.Millisecond
+		f.pass(before)
+		w.dropped = true
+		began := f.now.Add(before)
+		f.pass(step - before)
+		told := append(f.look(), f.run(max(step, 2*ncclTimeout))...)
+		require.Equal(t, []string{"stalled mlx5_0 1"}, told)
+
+		for range rapid.IntRange(0, 20).Draw(t, "scrapes") {
+			w.rewound = rapid.Uint32Range(0, 128).Draw(t, "rewound")
+			require.Empty(t, f.run(step))
+		}
+		lasted := f.now.Sub(began)
+		w.dropped, w.rewound = false, 0
+		require.Equal(t, []string{"recovered stalled mlx5_0 1"}, f.run(2*step))
+		require.InDelta(t, lasted, f.stalledTime(w), float64(2*step))
+	})
+}
+
+func TestOfTwoJobsOnlyTheStuckOneIsNamed(t *testing.T) {
+	f := newFabric(t, true, interval)
+	healthy, stuck, server := f.start("1", 1e6), f.start("2", 1e6), f.start("3", 0)
+	f.accounts = map[model.Workload]model.Account{stuck.id: {UserID: "1200"}, healthy.id: {UserID: "1300"}}
+	f.run(time.Minute)
+	stuck.dropped = true
+	require.Equal(t, []string{"stalled mlx5_0 2"}, f.run(interval))
+	event := f.report.Events[0]
+	assert.Equal(t, []netip.Addr{netip.MustParseAddr("10.0.0.1")}, event.Peers)
+	assert.Equal(t, model.Accounts{"slurm_job/2": {UserID: "1200"}}, event.Accounts)
+
+	f.run(45 * time.Second)
+	assert.Equal(t, []time.Duration{0, time.Minute, 0}, []time.Duration{f.stalledTime(healthy), f.stalledTime(stuck), f.stalledTime(server)})
+	assert.Equal(t, model.Some(time.Minute), f.activityOf(stuck).Idle)
+
+	f.restart()
+	assert.Empty(t, f.run(5*time.Minute), "the other job's progress does not end it, and a restart does not raise it again")
+	assert.Equal(t, []string{"mlx5_0 1 stalled timeouts"}, f.report.holding())
+	f.end(stuck)
+	assert.Equal(t, []string{"recovered stalled mlx5_0 2"}, f.run(time.Minute))
+}
+
+func TestHealthyJobsRaiseNothing(t *testing.T) {
+	listedOrNot(t, func(t *testing.T, f *fabric) {
+		f.start("idle server", 0)
+		busy, checkpoints := f.start("busy", 1<<24/15), f.start("checkpoints", 1e6)
+		for i := range 40 {
+			checkpoints.rate = int64(i / 8 % 2 * 1e6)
+			f.add(model.Timeouts, 4)
+			require.Empty(t, f.run(interval), "a few retransmits under load")
+		}
+		busy.rate, checkpoints.rate = 0, 0
+		require.Empty(t, f.run(time.Hour), "all are stopped")
+
+		f.add(model.Timeouts, 1)
+		require.Empty(t, f.run(time.Minute), "one timeout")
+		f.add(model.Timeouts, 5)
+		f.end(busy)
+		require.Empty(t, f.run(time.Minute), "a job ends after its peers")
+		f.flows = nil
+		f.run(interval)
+		f.start("new", 0)
+		f.add(model.Timeouts, 5)
+		require.Empty(t, f.run(time.Minute), "a job starts before its peers")
+	})
+}
+
+// With chronic loss, nothing but a lack of progress may raise a stall.
+func TestPortThatMakesProgressIsNeverStalled(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := newFabric(t, rapid.Bool().Draw(t, "listed"), time.Duration(rapid.IntRange(1, 60).Draw(t, "seconds"))*time.Second)
+		w := f.start("1", 0)
+		for range 50 {
+			if w.rate = rapid.SampledFrom([]int64{0, 1e4 + 1, 1e5 + 1, 5e6 + 1}).Draw(t, "rate"); w.rate > 0 {
+				f.add(model.Timeouts, rapid.Int64Range(0, 50).Draw(t, "timeouts"))
+			}
+			require.Empty(t, f.run(f.step))
+		}
+	})
+}
+
+func TestSendThatRunsOutOfRetries(t *testing.T) {
+	giveUp := func(f *fabric) *flow {
+		w := f.start("1", 1e6)
+		f.run(time.Minute)
+		f.pass(time.Second)
+		w.dropped, w.failed = true, true
+		f.add(model.RetriesExceeded, 1)
+		return w
+	}
+	t.Run("the job hangs", func(t *testing.T) {
+		listedOrNot(t, func(t *testing.T, f *fabric) {
+			giveUp(f)
+			require.Equal(t, []string{"stalled mlx5_0 1"}, f.run(9*time.Minute))
+			assert.Equal(t, []string{"mlx5_0 1 stalled retries_exceeded"}, f.report.holding())
+			assert.Equal(t, []string{"recovered stalled mlx5_0 1"}, f.run(2*time.Minute))
+		})
+	})
+	t.Run("the job dies beside an idle one", func(t *testing.T) {
+		listedOrNot(t, func(t *testing.T, f *fabric) {
+			server := f.start("2", 0)
+			f.end(giveUp(f))
+			assert.Equal(t, []string{"stalled mlx5_0 1", "recovered stalled mlx5_0 1"}, f.run(45*time.Second))
+			assert.Zero(t, f.stalledTime(server))
+		})
+	})
+}
+
+func TestLinkThatFallsIsDownAndNotStalled(t *testing.T) {
+	listedOrNot(t, func(t *testing.T, f *fabric) {
+		w := f.start("1", 1e6)
+		f.run(time.Minute)
+		w.dropped = true
+		f.nic.down()
+		require.Equal(t, []string{"down mlx5_0 1"}, f.run(time.Minute))
+		f.nic.up()
+		f.add(model.RetriesExceeded, 1)
+		w.failed = true
+		assert.Equal(t, []string{"up mlx5_0 1"}, f.run(time.Minute))
+	})
+}
+
+func TestStallBelongsToOneFunction(t *testing.T) {
+	f := newFabric(t, false, interval)
+	parent := f.plug("parent")
+	f.nic.Kind, f.nic.Parent = model.VirtualFunction, parent.Name
+	w := f.start("1", 1e6)
+	f.run(time.Minute)
+	w.dropped = true
+	assert.Equal(t, []string{"stalled mlx5_0 1"}, f.run(interval), "it does not wait for its parent")
+
+	f = newFabric(t, false, interval)
+	f.plugVirtual("function", f.nic, pod)
+	w = f.start("1", 1e6)
+	f.run(time.Minute)
+	w.dropped = true
+	assert.Equal(t, []string{"stalled mlx5_0 1"}, f.run(interval), "the pod is not named")
+	assert.Equal(t, []string{"mlx5_0 1 stalled timeouts"}, f.report.holding())
+}
+
+func TestSenderWhoseDriverHidesAcknowledgementsIsNotStalled(t *testing.T) {
+	f := newFabric(t, false, interval)
+	f.nic.Driver = "efa"
+	for range 10 {
+		f.nic.port.Traffic[model.PacketsSent].Value.Value += 1e6
+		f.add(model.Timeouts, 100)
+		require.Empty(t, f.run(interval))
+	}
+	f.add(model.Timeouts, 100)
+	assert.Equal(t, []string{"stalled mlx5_0"}, f.run(interval))
+}
+
+func TestTimeoutsThatAreReportedLateCountForTheirOwnInterval(t *testing.T) {
+	f := newFabric(t, false, interval)
+	f.nic.port.HasCounterSets = true
+	w := f.start("1", 1e6)
+	f.run(time.Minute)
+	w.rate = 0
+	f.add(model.Timeouts, 5)
+	assert.Empty(t, f.run(time.Minute))
+}
