@@ -37,6 +37,7 @@ func TestIncidentsOnSimulatedAdapters(t *testing.T) {
 		dead, slow, paused := add(1, lab.InfiniBand, 1), add(2, lab.InfiniBand, 0), add(3, lab.Ethernet, 0)
 		pulled, badSlot, faulty := add(4, lab.InfiniBand, 1), add(5, lab.InfiniBand, 0), add(lab.AERSlot, lab.InfiniBand, 0)
 		paused.Set("pfc", 1<<3)
+		disguiseSlot(t, slow)
 
 		prometheus := harness.StartAlerting(t, 3*time.Second, "")
 		harness.Start(t, "receivers: {rdma: {collection_interval: 3s, timeout: 3s, tags: {rack: r12}, resource_attributes: {host.name: {override_value: node1}}}}",
@@ -107,6 +108,13 @@ func rootPort(t *testing.T, adapter *lab.Adapter) string {
 	function, err := filepath.EvalSymlinks("/sys/bus/pci/devices/" + adapter.Address)
 	require.NoError(t, err)
 	return filepath.Dir(function)
+}
+
+// disguiseSlot makes the port above an adapter look like Intel's. The receiver does
+// not judge the speed of a link to one of QEMU's ports, whose limits are made up.
+func disguiseSlot(t *testing.T, adapter *lab.Adapter) {
+	t.Helper()
+	lab.Sh(t, "echo 0x8086 >/run/vendor; mount --bind /run/vendor %s/vendor", rootPort(t, adapter))
 }
 
 // injectFatalError makes one end of an adapter's PCIe link report a data link protocol
