@@ -20,6 +20,9 @@ const (
 	// collapse is how far below their recent peak received packets must fall to be
 	// no progress. Management packets and a peer's resends arrive even in a stall.
 	collapse = 1000
+	// progressRate is the rate of received packets that is progress whatever the
+	// peak. It is about one full window of resends in each of NCCL's timeouts.
+	progressRate = 1000
 	// peakTime is how long a peak stays recent.
 	peakTime = time.Minute
 )
@@ -36,15 +39,21 @@ type sendHistory struct {
 	peak   float64
 	peakAt time.Time
 
-	// The present run of timeouts began between the looks at onset and at firstSeen.
-	// run has its latest rises, and is nil between two runs.
-	onset, firstSeen time.Time
-	run              []timeoutRise
+	// run is nil while no sends time out.
+	run *timeoutRun
 	// troubled is when a send last timed out, or else the time of the first look.
 	troubled time.Time
 
 	// These describe the snapshot in hand.
 	read, progressed, ranOutOfRetries bool
+}
+
+// timeoutRun is a series of timeouts in which none is timeoutGap after the last.
+type timeoutRun struct {
+	// The first timeout came between the looks at onset and at firstSeen.
+	onset, firstSeen time.Time
+	// rises has the latest rises of the counter, at most stallTimeouts of them.
+	rises []timeoutRise
 }
 
 // timeoutRise is some timeouts that came after a time.
@@ -58,10 +67,17 @@ type timeoutRise struct {
 func (m *Monitor) countSends(p *port, steady bool) {
 	d, h := p.device, &p.sends
 	h.update(p.read, drivers.Of(d.seen.Driver, d.Name).HidesAcks, m.now)
-	h.ranOutOfRetries = h.ranOutOfRetries && steady
-	starts := d.users.hasProcessOn(p.Number) && !d.users.hasStayedOn(p.Number)
-	if !steady || !h.ranOutOfRetries && (starts || d.users.hasLeft(p.Number, m.now)) {
+	firstUserStarts := d.users.hasProcessOn(p.Number) && !d.users.hasStayedOn(p.Number)
+	switch {
+	case !steady:
+		h.run, h.ranOutOfRetries = nil, false
+	case h.run == nil || h.ranOutOfRetries:
+	case firstUserStarts:
 		h.run = nil
+	case d.users.hasLeft(p.Number, m.now):
+		// The timeouts so far may have been those of the workload that has left. If
+		// more follow, they were not, so the onset is kept.
+		h.run.rises = nil
 	}
 }
 
@@ -96,9 +112,13 @@ func (h *sendHistory) countTimeouts(timeouts int64, after, now time.Time) {
 	switch {
 	case timeouts > 0 || h.ranOutOfRetries:
 		if h.run == nil {
-			h.onset, h.firstSeen = after, now
+			h.run = &timeoutRun{onset: after, firstSeen: now}
 		}
-		h.run, h.troubled = append(h.run[max(0, len(h.run)+1-stallTimeouts):], timeoutRise{after, timeouts}), now
+		h.troubled = now
+		h.run.rises = append(h.run.rises, timeoutRise{after, timeouts})
+		if len(h.run.rises) > stallTimeouts {
+			h.run.rises = h.run.rises[1:]
+		}
 	case now.Sub(h.troubled) >= timeoutGap:
 		h.run = nil
 	}
@@ -109,18 +129,23 @@ func (h *sendHistory) countPackets(received int64, now time.Time) {
 	if received > 0 {
 		h.heard = now
 	}
-	if h.progressed = rate*collapse > h.peak; h.progressed {
+	h.progressed = rate > min(h.peak/collapse, progressRate)
+	if h.progressed {
 		h.progress = now
 	}
 	// During a stall the peak stays that of the time before.
-	if rate >= h.peak || now.Sub(h.peakAt) > peakTime && (h.progressed || h.run == nil) {
+	mayBeStalled := h.run != nil && !h.progressed
+	if rate >= h.peak || now.Sub(h.peakAt) > peakTime && !mayBeStalled {
 		h.peak, h.peakAt = rate, now
 	}
 }
 
 // timeoutsSince counts the latest timeouts that certainly came after a time.
 func (h *sendHistory) timeoutsSince(t time.Time) (timeouts int64) {
-	for _, rise := range h.run {
+	if h.run == nil {
+		return 0
+	}
+	for _, rise := range h.run.rises {
 		if !rise.after.Before(t) {
 			model.AddUp(&timeouts, rise.timeouts)
 		}
@@ -137,5 +162,5 @@ func (h *sendHistory) isStalled() bool {
 // as the timeouts began. A queue pair that is stuck looks like one that is idle,
 // so only this coincidence tells them apart.
 func (h *sendHistory) stoppedAtOnset(lastMoved time.Time) bool {
-	return h.run != nil && !lastMoved.Before(h.onset.Add(-onsetTime)) && !lastMoved.After(h.firstSeen)
+	return h.run != nil && !lastMoved.Before(h.run.onset.Add(-onsetTime)) && !lastMoved.After(h.run.firstSeen)
 }

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -19,9 +20,22 @@ const (
 // stall is a stall that has been found on a port.
 type stall struct {
 	Reason model.Reason `json:"reason"`
-	// Stuck has the workloads that it holds up. The value is true for a workload
-	// whose own queue pairs showed that, and false for one that is only on the port.
-	Stuck map[string]bool `json:"stuck,omitempty"`
+	// Stuck has the workloads that it holds up, and what showed that.
+	Stuck map[string]witness `json:"stuck,omitempty"`
+}
+
+// witness is what has shown a workload to be stuck.
+type witness string
+
+const (
+	// byQueuePairs is for a workload whose own queue pairs have stopped or failed.
+	byQueuePairs witness = "queue_pairs"
+	// byPort is for a workload that is only known to be on a port that has stalled.
+	byPort witness = "port"
+)
+
+func (s *stall) holdsUp(id model.Workload) bool {
+	return s.Stuck[id.String()] != ""
 }
 
 // stalled judges one function's own sends. Other functions on its cable have other peers.
@@ -48,28 +62,42 @@ func (m *Monitor) stalled(p *port) finding {
 	}
 }
 
-// findStall begins a stall, or adds the workloads that one has caught since.
-func (m *Monitor) findStall(p *port) {
+// suspects sorts the workloads on a port by what their queue pairs show.
+type suspects struct {
+	// stopped have a queue pair that has failed, or stopped as the timeouts began.
+	// silent show nothing: they have long been idle, or their queue pairs cannot be seen.
+	stopped, silent []model.Workload
+	// allMove says that the port has workloads, and that each of them moves data.
+	allMove bool
+	// keepsTimingOut says that a stall's worth of timeouts has followed the stop of one.
+	keepsTimingOut bool
+}
+
+func (p *port) suspects() (s suspects) {
 	h, seen := &p.sends, p.device.seen
-	// The workloads on the port are stopped by the timeouts, moving, or else silent.
-	stopped, silent, moving := map[string]bool{}, map[string]bool{}, 0
-	keepsTimingOut := false
-	for _, id := range seen.WorkloadsOn(p.Number) {
+	workloads := seen.WorkloadsOn(p.Number)
+	for _, id := range workloads {
 		usage := seen.UsageOf(id)
 		switch motion := usage.MotionOn(p.Number); {
 		case h.ranOutOfRetries && usage.HasFailedQueuePair(p.Number):
-			stopped[id.String()] = motion.Valid
+			s.stopped = append(s.stopped, id)
 		case motion.Value.Moved:
-			moving++
 		case motion.Valid && h.stoppedAtOnset(motion.Value.Last):
-			stopped[id.String()] = true
-			keepsTimingOut = keepsTimingOut || h.timeoutsSince(motion.Value.Last) >= stallTimeouts
+			s.stopped = append(s.stopped, id)
+			s.keepsTimingOut = s.keepsTimingOut || h.timeoutsSince(motion.Value.Last) >= stallTimeouts
 		default:
-			silent[id.String()] = false
+			s.silent = append(s.silent, id)
 		}
 	}
-	allMove := moving > 0 && len(stopped)+len(silent) == 0
-	if !h.ranOutOfRetries && !keepsTimingOut && (!h.isStalled() || allMove) {
+	s.allMove = len(workloads) > 0 && len(s.stopped)+len(s.silent) == 0
+	return s
+}
+
+// findStall begins a stall, or adds the workloads that one has caught since.
+func (m *Monitor) findStall(p *port) {
+	h, seen, suspects := &p.sends, p.device.seen, p.suspects()
+	wholePort := h.isStalled() && !suspects.allMove
+	if !wholePort && !suspects.keepsTimingOut && !h.ranOutOfRetries {
 		return
 	}
 
@@ -79,12 +107,31 @@ func (m *Monitor) findStall(p *port) {
 	if h.ranOutOfRetries {
 		p.Stall.Reason = model.ReasonRetriesExceeded
 	}
-	// A workload that has just left has probably died of it.
-	if len(stopped) == 0 && !p.device.users.hasLeft(p.Number, m.now) && !slices.Contains(slices.Collect(maps.Values(p.Stall.Stuck)), true) {
-		stopped = silent
+	stuck := suspects.stopped
+	switch {
+	case len(stuck) > 0 || slices.Contains(slices.Collect(maps.Values(p.Stall.Stuck)), byQueuePairs):
+		// Queue pairs have shown whose stall it is.
+	case p.device.users.hasLeft(p.Number, m.now):
+		// The workload that has just left has probably died of it.
+	case !wholePort && seen.QueuePairsListed:
+		// No workload has the queue pair that failed. It may be the kernel's, for storage.
+	default:
+		stuck = suspects.silent
 	}
-	maps.Copy(stopped, p.Stall.Stuck)
-	p.Stall.Stuck = stopped
+	for _, id := range stuck {
+		shown := byPort
+		if slices.Contains(suspects.stopped, id) && seen.UsageOf(id).MotionOn(p.Number).Valid {
+			shown = byQueuePairs
+		}
+		p.Stall.add(id, shown)
+	}
+}
+
+func (s *stall) add(id model.Workload, shown witness) {
+	if s.Stuck == nil {
+		s.Stuck = map[string]witness{}
+	}
+	s.Stuck[id.String()] = cmp.Or(s.Stuck[id.String()], shown)
 }
 
 // stallIsOver drops the workloads that have left or move again. The stall ends with
@@ -98,9 +145,12 @@ func (m *Monitor) stallIsOver(p *port) bool {
 	for _, id := range seen.WorkloadsOn(p.Number) {
 		present[id.String()] = id
 	}
-	maps.DeleteFunc(s.Stuck, func(name string, byQueuePairs bool) bool {
+	maps.DeleteFunc(s.Stuck, func(name string, shown witness) bool {
 		id, here := present[name]
-		return !here && seen.UsersListed || seen.UsageOf(id).MotionOn(p.Number).Value.Moved || !byQueuePairs && h.progressed
+		if !here && seen.UsersListed {
+			return true
+		}
+		return seen.UsageOf(id).MotionOn(p.Number).Value.Moved || shown == byPort && h.progressed
 	})
 	quiet := timeoutGap
 	if s.Reason == model.ReasonRetriesExceeded { // Nothing is sent any more, so nothing times out.
@@ -125,32 +175,30 @@ func (p *port) stallBegan(now time.Time) time.Time {
 	h, seen := &p.sends, p.device.seen
 	for i := range seen.Users {
 		last := seen.Users[i].MotionOn(p.Number).Value.Last
-		if p.Stall.Stuck[seen.Users[i].Workload.String()] && h.stoppedAtOnset(last) && last.Before(now) {
+		if p.Stall.Stuck[seen.Users[i].Workload.String()] == byQueuePairs && h.stoppedAtOnset(last) {
 			return last
 		}
 	}
-	if h.run != nil && !h.progressed && !h.progress.Before(h.onset.Add(-onsetTime)) {
+	switch {
+	case h.run == nil || h.progressed:
+		return now
+	case h.progress.Before(h.run.onset.Add(-onsetTime)):
+		return h.run.onset
+	default:
 		return h.progress
 	}
-	if h.progressed || h.run == nil {
-		return now
-	}
-	return h.onset
 }
 
 // spared returns the workloads on the port that its stall does not hold up.
 func (p *port) spared() []model.Workload {
-	return slices.DeleteFunc(p.device.seen.WorkloadsOn(p.Number), func(id model.Workload) bool {
-		_, stuck := p.Stall.Stuck[id.String()]
-		return stuck
-	})
+	return slices.DeleteFunc(p.device.seen.WorkloadsOn(p.Number), p.Stall.holdsUp)
 }
 
 // stuckPeers returns the addresses that the stuck workloads are connected to.
 func (p *port) stuckPeers() (peers []netip.Addr) {
 	for i := range p.device.seen.Users {
 		usage := &p.device.seen.Users[i]
-		if _, stuck := p.Stall.Stuck[usage.Workload.String()]; !stuck {
+		if !p.Stall.holdsUp(usage.Workload) {
 			continue
 		}
 		for _, peer := range usage.Peers {

@@ -287,3 +287,84 @@ func TestTimeoutsThatAreReportedLateCountForTheirOwnInterval(t *testing.T) {
 	f.add(model.Timeouts, 5)
 	assert.Empty(t, f.run(time.Minute))
 }
+
+func TestJobThatSlowsDownStillMakesProgress(t *testing.T) {
+	listedOrNot(t, func(t *testing.T, f *fabric) {
+		w := f.start("1", 1e8+1)
+		f.run(time.Minute)
+		w.rate = 5e4 + 1
+		for range 20 {
+			f.add(model.Timeouts, 3)
+			require.Empty(t, f.run(interval))
+		}
+	})
+}
+
+func TestJobThatEndsDoesNotHideTheStallOfAnother(t *testing.T) {
+	f := newFabric(t, true, interval)
+	f.start("healthy", 1e6)
+	stuck, ends := f.start("stuck", 1e6), f.start("ends", 1e6)
+	f.run(time.Minute)
+	stuck.dropped = true
+	f.end(ends)
+	assert.Equal(t, []string{"stalled mlx5_0 stuck"}, f.run(2*interval))
+}
+
+func TestIdleJobIsNotBlamedForAQueuePairOfTheKernel(t *testing.T) {
+	f := newFabric(t, true, interval)
+	server := f.start("1", 0)
+	f.run(time.Minute)
+	f.add(model.RetriesExceeded, 1)
+	assert.Equal(t, []string{"stalled mlx5_0", "recovered stalled mlx5_0"}, f.run(time.Minute))
+	assert.Zero(t, f.stalledTime(server))
+}
+
+func TestStallsAlternateEndAndHitOnlyPortsThatDropPackets(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := newFabric(t, rapid.Bool().Draw(t, "listed"), time.Duration(rapid.IntRange(1, 60).Draw(t, "seconds"))*time.Second)
+		told, jobs, everDropped := story{}, 0, false
+		onAJob := func(change func(*flow)) func(*rapid.T) {
+			return func(t *rapid.T) {
+				if len(f.flows) == 0 {
+					t.Skip("there is no job")
+				}
+				change(f.flows[rapid.IntRange(0, len(f.flows)-1).Draw(t, "job")])
+			}
+		}
+		scrape := func(t *rapid.T) {
+			f.run(f.step)
+			told.hear(t, f.report.Events)
+			for _, a := range f.report.Activities {
+				var impaired time.Duration
+				for _, part := range a.Impaired {
+					impaired += part
+				}
+				require.LessOrEqual(t, impaired, f.now.Sub(a.Start), "impaired for longer than it has run")
+			}
+			require.True(t, everDropped || !told["mlx5_0 stalled"], "a stall without a lost packet")
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"":        scrape,
+			"start":   func(*rapid.T) { jobs++; f.start(fmt.Sprint(jobs), 1e6+1) },
+			"end":     onAJob(f.end),
+			"pause":   onAJob(func(w *flow) { w.rate = 0 }),
+			"resume":  onAJob(func(w *flow) { w.rate, w.dropped = 1e6+1, w.failed }),
+			"drop":    onAJob(func(w *flow) { w.dropped, everDropped = true, true }),
+			"give up": onAJob(func(w *flow) { w.dropped, w.failed, everDropped = true, true, true; f.add(model.RetriesExceeded, 1) }),
+			"down":    func(*rapid.T) { f.nic.down() },
+			"up":      func(*rapid.T) { f.nic.up() },
+			"unread":  func(*rapid.T) { f.nic.unread = !f.nic.unread },
+			"restart": func(*rapid.T) { f.restart() },
+		})
+
+		f.nic.up().unread = false
+		for _, w := range f.flows {
+			w.dropped = w.failed
+		}
+		f.step = time.Minute
+		for range 6*f.cfg.FlapWindow/f.step + 2 {
+			scrape(t)
+		}
+		require.Empty(t, told)
+	})
+}
