@@ -172,8 +172,14 @@ func troubledHost(t require.TestingT) *host {
 	all[4].pause(priority3, 0)
 	all[8].usedBy(job("8"))
 	all[5].Identity.Value.Firmware = "0.9"
-	h.observe()
-	h.observe()
+	sender := h.connect("mlx5_0", true)
+	stuck := sender.start("9", 1e6)
+	h.accounts = map[model.Workload]model.Account{
+		job("8"): {UserID: "1300"},
+		stuck.id: {UserID: "1200", UserName: "alice", SlurmAccount: "ml", Partition: "gpu", ArrayID: "3_1"},
+	}
+	sender.run(2 * interval)
+	stuck.dropped = true
 	all[0].down()
 	vf.down()
 	all[1].port.Links[1].Carrier.Value = false
@@ -183,7 +189,7 @@ func troubledHost(t require.TestingT) *host {
 	for range 3 {
 		all[4].pause(priority3, 1)
 		all[7].count(symbolErrors, 30_000)
-		h.observe()
+		sender.run(interval)
 	}
 	return h
 }
@@ -200,6 +206,7 @@ func TestEveryReleasedFormatIsRestored(t *testing.T) {
 		assert.Equal(t, []string{
 			"a0 1 down no_link", "a1 1 degraded bond_member", "a2 1 flapping falls", "a2 1 degraded speed", "a3 1 failing pcie",
 			"a4 1 congested paused", "a5 1 mismatched firmware_version", "a6 1 unresponsive firmware", "a7 1 failing symbol_errors", "vf 1 down",
+			"mlx5_0 1 stalled timeouts",
 		}, h.report.holding())
 		assert.Equal(t, model.Some(1), h.report.Missing)
 	}

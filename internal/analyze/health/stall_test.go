@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -43,8 +44,15 @@ type fabric struct {
 }
 
 func newFabric(t require.TestingT, listed bool, step time.Duration) *fabric {
-	f := &fabric{host: newHost(t), listed: listed}
-	f.nic, f.step = f.plug("mlx5_0"), step
+	h := newHost(t)
+	h.step = step
+	return h.connect("mlx5_0", listed)
+}
+
+// connect adds a device whose port can carry flows.
+func (h *host) connect(name string, listed bool) *fabric {
+	h.step = cmp.Or(h.step, interval)
+	f := &fabric{host: h, nic: h.plug(name), listed: listed}
 	zero := model.Some(model.Total{})
 	port := f.nic.port
 	port.Traffic[model.PacketsReceived], port.Traffic[model.PacketsSent], port.Sums[model.Timeouts], port.Sums[model.RetriesExceeded] = zero, zero, zero, zero
