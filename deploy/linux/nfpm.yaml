@@ -51,6 +51,12 @@ contents:
   - src: deploy/slurm/health-check
     dst: /usr/libexec/otelcol-rdma/slurm/health-check
     file_info: {mode: 0755}
+  - src: deploy/slurm/prolog
+    dst: /usr/libexec/otelcol-rdma/slurm/prolog
+    file_info: {mode: 0755}
+  - src: deploy/slurm/epilog
+    dst: /usr/libexec/otelcol-rdma/slurm/epilog
+    file_info: {mode: 0755}
   - src: deploy/slurm/health-check.conf
     dst: /etc/otelcol-rdma/health-check.conf
     type: config|noreplace

@@ -91,7 +91,8 @@ func TestFreshCloneBuildsAndRuns(t *testing.T) {
 
 func TestPackages(t *testing.T) {
 	const binary, config = "/usr/bin/otelcol-rdma", "/etc/otelcol-rdma/config.yaml"
-	const healthCheck = "/usr/libexec/otelcol-rdma/slurm/health-check"
+	const slurm = "/usr/libexec/otelcol-rdma/slurm/"
+	slurmScripts := []string{"health-check", "prolog", "epilog"}
 	const bash, fish = "/usr/share/bash-completion/completions/rdmactl", "/usr/share/fish/vendor_completions.d/rdmactl.fish"
 	repository := harness.Path(t, ".")
 
@@ -108,7 +109,9 @@ func TestPackages(t *testing.T) {
 		runsTheMainJob(t, repository, root+binary, root+config)
 		hasTheExtras(t, root+"/usr/share/otelcol-rdma")
 		completes(t, root+bash, root+"/usr/share/zsh/vendor-completions/_rdmactl", root+fish)
-		lab.Sh(t, "test -x %q", root+healthCheck)
+		for _, script := range slurmScripts {
+			lab.Sh(t, "test -x %q", root+slurm+script)
+		}
 		assert.Empty(t, lab.Sh(t, "systemd-analyze verify --root=%q --recursive-errors=no otelcol-rdma.service", root))
 
 		systemctl := fmt.Sprintf("systemctl --root=%q", root)
@@ -133,7 +136,9 @@ func TestPackages(t *testing.T) {
 		files := lab.Sh(t, `rpm --dbpath %q -qp --queryformat '[%%{FILEFLAGS:fflags} %%{FILEMODES:perms} %%{FILENAMES}\n]' %q`, t.TempDir(), rpm)
 		assert.Contains(t, files, "cn -rw-r--r-- "+config)
 		assert.Contains(t, files, "cn -rw-r--r-- /etc/otelcol-rdma/health-check.conf")
-		assert.Contains(t, files, " -rwxr-xr-x "+healthCheck)
+		for _, script := range slurmScripts {
+			assert.Contains(t, files, " -rwxr-xr-x "+slurm+script)
+		}
 		assert.Contains(t, files, "cn -rw------- /etc/otelcol-rdma/environment")
 	})
 
@@ -144,7 +149,9 @@ func TestPackages(t *testing.T) {
 		hasTheExtras(t, dir)
 		completes(t, dir+"/completions/rdmactl.bash", dir+"/completions/rdmactl.zsh", dir+"/completions/rdmactl.fish")
 		assert.FileExists(t, dir+"/environment")
-		lab.Sh(t, "test -x %q/slurm/health-check", dir)
+		for _, script := range slurmScripts {
+			lab.Sh(t, "test -x %q", dir+"/slurm/"+script)
+		}
 	})
 
 	t.Run("image", func(t *testing.T) {
