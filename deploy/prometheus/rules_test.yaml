@@ -553,3 +553,110 @@ tests:
               description: "Its transfers are unharmed. What to do: raise NIXL_TELEMETRY_BUFFER_SIZE in the application."
               threshold: A loss at least every 5m, for 10m. This is our own choice.
               runbook_url: docs/troubleshooting.md#nixltelemetrylost
+
+  - name: a job that hangs alerts with its user, and one that dies of its retries or is only idle does not
+    interval: 15s
+    input_series:
+      - {series: 'rdma_port_fault{host_name="hangs", rdma_device_name="d", rdma_port_number="1", instance="hangs/4", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", user_name="alice", slurm_job_account="ml", slurm_job_partition="gpu", slurm_job_array_id="3_1", rdma_port_condition="stalled", rdma_fault_reason="timeouts", rdma_fault_detail="its sends keep timing out", rdma_fault_advice="check the peers", rdma_fault_workloads="slurm_job/4 (alice, uid 1200)"}', values: _x4 1x80}
+      - {series: 'rdma_port_status{host_name="hangs", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 0x3 1x80}
+      # The stall explains these retransmits.
+      - {series: 'rdma_port_retransmits_total{host_name="hangs", rdma_device_name="d", rdma_port_number="1"}', values: 0+150x84}
+      - {series: 'rdma_port_packets_total{host_name="hangs", rdma_device_name="d", rdma_port_number="1", network_io_direction="transmit"}', values: 0+150x84}
+      - {series: 'rdma_port_fault{host_name="dies", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="retries_exceeded"}', values: _x4 1 1 1 1 stale}
+      - {series: 'rdma_port_status{host_name="dies", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 0x3 1 1 1 1 0x76}
+      - {series: 'rdma_workload_idle_time_seconds{host_name="waits", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", user_name="alice", slurm_job_account="ml"}', values: 0+15x84}
+    alert_rule_test:
+      - {alertname: RDMAPortStalled, eval_time: 1m}
+      - alertname: RDMAPortStalled
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: hangs, rdma_device_name: d, rdma_port_number: "1", rdma_port_condition: stalled}
+            exp_annotations:
+              summary: d port 1 on hangs is active, but its sends do not get through.
+              description: |-
+                Seen: its sends keep timing out.
+                Cause: timeouts. What to do: check the peers.
+                Workloads on the link when the fault began: slurm_job/4 (alice, uid 1200).
+              threshold: The receiver's verdict. Waiting 1m, for a job that dies of it to end, is our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaportstalled
+    promql_expr_test:
+      - expr: count by (alertname, host_name) (count_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortStalled", host_name="hangs"}', value: 1}
+
+  - name: of two jobs on a stalled port, only the stuck one is on an unhealthy link
+    input_series:
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 1x2}
+      - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="a/stuck", rdma_workload_kind="pbs_job", rdma_workload_name="9.head", pbs_job_id="9.head", user_id="1300", rdma_device_name="d", rdma_port_number="1"}', values: 1x2}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/stuck", rdma_workload_kind="pbs_job", rdma_workload_name="9.head", pbs_job_id="9.head", user_id="1300", rdma_port_condition="stalled"}', values: 0+60x2}
+      - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="a/spared", rdma_workload_kind="slurm_job", rdma_workload_name="5", slurm_job_id="5", user_id="1200", user_name="alice", slurm_job_account="ml", rdma_device_name="d", rdma_port_number="1"}', values: 1x2}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/spared", rdma_workload_kind="slurm_job", rdma_workload_name="5", slurm_job_id="5", user_id="1200", user_name="alice", slurm_job_account="ml", rdma_port_condition="stalled"}', values: 30x2}
+    promql_expr_test:
+      - expr: rdma:workload_on_unhealthy_link:info
+        eval_time: 2m
+        exp_samples:
+          - {labels: 'rdma:workload_on_unhealthy_link:info{host_name="a", instance="a/stuck", rdma_workload_kind="pbs_job", rdma_workload_name="9.head", pbs_job_id="9.head", user_id="1300", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', value: 1}
+
+  - name: impaired time adds up over hosts and conditions, for each job and each owner
+    input_series:
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/4", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", user_name="alice", slurm_job_account="ml", rack="1", rdma_port_condition="stalled"}', values: 0 60 120x8}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/4", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", user_name="alice", slurm_job_account="ml", rack="1", rdma_port_condition="down"}', values: 0x4 30x5}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/4", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", user_name="alice", slurm_job_account="ml", rack="2", rdma_port_condition="stalled"}', values: 0 0 45x8}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/5", rdma_workload_kind="slurm_job", rdma_workload_name="5", slurm_job_id="5", user_id="1200", user_name="alice", slurm_job_account="ml", rdma_port_condition="down"}', values: 0x4 5x5}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="c", instance="c/9", rdma_workload_kind="pbs_job", rdma_workload_name="9.head", pbs_job_id="9.head", user_id="1300", rdma_port_condition="failing"}', values: 0+60x10}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="d", instance="d/0", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-0", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="down"}', values: 0 20x9}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="e", instance="e/1", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-1", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="down"}', values: 0 40x9}
+      # A container has no owner.
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="f", instance="f/c", rdma_workload_kind="container", rdma_workload_name="c", rdma_port_condition="down"}', values: 0x10}
+    promql_expr_test:
+      - expr: rdma:workload_impaired:node_seconds_total
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'rdma:workload_impaired:node_seconds_total{rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", user_name="alice", slurm_job_account="ml"}', value: 195}
+          - {labels: 'rdma:workload_impaired:node_seconds_total{rdma_workload_kind="slurm_job", rdma_workload_name="5", slurm_job_id="5", user_id="1200", user_name="alice", slurm_job_account="ml"}', value: 5}
+          - {labels: 'rdma:workload_impaired:node_seconds_total{rdma_workload_kind="pbs_job", rdma_workload_name="9.head", pbs_job_id="9.head", user_id="1300"}', value: 600}
+          - {labels: 'rdma:workload_impaired:node_seconds_total{k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-0"}', value: 20}
+          - {labels: 'rdma:workload_impaired:node_seconds_total{k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-1"}', value: 40}
+          - {labels: 'rdma:workload_impaired:node_seconds_total{rdma_workload_kind="container", rdma_workload_name="c"}', value: 0}
+      - expr: rdma:owner_impaired:node_seconds_total
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'rdma:owner_impaired:node_seconds_total{user_id="1200", user_name="alice", slurm_job_account="ml"}', value: 200}
+          - {labels: 'rdma:owner_impaired:node_seconds_total{user_id="1300"}', value: 600}
+          - {labels: 'rdma:owner_impaired:node_seconds_total{k8s_namespace_name="ml", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train"}', value: 60}
+
+  - name: impaired time is neither lost nor counted twice
+    interval: 15s
+    input_series:
+      # The collector restarts.
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/1", rdma_workload_kind="slurm_job", rdma_workload_name="1", slurm_job_id="1", user_id="1200", user_name="alice", slurm_job_account="ml", rdma_port_condition="down"}', values: 0+15x8 _x7 0+15x4 60x400}
+      # The job closes its devices between two steps.
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/2", rdma_workload_kind="slurm_job", rdma_workload_name="2", slurm_job_id="2", user_id="1200", user_name="alice", slurm_job_account="ml", rdma_port_condition="down"}', values: 0+15x4 stale _x30 60 75 90x380}
+      # The job starts and dies between two runs of the rules.
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/3", rdma_workload_kind="slurm_job", rdma_workload_name="3", slurm_job_id="3", user_id="1200", user_name="alice", slurm_job_account="ml", rdma_port_condition="down"}', values: _ 0 15 stale}
+      # The pod gets a new label.
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/0", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-0", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="down"}', values: 0+15x4 60x4 stale}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/0", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-0", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", k8s_pod_label_app="new", rdma_port_condition="down"}', values: _x10 60 75 90x400}
+    promql_expr_test:
+      - expr: sum by (rdma_workload_name) (rdma:workload_impaired:node_seconds_total)
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{rdma_workload_name="1"}', value: 180}
+          - {labels: '{rdma_workload_name="2"}', value: 90}
+          - {labels: '{rdma_workload_name="3"}', value: 15}
+          - {labels: '{rdma_workload_name="train-0"}', value: 90}
+      # The job that died is forgotten, but its owner keeps its time.
+      - expr: sum by (rdma_workload_name) (rdma:workload_impaired:node_seconds_total)
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{rdma_workload_name="1"}', value: 180}
+          - {labels: '{rdma_workload_name="2"}', value: 90}
+          - {labels: '{rdma_workload_name="train-0"}', value: 90}
+      - expr: rdma:owner_impaired:node_seconds_total
+        eval_time: 70m
+        exp_samples:
+          - {labels: 'rdma:owner_impaired:node_seconds_total{user_id="1200", user_name="alice", slurm_job_account="ml"}', value: 285}
+          - {labels: 'rdma:owner_impaired:node_seconds_total{k8s_namespace_name="ml", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train"}', value: 90}
+      - {expr: 'resets(rdma:owner_impaired:node_seconds_total[3h]) > 0', eval_time: 3h}
+      - {expr: 'rdma:owner_impaired:node_seconds_total', eval_time: 3h}

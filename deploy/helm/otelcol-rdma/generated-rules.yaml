@@ -77,6 +77,50 @@ groups:
           or
           rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
             group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
+          or
+          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="stalled"})
+            # A stall can spare some of its port's workloads. Their impaired time stands still.
+            and on (host_name, instance) idelta(rdma_workload_impaired_time_seconds_total[5m]) > 0
+
+      # What have bad links cost? A plain sum of the hosts' counters would fall when a collector restarts
+      # or a workload ends. So the next four rules take each counter's rise, and add it to running totals.
+
+      # Each moment counts for one condition only. The range keeps the last report of a workload that has ended.
+      - record: rdma:workload_host_impaired:seconds
+        expr: sum without (rdma_port_condition) (last_over_time(rdma_workload_impaired_time_seconds_total[5m]))
+
+      # The rise since the rules last ran.
+      - record: rdma:workload_host_impaired:rise_seconds
+        expr: |
+          idelta(rdma:workload_host_impaired:seconds[1h]) >= 0 and rdma:workload_host_impaired:seconds
+          # A counter that fell has begun again at 0.
+          or rdma:workload_host_impaired:seconds and idelta(rdma:workload_host_impaired:seconds[1h]) < 0
+          # A new series begins at 0, unless it only continues another under new labels.
+          or rdma:workload_host_impaired:seconds - sum without (rdma_port_condition) (min_over_time(rdma_workload_impaired_time_seconds_total[5m]))
+
+      # The node-seconds that each job or other workload has spent on bad links. A total outlasts its workload by an hour.
+      - record: rdma:workload_impaired:node_seconds_total
+        expr: |
+          sum by (
+            k8s_namespace_name, rdma_workload_kind, rdma_workload_name, user_id, user_name,
+            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition, pbs_job_id
+          ) (
+            rdma:workload_host_impaired:rise_seconds{host_name!=""}
+            or last_over_time(rdma:workload_impaired:node_seconds_total[1h])
+              and on (k8s_namespace_name, rdma_workload_kind, rdma_workload_name) present_over_time(rdma:workload_host_impaired:seconds[1h])
+          )
+
+      # The same for each owner: a user with a Slurm account, a user alone, or a pod's namespace and top owner.
+      - record: rdma:owner_impaired:node_seconds_total
+        expr: |
+          sum by (k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account) (
+            rdma:workload_host_impaired:rise_seconds{host_name!="", user_id!=""}
+            or rdma:workload_host_impaired:rise_seconds{host_name!="", k8s_namespace_name!=""}
+            or last_over_time(rdma:owner_impaired:node_seconds_total[1h])
+              and on (k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account)
+                present_over_time(rdma:workload_host_impaired:seconds[1h])
+          )
 
       - record: rdma:port_retransmits:rate5m
         expr: rate(rdma_port_retransmits_total[5m])
@@ -125,7 +169,9 @@ groups:
             or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
             group without (
               rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads,
-              instance, container_id, slurm_job_id, k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+              instance, container_id, pbs_job_id, user_id, user_name,
+              slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
+              k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
               k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
               rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
             ) (rdma:port_fault:info)
@@ -208,6 +254,18 @@ groups:
           description: *fault
           threshold: The receiver's health.expect, the best speed seen, a bond's members, or the PCIe limits. Waiting 5m is our own choice.
           runbook_url: docs/troubleshooting.md#rdmaportdegraded
+
+      - alert: RDMAPortStalled
+        # A job that dies of its retries leaves its port stalled for up to 45s.
+        expr: rdma:port_alert:info{rdma_port_condition="stalled"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is active, but its sends do not get through."
+          description: *fault
+          threshold: The receiver's verdict. Waiting 1m, for a job that dies of it to end, is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaportstalled
 
       - alert: RDMASymbolErrors
         expr: |
@@ -300,7 +358,7 @@ groups:
           (rdma:port_retransmits:rate5m > 1)
           / ignoring (network_io_direction) rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
           > 0.001
-          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_condition:info{rdma_port_condition=~"down|flapping|failing|congested"}
+          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_condition:info{rdma_port_condition=~"down|flapping|stalled|failing|congested"}
         for: 10m
         labels:
           severity: warning
@@ -314,7 +372,9 @@ groups:
         # port_xmit_wait fills up on any busy fabric. The range spans a restart or a failed read.
         expr: |
           group without (
-            instance, container_id, slurm_job_id, k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+            instance, container_id, pbs_job_id, user_id, user_name,
+            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
+            k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
             k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
             rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
           ) (present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m]))
@@ -333,7 +393,9 @@ groups:
         # tries. The wait is longer than the range, so one failure stays quiet.
         expr: |
           sum without (
-            instance, container_id, slurm_job_id, k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+            instance, container_id, pbs_job_id, user_id, user_name,
+            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
+            k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
             k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
             rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
           ) (increase(rdma_device_read_errors_total[35m])) > 0
