@@ -2,6 +2,7 @@ package main
 
 const (
 	workload  = "k8s_namespace_name, rdma_workload_kind, rdma_workload_name"
+	user      = ", user_name, user_id"
 	condition = ", rdma_port_condition"
 	anywhere  = `host_name!=""`
 	byPort    = "{{rdma_device_name}}/{{rdma_port_number}}"
@@ -26,7 +27,7 @@ var boards = []board{
 				graph("Transmit wait", "InfiniBand: ticks in which the port had data but could not send.", perSecond, query{onPort, worst(maxBy(port, rate("rdma_port_xmit_wait_total", "SCOPE")))}),
 			}},
 			{"Traffic", []panel{
-				graph("Throughput", apart, bitsPerSecond, traffic(rate("rdma_port_io_bytes_total", "SCOPE"), "", "")...),
+				graph("Throughput", apart, bitsPerSecond, traffic(rate("rdma_port_io_bytes_total", "SCOPE"))...),
 				graph("Busiest ports", "The busier direction, against the nominal speed. EFA always claims 100 Gb/s.", share,
 					query{onPort, worst(maxBy(port, rate("rdma_port_io_bytes_total", "SCOPE")) + " / " + maxBy(port, "rdma_port_speed_bytes_per_second{SCOPE} > 0"))}),
 				list("Firmware", "Physical functions by driver and version.", "rdma_device_driver, rdma_device_board_id, rdma_device_firmware_version",
@@ -65,7 +66,7 @@ var boards = []board{
 				graph("Transmit wait", "InfiniBand: ticks in which the port had data but could not send.", perSecond, query{byPort, rate("rdma_port_xmit_wait_total", "SCOPE")}),
 				graph("Driver counters", "All other counters, while they move. Failed work requests, lack of buffers and ECN marks are among them.", perSecond,
 					query{byCounter, rate("rdma_driver_counter_total", "SCOPE") + " > 0"}, query{byCounter, otherCounters()}),
-				sizedList(full, "Workloads", "Who has a device open here, and how many of its verbs objects are listed.", workload+", rdma_device_name", "Objects", "rdma_workload_object_count{SCOPE}"),
+				sizedList(full, "Workloads", "Who has a device open here, and how many of its verbs objects are listed.", workload+user+", rdma_device_name", "Objects", "rdma_workload_object_count{SCOPE}"),
 			}},
 			{"Inventory", []panel{
 				list("Ports", "Look up the peer that an NCCL error names by its LID or GID.",
@@ -82,7 +83,7 @@ var boards = []board{
 	{
 		uid: "rdma-workload", title: "RDMA / Pod or job", scope: `k8s_namespace_name=~"$namespace", rdma_workload_name="$workload", rdma_workload_kind!=""`,
 		variables: []variable{namespace, {name: "workload", label: "rdma_workload_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace"}`}},
-		rows:      workloadRows(device, "{{host_name}} {{rdma_device_name}}"),
+		rows:      workloadRows("host_name", "{{host_name}}"),
 	},
 	{
 		uid: "rdma-owner", title: "RDMA / Owner", scope: `k8s_namespace_name=~"$namespace", rdma_workload_owner_kind=~"$kind", rdma_workload_owner_name="$owner", rdma_workload_kind!=""`,
@@ -91,7 +92,7 @@ var boards = []board{
 			{name: "kind", label: "rdma_workload_owner_kind", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace"}`, many: true},
 			{name: "owner", label: "rdma_workload_owner_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace", rdma_workload_owner_kind=~"$kind"}`},
 		},
-		rows: workloadRows("rdma_workload_name", "{{rdma_workload_name}}"),
+		rows: workloadRows("host_name, k8s_namespace_name, rdma_workload_name", "{{rdma_workload_name}}"),
 	},
 	{
 		uid: "rdma-nixl", title: "RDMA / NIXL", scope: `host_name=~"$hosts", nixl_agent_name=~"$agents"`,
@@ -141,42 +142,73 @@ func faults(last panel) row {
 		alarm(sixth, "Ports flapping", once+"These keep going down and coming back.", faultCount("flapping")),
 		alarm(sixth, "Ports unresponsive", once+"Their adapters do not answer.", faultCount("unresponsive")),
 		alarm(sixth, "Ports degraded", once+"These are slower than they should be.", faultCount("degraded")),
+		alarm(sixth, "Ports stalled", "These are active, but their sends do not get through.", faultCount("stalled")),
 		alarm(sixth, "Ports failing", once+"These work, but are going bad.", faultCount("failing")),
 		alarm(sixth, "Ports congested", once+"These are held up by pause frames.", faultCount("congested")),
-		alarm(quarter, "Ports mismatched", once+"Each differs from all other ports of its kind on its host.", faultCount("mismatched")),
-		alarm(quarter, "Devices missing", "Those that health.expect asks for, and adapters that the receiver remembers.", "sum("+maxBy("host_name", "rdma_device_missing{SCOPE}")+")"),
+		alarm(sixth, "Ports mismatched", once+"Each differs from all other ports of its kind on its host.", faultCount("mismatched")),
+		alarm(sixth, "Devices missing", "Those that health.expect asks for, and adapters that the receiver remembers.", "sum("+maxBy("host_name", "rdma_device_missing{SCOPE}")+")"),
 		alarm(quarter, "Counters stuck", "Counters at their maximum, whose rate reads as zero. port_xmit_wait is left out, as it fills on any busy fabric.",
 			`count(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait", SCOPE}) or 0 * count(rdma_port_up{SCOPE})`),
 		last,
 		sizedList(full, "Faults", "One row for each fault, with the workloads that were on the link when it began.", fault, "", "rdma_port_fault{SCOPE}"),
 		list("Vanished adapters", "Adapters that the receiver remembers, and that are gone.", device+", rdma_device_pci_address, rdma_fault_workloads", "", "rdma_device_vanished{SCOPE}"),
-		list("Workloads on unhealthy ports", whichPorts, workload+", rdma_workload_owner_name, "+port, "",
+		list("Workloads on unhealthy ports", whichPorts, workload+user+", rdma_workload_owner_name, "+port, "",
 			workloadPorts()+" and on ("+port+") "+portStatus("SCOPE")+" == 1"),
+		ranking(full, "Workloads longest on bad links", "Added up over each workload's hosts, within the time range. Workloads that have ended count too.",
+			workload+user+", slurm_job_account, rdma_workload_owner_name", "Node time", seconds, highest, timeLost("SCOPE")+" > 0"),
 	}}
 }
 
-// workloadRows are the rows about one workload or one owner, with a line for each value of by.
-func workloadRows(by, legend string) []row {
-	const shared = "On a shared device this counts all of its users."
+// workloadRows are the rows about one workload or one owner. That can be on hundreds of hosts, so no
+// panel has a line for each. The labels in part tell its parts apart, and legend names a part.
+func workloadRows(part, legend string) []row {
+	const (
+		shared   = "On a shared device this counts all of its users."
+		bounded  = " At most 20 are listed for each condition."
+		idle     = "rdma_workload_idle_time_seconds{SCOPE}"
+		idleHelp = "Time since it last moved data. Idleness alone is no fault. A host is left out where the receiver cannot tell whose the traffic is."
+		present  = `{__name__=~"rdma_port_up|rdma_workload_object_count", SCOPE}`
+		whose    = "k8s_namespace_name, rdma_workload_kind, rdma_workload_owner_name" + user + ", slurm_job_account, slurm_job_partition, slurm_job_array_id"
+	)
 	own := "(" + rate("rdma_port_io_bytes_total", "SCOPE") + " or " + rate("rdma_workload_io_bytes_total", "SCOPE") + ")"
+	packets := used(maxBy(port+", network_io_direction", rate("rdma_port_packets_total", anywhere)))
+	hostPackets := sumBy("host_name", packets)
 	return []row{
+		{"Which hosts hold it up", []panel{
+			alarm(quarter, "Hosts stalled", "Hosts on which its sends do not get through just now.", stalledHosts()),
+			figure(quarter, "Hosts idle", "Hosts on which it has moved no data for a minute. Idleness alone is no fault.", count,
+				"sum("+maxBy("host_name", idle)+" >= bool 60)"),
+			figure(quarter, "Hosts", "Hosts on which it has a device just now.", count, "count(group by (host_name) ("+present+"))"),
+			figure(quarter, "Node time on bad links", "What bad links have cost it within the time range, added up over its hosts.", seconds, "sum("+timeLost("SCOPE")+")"),
+			ranking(third, "Stalled longest", "Within the time range. Begin with the host that stalled first.",
+				part, "Stalled", seconds, highest, timeLost(`rdma_port_condition="stalled", SCOPE`)+" > 0"),
+			ranking(third, "Idle longest", idleHelp, part, "Idle", seconds, highest, maxBy(part, idle)),
+			ranking(third, "Slowest", "Packets sent and received on its ports. "+shared, "host_name", "Packets", perSecond, lowest, packets),
+			list("Whose it is", "Slurm's account, partition and array task need the shipped prolog.", whose, "Hosts", "group by (host_name, "+whose+") ("+present+")"),
+			graph("Hosts on bad links", "A host counts once, for its gravest condition.", count,
+				query{"{{rdma_port_condition}}", sumBy("rdma_port_condition", rate(impairedTime, "SCOPE")) + " > 0"}),
+			graph("Idle time", "The ten longest. "+idleHelp, seconds, query{legend, pick(highest, "max_over_time", maxBy(part, idle))}),
+			graph("Slowest hosts against the median", "The ten hosts with the fewest packets on its ports. "+shared, perSecond,
+				query{"{{host_name}}", pick(lowest, "avg_over_time", hostPackets)}, query{"median", "quantile(0.5, " + hostPackets + ")"}),
+		}},
 		{whatIsWrong, []panel{
-			sizedList(full, "Faults on its hosts", "A port that it uses may share the link of another port, which then has the fault.", fault, "", onItsHosts("rdma_port_fault{"+anywhere+"}")),
-			list("Unhealthy ports in use", whichPorts, port+condition, "", used(portStatus(anywhere)+" == 1")),
-			graph("Queue pairs by state", "Those in ERR have lost their connection."+ifListed, count,
+			sizedList(full, "Faults on its hosts", "A port that it uses may share the link of another port, which then has the fault."+bounded, fault, "",
+				someOfEach(onItsHosts("rdma_port_fault{"+anywhere+"}"))),
+			list("Unhealthy ports in use", whichPorts+bounded, port+condition, "", someOfEach(used(portStatus(anywhere)+" == 1"))),
+			graph("Queue pairs by state", "Those in ERR have lost their connection, but those of a job that hangs often stay in RTS."+ifListed, count,
 				query{"{{rdma_queue_pair_state}}", sumBy("rdma_queue_pair_state", "rdma_workload_queue_pair_count{SCOPE}")}),
 			graph("Retransmits on its ports", shared, perSecond, query{onPort, worst(used(sumBy(port, retransmits(anywhere))))}),
 			graph("Pause share on its hosts", "Pauses hold up every user of a physical port.", share, query{onPort, worst(onItsHosts(maxBy(port, pauseShare(anywhere))))}),
 		}},
 		{"Traffic", []panel{
-			graph("Its own throughput", "Needs a device of its own, or per-process counter sets. "+apart, bitsPerSecond, traffic(own, by, legend)...),
-			graph("Packets on its ports", shared, perSecond,
-				query{onPort + " {{network_io_direction}}", used(maxBy(port+", network_io_direction", rate("rdma_port_packets_total", anywhere)))}),
+			graph("Its own throughput", "Added up over its hosts. Needs a device of its own, or per-process counter sets. "+apart, bitsPerSecond, traffic(own)...),
+			graph("Packets on its ports", "The ten busiest. "+shared, perSecond, query{onPort + " {{network_io_direction}}", pick(highest, "avg_over_time", packets)}),
 		}},
 		{"Resources", []panel{
-			graph("Registered memory", "Memory that is registered with two devices counts twice."+ifListed, byteSize, query{legend, sumBy(by, "rdma_workload_memory_usage_bytes{SCOPE}")}),
+			graph("Registered memory", "The ten largest. Memory that is registered with two devices counts twice."+ifListed, byteSize,
+				query{legend, worst(sumBy(part, "rdma_workload_memory_usage_bytes{SCOPE}"))}),
 			graph("Verbs objects", "Steady growth is a leak. Only contexts are shown unless the receiver lists verbs objects.", count, query{"{{rdma_object_type}}", sumBy("rdma_object_type", "rdma_workload_object_count{SCOPE}")}),
-			list("Where it runs", whichPorts, workload+", rdma_workload_owner_name, "+port, "", workloadPorts()),
+			list("Where it runs", whichPorts, workload+", rdma_workload_owner_name, host_name", "Ports", "group by ("+workload+", rdma_workload_owner_name, "+port+") ("+workloadPorts()+")"),
 		}},
 	}
 }

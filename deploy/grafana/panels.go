@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
@@ -35,6 +36,7 @@ const (
 const (
 	sixth   = 4
 	quarter = 6
+	third   = 8
 	half    = 12
 	full    = 24
 )
@@ -68,6 +70,11 @@ var columns = map[string]struct{ heading, board, variable string }{
 	"rdma_workload_kind":           {heading: "Kind"},
 	"rdma_workload_name":           {"Workload", "rdma-workload", "workload"},
 	"rdma_workload_owner_name":     {"Owner", "rdma-owner", "owner"},
+	"slurm_job_account":            {heading: "Account"},
+	"slurm_job_array_id":           {heading: "Array task"},
+	"slurm_job_partition":          {heading: "Partition"},
+	"user_id":                      {heading: "UID"},
+	"user_name":                    {heading: "User"},
 }
 
 func target(index int, scope, expr string) *prometheus.DataqueryBuilder {
@@ -76,9 +83,18 @@ func target(index int, scope, expr string) *prometheus.DataqueryBuilder {
 
 // alarm is a number that is red unless it is 0. It is never green for lack of data.
 func alarm(width uint32, title, help, expr string) panel {
+	return statPanel(width, title, help, count, expr, dashboard.Threshold{Value: new(0.0), Color: "green"}, dashboard.Threshold{Value: new(1.0), Color: "red"})
+}
+
+// figure is a number that is neither good nor bad.
+func figure(width uint32, title, help string, u unit, expr string) panel {
+	return statPanel(width, title, help, u, expr)
+}
+
+func statPanel(width uint32, title, help string, u unit, expr string, colours ...dashboard.Threshold) panel {
 	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
-		steps := []dashboard.Threshold{{Color: "text"}, {Value: new(0.0), Color: "green"}, {Value: new(1.0), Color: "red"}}
-		return stat.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(width).Height(4).
+		steps := append([]dashboard.Threshold{{Color: "text"}}, colours...)
+		return stat.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(width).Height(4).Unit(string(u)).
 			Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)).
 			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
 			GraphMode(common.BigValueGraphModeNone).Orientation(common.VizOrientationAuto).
@@ -106,27 +122,48 @@ func list(title, help, labels, value, expr string) panel {
 
 func sizedList(width uint32, title, help, labels, value, expr string) panel {
 	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
-		b := table.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(width).Height(8).
-			Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{})).
-			WithTarget(target(0, scope, sumBy(labels, expr)).Instant().Format(prometheus.PromQueryFormatTable))
-		order, headings := map[string]int{}, map[string]string{"Value": value}
-		for i, label := range strings.Split(labels, ", ") {
-			c := columns[label]
-			order[label], headings[label] = i, c.heading
-			if c.board != "" {
-				url := "/d/" + c.board + "?var-" + c.variable + "=${__value.raw:percentencode}&${datasource:queryparam}&${__url_time_range}"
-				if c.board != "rdma-node" {
-					// The empty value matches a Slurm job, whose row has no namespace.
-					url += "&var-namespace=${__data.fields.Namespace}&var-namespace="
-				}
-				b.OverrideByName(c.heading, []dashboard.DynamicConfigValue{{Id: "links", Value: []map[string]string{{"title": c.heading, "url": url}}}})
-			}
-		}
-		order["Value"] = len(order)
-		return b.WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{
-			"excludeByName": map[string]bool{"Time": true, "Value": value == ""},
-			"indexByName":   order,
-			"renameByName":  headings,
-		}})
+		return tableOf(id, scope, width, title, help, labels, value, expr)
 	}
+}
+
+// order is which end of a ranking comes first. Its values are PromQL's operators.
+type order string
+
+const (
+	highest order = "topk"
+	lowest  order = "bottomk"
+)
+
+// ranking is a table of the few highest or lowest sums of expr by the labels.
+func ranking(width uint32, title, help, labels, value string, u unit, first order, expr string) panel {
+	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
+		return tableOf(id, scope, width, title, help, labels, value, fmt.Sprintf("%s(%d, %s)", first, few, sumBy(labels, expr))).
+			OverrideByName(value, []dashboard.DynamicConfigValue{{Id: "unit", Value: u}}).
+			SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(value).Desc(first == highest)})
+	}
+}
+
+func tableOf(id uint32, scope string, width uint32, title, help, labels, value, expr string) *table.PanelBuilder {
+	b := table.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(width).Height(8).
+		Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{})).
+		WithTarget(target(0, scope, sumBy(labels, expr)).Instant().Format(prometheus.PromQueryFormatTable))
+	places, headings := map[string]int{}, map[string]string{"Value": value}
+	for i, label := range strings.Split(labels, ", ") {
+		c := columns[label]
+		places[label], headings[label] = i, c.heading
+		if c.board != "" {
+			url := "/d/" + c.board + "?var-" + c.variable + "=${__value.raw:percentencode}&${datasource:queryparam}&${__url_time_range}"
+			if c.board != "rdma-node" {
+				// The empty value matches a Slurm job, whose row has no namespace.
+				url += "&var-namespace=${__data.fields.Namespace}&var-namespace="
+			}
+			b.OverrideByName(c.heading, []dashboard.DynamicConfigValue{{Id: "links", Value: []map[string]string{{"title": c.heading, "url": url}}}})
+		}
+	}
+	places["Value"] = len(places)
+	return b.WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: map[string]any{
+		"excludeByName": map[string]bool{"Time": true, "Value": value == ""},
+		"indexByName":   places,
+		"renameByName":  headings,
+	}})
 }

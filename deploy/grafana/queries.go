@@ -38,7 +38,38 @@ func otherCounters() string {
 
 func sumBy(labels, expr string) string { return fmt.Sprintf("sum by (%s) (%s)", labels, expr) }
 func maxBy(labels, expr string) string { return fmt.Sprintf("max by (%s) (%s)", labels, expr) }
-func worst(expr string) string         { return fmt.Sprintf("topk(10, %s > 0)", expr) }
+
+// few is how many lines or rows a panel has where there could be one for each port of a cluster.
+const few = 10
+
+// worst keeps the few series with the highest peaks, while they are above 0.
+func worst(expr string) string { return pick(highest, "max_over_time", expr+" > 0") }
+
+// pick keeps a few series of expr, ranked by a function of the dashboard's whole time range.
+// A plain topk picks anew at each step of a graph, and so can draw every series.
+func pick(first order, overTime, expr string) string {
+	return fmt.Sprintf("(%[1]s) and %[2]s(%[3]d, %[4]s((%[1]s)[$__range:$__interval] @ end()))", expr, first, few, overTime)
+}
+
+// someOfEach bounds a table of faults, so that thousands of stalled ports do not hide one that is down.
+func someOfEach(expr string) string {
+	return fmt.Sprintf("topk by (rdma_port_condition) (%d, %s)", 2*few, expr)
+}
+
+const impairedTime = "rdma_workload_impaired_time_seconds_total"
+
+// timeLost is each workload's impaired time on each host, within the dashboard's time range.
+func timeLost(matchers string) string {
+	return fmt.Sprintf("increase(%s{%s}[$__range])", impairedTime, matchers)
+}
+
+// stalledHosts counts the hosts on which a stall holds up the dashboard's workloads. A stall can
+// spare some of its port's workloads, whose impaired time then stands still.
+func stalledHosts() string {
+	status := portStatus(`rdma_port_condition="stalled"`)
+	return fmt.Sprintf("count(group by (host_name) (%s) and on (host_name) idelta(%s{SCOPE}[$__rate_interval]) > 0) or 0 * count(%s)",
+		used(status+" == 1"), impairedTime, used(status))
+}
 
 func portStatus(matchers string) string { return "rdma_port_status{" + matchers + "}" }
 
@@ -84,10 +115,9 @@ func onItsHosts(expr string) string {
 
 // traffic draws physical and virtual functions apart. Some drivers count a
 // virtual function's bytes in its parent's too, so the two are never added.
-func traffic(bytes, by, legend string) []query {
+func traffic(bytes string) []query {
 	const virtual = " on (" + device + `) rdma_device_info{rdma_device_virtual="true"}`
-	by = strings.TrimPrefix(by+", network_io_direction", ", ")
-	legend = strings.TrimSpace(legend + " {{network_io_direction}}")
+	const by, legend = "network_io_direction", "{{network_io_direction}}"
 	return []query{
 		{legend, "8 * " + sumBy(by, bytes+" unless"+virtual)},
 		{legend + " (virtual)", "8 * " + sumBy(by, bytes+" and"+virtual)},

@@ -27,7 +27,8 @@ import (
 
 // coveredElsewhere matches the alerts on faults that the hosts below lack. They fire in
 // TestIncidents, or in package lab. The count of congested ports needs pause statistics.
-var coveredElsewhere = regexp.MustCompile(`^RDMAPort(Unresponsive|Failing|Mismatched)$|^RDMAPauseShareHigh$|/Ports congested/`)
+// Stalls are in TestRules and TestDashboardsOfAJobOn500Hosts.
+var coveredElsewhere = regexp.MustCompile(`^RDMAPort(Unresponsive|Failing|Mismatched|Stalled)$|^RDMAPauseShareHigh$|/(Ports congested|Stalled longest)/`)
 
 // TestEveryQueryReturnsData feeds one Prometheus from two hosts. node1 is the
 // guest, where a pod talks over a lossy Soft-RoCE link. node2 is a simulated

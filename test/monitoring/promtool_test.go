@@ -19,7 +19,7 @@ import (
 
 // variables are the choices of someone who looks at the dashboards.
 var variables = strings.NewReplacer(
-	"$__rate_interval", "2m", "$hosts", ".*", "$agents", ".*", "$kind", ".*",
+	"$__rate_interval", "2m", "$__range", "10m", "$__interval", "15s", "$hosts", ".*", "$agents", ".*", "$kind", ".*",
 	"$host", "node1", "$namespace", "default", "$workload", "train-0", "$owner", "train",
 )
 

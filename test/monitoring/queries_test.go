@@ -44,7 +44,11 @@ func rules(t *testing.T) []rule {
 }
 
 // query is one query of a dashboard, named "dashboard/panel/A" or "dashboard/$variable".
-type query struct{ name, expr, legend string }
+type query struct {
+	name, expr, legend string
+	// graph says that the query runs over a range of time.
+	graph bool
+}
 
 var labelValues = regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
 
@@ -60,7 +64,10 @@ func dashboardQueries(t *testing.T) []query {
 			UID    string
 			Panels []struct {
 				Title   string
-				Targets []struct{ RefID, Expr, LegendFormat string }
+				Targets []struct {
+					RefID, Expr, LegendFormat string
+					Range                     bool
+				}
 			}
 			Templating struct {
 				List []struct{ Type, Name, Query string }
@@ -71,13 +78,13 @@ func dashboardQueries(t *testing.T) []query {
 		require.NoError(t, json.Unmarshal(text, &d))
 		for _, panel := range d.Panels {
 			for _, target := range panel.Targets {
-				queries = append(queries, query{d.UID + "/" + panel.Title + "/" + target.RefID, target.Expr, target.LegendFormat})
+				queries = append(queries, query{d.UID + "/" + panel.Title + "/" + target.RefID, target.Expr, target.LegendFormat, target.Range})
 			}
 		}
 		for _, v := range d.Templating.List {
 			if v.Type == "query" {
 				require.Regexp(t, labelValues, v.Query)
-				queries = append(queries, query{d.UID + "/$" + v.Name, labelValues.ReplaceAllString(v.Query, "group by ($2) ($1)"), labelValues.ReplaceAllString(v.Query, "{{$2}}")})
+				queries = append(queries, query{d.UID + "/$" + v.Name, labelValues.ReplaceAllString(v.Query, "group by ($2) ($1)"), labelValues.ReplaceAllString(v.Query, "{{$2}}"), false})
 			}
 		}
 	}
