@@ -97,65 +97,74 @@ func TestDashboardsOfAJobOn500Hosts(t *testing.T) {
 type bigJob struct {
 	totals map[string]float64
 	random *rand.Rand
+	// These belong to the report that is being made.
+	now     time.Time
+	metrics pmetric.MetricSlice
 }
 
 func (j *bigJob) report(start time.Time, minute int) pmetric.Metrics {
 	all := pmetric.NewMetrics()
-	metrics := all.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Metrics()
-	// Labels are written as "name=value name=value".
-	gauge := func(name, labels string, value float64) {
-		m := metrics.AppendEmpty()
-		m.SetName(name)
-		point := m.SetEmptyGauge().DataPoints().AppendEmpty()
-		point.SetTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(minute) * time.Minute)))
-		point.SetDoubleValue(value)
-		for label := range strings.FieldsSeq(labels) {
-			key, text, _ := strings.Cut(label, "=")
-			point.Attributes().PutStr(key, text)
-		}
-	}
-	counter := func(name, labels string, rise float64) {
-		j.totals[name+labels] += rise
-		gauge(name, labels, j.totals[name+labels])
-	}
-	oneIf := map[bool]float64{true: 1}
-
+	j.now = start.Add(time.Duration(minute) * time.Minute)
+	j.metrics = all.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Metrics()
 	for h := range jobHosts {
-		host := fmt.Sprint("host_name=node", h)
-		workloads := []string{
-			host + " instance=job rdma_workload_kind=slurm_job rdma_workload_name=4711 user_id=1200 user_name=alice",
-			fmt.Sprint(host, " instance=pod k8s_namespace_name=default rdma_workload_kind=pod rdma_workload_owner_name=train rdma_workload_name=train-", h),
-		}
-		stalled, down := h == 17 && minute > jobMinutes-5 || h <= 100 && minute == jobMinutes, h == 499 && minute > jobMinutes-2
-		for _, w := range workloads {
-			counter("rdma_workload_impaired_time_seconds_total", w+" rdma_port_condition=stalled", 60*oneIf[stalled && h != 100])
-			counter("rdma_workload_impaired_time_seconds_total", w+" rdma_port_condition=down", 60*oneIf[down])
-			gauge("rdma_workload_idle_time_seconds", w, max(30*j.random.Float64(), oneIf[h == 230]*float64(60*minute)))
-		}
-		for d := range hostPorts {
-			device := fmt.Sprint(" rdma_device_name=mlx5_", d)
-			port := device + " rdma_port_number=1"
-			gauge("rdma_port_up", host+port, 1)
-			for condition, holds := range map[string]bool{"stalled": stalled, "down": down && d == 0} {
-				gauge("rdma_port_status", host+port+" rdma_port_condition="+condition, oneIf[holds])
-				if holds {
-					gauge("rdma_port_fault", host+port+" rdma_port_condition="+condition, 1)
-				}
-			}
-			counter("rdma_port_retransmits_total", host+port, j.random.Float64())
-			counter("rdma_global_pause_time_seconds_total", host+port, j.random.Float64())
-			for _, direction := range []string{"receive", "transmit"} {
-				counter("rdma_port_packets_total", host+port+" network_io_direction="+direction, 1e6*(2+j.random.Float64()-oneIf[h == 404]))
-			}
-			for _, w := range workloads {
-				gauge("rdma_workload_object_count", w+device+" rdma_object_type=ctx", 1)
-				gauge("rdma_workload_memory_usage_bytes", w+device, 1e9*j.random.Float64())
-				counter("rdma_workload_io_bytes_total", w+port+" network_io_direction=receive", 1e9)
-				if d%2 == 0 { // On the other devices, only the context shows the workload.
-					gauge("rdma_workload_queue_pair_count", w+port+" rdma_queue_pair_state=RTS", 4)
-				}
-			}
-		}
+		j.addHost(h, minute)
 	}
 	return all
+}
+
+func (j *bigJob) addHost(h, minute int) {
+	oneIf := map[bool]float64{true: 1}
+	host := fmt.Sprint("host_name=node", h)
+	workloads := []string{
+		host + " instance=job rdma_workload_kind=slurm_job rdma_workload_name=4711 user_id=1200 user_name=alice",
+		fmt.Sprint(host, " instance=pod k8s_namespace_name=default rdma_workload_kind=pod rdma_workload_owner_name=train rdma_workload_name=train-", h),
+	}
+	stalled, down := h == 17 && minute > jobMinutes-5 || h <= 100 && minute == jobMinutes, h == 499 && minute > jobMinutes-2
+	for _, w := range workloads {
+		j.counter("rdma_workload_impaired_time_seconds_total", w+" rdma_port_condition=stalled", 60*oneIf[stalled && h != 100])
+		j.counter("rdma_workload_impaired_time_seconds_total", w+" rdma_port_condition=down", 60*oneIf[down])
+		j.gauge("rdma_workload_idle_time_seconds", w, max(30*j.random.Float64(), oneIf[h == 230]*float64(60*minute)))
+	}
+	for d := range hostPorts {
+		device := fmt.Sprint(" rdma_device_name=mlx5_", d)
+		port := device + " rdma_port_number=1"
+		j.gauge("rdma_port_up", host+port, 1)
+		for condition, holds := range map[string]bool{"stalled": stalled, "down": down && d == 0} {
+			j.gauge("rdma_port_status", host+port+" rdma_port_condition="+condition, oneIf[holds])
+			if holds {
+				j.gauge("rdma_port_fault", host+port+" rdma_port_condition="+condition, 1)
+			}
+		}
+		j.counter("rdma_port_retransmits_total", host+port, j.random.Float64())
+		j.counter("rdma_global_pause_time_seconds_total", host+port, j.random.Float64())
+		for _, direction := range []string{"receive", "transmit"} {
+			j.counter("rdma_port_packets_total", host+port+" network_io_direction="+direction, 1e6*(2+j.random.Float64()-oneIf[h == 404]))
+		}
+		for _, w := range workloads {
+			j.gauge("rdma_workload_object_count", w+device+" rdma_object_type=ctx", 1)
+			j.gauge("rdma_workload_memory_usage_bytes", w+device, 1e9*j.random.Float64())
+			j.counter("rdma_workload_io_bytes_total", w+port+" network_io_direction=receive", 1e9)
+			if d%2 == 0 { // On the other devices, only the context shows the workload.
+				j.gauge("rdma_workload_queue_pair_count", w+port+" rdma_queue_pair_state=RTS", 4)
+			}
+		}
+	}
+}
+
+// gauge adds a point. Its labels are written as "name=value name=value".
+func (j *bigJob) gauge(name, labels string, value float64) {
+	m := j.metrics.AppendEmpty()
+	m.SetName(name)
+	point := m.SetEmptyGauge().DataPoints().AppendEmpty()
+	point.SetTimestamp(pcommon.NewTimestampFromTime(j.now))
+	point.SetDoubleValue(value)
+	for label := range strings.FieldsSeq(labels) {
+		key, text, _ := strings.Cut(label, "=")
+		point.Attributes().PutStr(key, text)
+	}
+}
+
+func (j *bigJob) counter(name, labels string, rise float64) {
+	j.totals[name+labels] += rise
+	j.gauge(name, labels, j.totals[name+labels])
 }
