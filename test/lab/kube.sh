@@ -16,7 +16,8 @@ NODE=${NODE:-node1} IMAGE=localhost/rdma:test
 API_PORT=${API_PORT:-16443} ETCD_PORT=${ETCD_PORT:-12379} ETCD_PEER_PORT=${ETCD_PEER_PORT:-12380}
 kube_pids=()
 
-spawn() { "$@" >"$KUBE_DIR/$1.log" 2>&1 & kube_pids=($! "${kube_pids[@]}"); }
+# A daemon dies with its shell, which is all that a test that crashes takes with it.
+spawn() { setpriv --pdeathsig KILL "$@" >"$KUBE_DIR/$1.log" 2>&1 & kube_pids=($! "${kube_pids[@]}"); }
 stop_all() { local p; for p in "${kube_pids[@]}"; do kill -KILL "$p"; wait "$p" || true; done 2>/dev/null; }
 await() { # SECONDS COMMAND...
   local end=$((SECONDS + $1))
