@@ -18,6 +18,7 @@ import (
 )
 
 func TestKubeletPods(t *testing.T) {
+	t.Parallel()
 	guest := exclusiveGuest
 	guest.Systemd = true                   // Most clusters use the systemd cgroup driver.
 	lab.Run(t, guest, func(t *testing.T) { //nolint:thelper // This is the test itself.

@@ -93,6 +93,7 @@ func TestSharedDevices(t *testing.T) {
 	buildHold(t)
 	for kernel, setup := range map[lab.Kernel]string{lab.Linux61: "use_cgroup_v1", lab.Linux612: ""} {
 		t.Run(string(kernel), func(t *testing.T) {
+			t.Parallel()
 			lab.Run(t, lab.Guest{Kernel: kernel, Setup: setup}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 				lab.AddPair(t, 0)
 				collector, sink := harness.Run(t, unhurried, asNobodyWith())
