@@ -22,17 +22,19 @@ func TestSlurmDrainsANodeWithABadLink(t *testing.T) {
 		}
 
 		// slurmd runs the health check through a wrapper that counts its finished runs.
+		// node0 has no slurmd, and is only there to be counted.
 		conf := lab.Sh(t, `install %q /usr/local/bin
 			install -D -m 644 <(echo SLURM_CONF=/run/slurm-test/slurm.conf) /etc/otelcol-rdma/health-check.conf
 			install <(echo '#!/bin/sh'; echo '%q >>/run/check.log 2>&1; echo >>/run/runs') /run/check
 			touch /run/runs
-			start_slurm HealthCheckProgram=/run/check HealthCheckInterval=5 >/dev/null 2>&1; echo "$SLURM_CONF"`,
+			start_slurm HealthCheckProgram=/run/check HealthCheckInterval=5 \
+				'NodeName=node0 NodeAddr=127.0.0.1 Port=6999' PartitionName={a,b}' Nodes=node0 Hidden=YES' >/dev/null 2>&1; echo "$SLURM_CONF"`,
 			harness.RdmactlPath(t), harness.Path(t, "deploy/slurm/health-check"))
 		t.Setenv("SLURM_CONF", conf)
 		t.Cleanup(func() { t.Log(lab.Sh(t, "uniq /run/check.log")) })
 		collector := start() // start_slurm has set the host's name, to which stored verdicts belong.
 
-		node := func() string { return lab.Sh(t, "sinfo -ho '%T: %E'") }
+		node := func() string { return lab.Sh(t, "sinfo -n node1 -p all -ho '%T: %E'") }
 		awaitNode := func(want string) {
 			t.Helper()
 			harness.Eventually(t, want, func() bool { return strings.HasPrefix(node(), want) })
@@ -46,20 +48,26 @@ func TestSlurmDrainsANodeWithABadLink(t *testing.T) {
 			return node()
 		}
 		const fail, repair, reason = "ip link set v1 down", "ip link set v1 up", ": rdmactl: rxe0 port 1 is down"
+		const drainOther = "scontrol update NodeName=node0 State=DRAIN Reason='rdmactl: a fault'"
 
-		t.Log("A link fails under a job, which goes on running.")
+		t.Log("A link fails under a job, but the limit of one drained node is reached.")
 		srun := lab.Background(t, "exec srun sh -c 'echo started; exec ibv_rc_pingpong -g 1 -d rxe0'")
 		srun.WaitLog("started")
-		assert.Equal(t, "mixed: none", afterCheck("OK"))
-		lab.Sh(t, fail)
+		lab.Sh(t, "await 60 rdmactl check; %s; %s", drainOther, fail)
+		assert.Equal(t, "mixed: none", afterCheck("FAULT"))
+		assert.Contains(t, lab.ReadFile(t, "/run/check.log"), "the limit of 1 drained out of 2 nodes is reached")
+
+		t.Log("An administrator's drain does not count, so the node drains. The job goes on running.")
+		lab.Sh(t, "scontrol update NodeName=node0 State=DRAIN Reason='new disk'")
 		awaitNode("draining" + reason)
 		assert.Equal(t, "RUNNING", lab.Sh(t, "squeue -ho %T"))
 		lab.Sh(t, "scancel --user=root")
 		awaitNode("drained" + reason)
 
-		t.Log("The node stays drained while the collector restarts.")
+		t.Log("The node stays drained while the collector restarts, and a later drain does not displace it.")
 		collector.Stop()
 		assert.Contains(t, afterCheck("UNKNOWN"), "drained"+reason)
+		lab.Sh(t, drainOther)
 		collector = start()
 		assert.Contains(t, afterCheck("FAULT"), "drained"+reason)
 		assert.NotContains(t, lab.ReadFile(t, "/run/check.log"), "undrained")

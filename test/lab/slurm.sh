@@ -43,7 +43,7 @@ END
   else
     slurmd
   fi
-  until [[ $(sinfo -ho %t) == idle ]]; do
+  until [[ $(sinfo -n node1 -ho %t) == idle ]]; do
     ((SECONDS < end)) || { tail -n 20 $d/*.log >&2; return 1; }
     sleep 1
   done
