@@ -33,7 +33,7 @@ func startRun(t *testing.T, address string) (run *harness.Process, temporary str
 
 func assertLeftNothing(t *testing.T, run *harness.Process, temporary string) {
 	t.Helper()
-	assert.ErrorIs(t, syscall.Kill(-run.PID(), 0), syscall.ESRCH, "a process of its group is left")
+	require.ErrorIs(t, syscall.Kill(-run.PID(), 0), syscall.ESRCH, "a process of its group is left")
 	files, err := os.ReadDir(temporary)
 	require.NoError(t, err)
 	assert.Empty(t, files)
