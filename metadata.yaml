@@ -220,6 +220,10 @@ attributes:
     description: What to do about the fault. It follows from the reason.
     type: string
     requirement_level: required
+  rdma.fault.cable:
+    description: What was measured on the cable when the fault began, its module's serial number and its far end, as far as those are known.
+    type: string
+    requirement_level: conditionally_required
   rdma.fault.detail:
     description: What was seen, such as which member of a bond is down or how fast a PCIe hop runs. It changes at most once a minute.
     type: string
@@ -230,6 +234,34 @@ attributes:
     requirement_level: required
   rdma.fault.workloads:
     description: The workloads that were on the link when the fault began, as one text that names at most five. It is empty if there were none.
+    type: string
+    requirement_level: required
+  rdma.lane:
+    description: The lane of an optic, counted from 1.
+    type: int
+    requirement_level: required
+  rdma.module.part_number:
+    description: The module's part number.
+    type: string
+    requirement_level: required
+  rdma.module.serial_number:
+    description: The module's serial number.
+    type: string
+    requirement_level: required
+  rdma.module.vendor:
+    description: The module's vendor.
+    type: string
+    requirement_level: required
+  rdma.neighbor.chassis_id:
+    description: The far end's chassis id, which is usually a MAC address.
+    type: string
+    requirement_level: required
+  rdma.neighbor.name:
+    description: The far end's system name. It is empty if it announces none.
+    type: string
+    requirement_level: required
+  rdma.neighbor.port:
+    description: The far end's name for its port.
     type: string
     requirement_level: required
   rdma.object.type:
@@ -299,10 +331,18 @@ events:
     enabled: true
     description: A device was registered after the receiver started.
     attributes: [rdma.device.name, rdma.workloads, rdma.workload.accounts]
+  rdma.device.fault:
+    enabled: true
+    description: A driver has reported a fault of its adapter in the kernel's log. Repeats are summed up once a minute.
+    attributes: [rdma.device.name, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
   rdma.device.removed:
     enabled: true
     description: A device was unregistered.
     attributes: [rdma.device.name, rdma.workloads, rdma.workload.accounts]
+  rdma.module.replaced:
+    enabled: true
+    description: A port has another optic or cable than it had before.
+    attributes: [rdma.device.name, rdma.port.number, rdma.workloads, rdma.workload.accounts]
   rdma.port.bounced:
     enabled: true
     description: A link fell and came back between two scrapes.
@@ -349,6 +389,9 @@ events:
     attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
 
 metrics:
+  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
+  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
+  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.errors:
     enabled: true
     description: Errors that the agent recorded. NIXL records no event for most peer disconnects.
@@ -384,7 +427,6 @@ metrics:
     unit: "{overflow}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [nixl.agent.name]
-  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.transfer.duration:
     enabled: true
     description: "Histogram: time from the start of the post until the application saw completion."
@@ -400,7 +442,6 @@ metrics:
     unit: By
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [nixl.agent.name, nixl.operation]
-  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.transfer.post.duration:
     enabled: true
     description: "Histogram: time from the start of the post until the backend accepted it."
@@ -423,7 +464,6 @@ metrics:
     unit: "{request}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [nixl.agent.name, nixl.operation]
-  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.transfer.size:
     enabled: true
     description: "Histogram: the size of each completed transfer."
@@ -465,6 +505,13 @@ metrics:
     stability: alpha
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.device.name]
+  rdma.device.temperature:
+    enabled: true
+    description: The temperature of the adapter's chip. It is read once a minute.
+    stability: alpha
+    unit: Cel
+    gauge: {value_type: double}
     attributes: [rdma.device.name]
   rdma.device.traffic_class:
     enabled: true
@@ -564,6 +611,27 @@ metrics:
     unit: "{event}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [rdma.device.name, rdma.port.number]
+  rdma.module.info:
+    enabled: true
+    description: Always 1. It identifies the optic or cable in the port.
+    stability: alpha
+    unit: "{module}"
+    gauge: {value_type: int}
+    attributes: [rdma.device.name, rdma.port.number, network.interface.name, rdma.module.vendor, rdma.module.part_number, rdma.module.serial_number]
+  rdma.module.power:
+    enabled: true
+    description: The light on one lane of an optic. It is read once a minute, and lanes that are dark in both directions are left out.
+    stability: alpha
+    unit: W
+    gauge: {value_type: double}
+    attributes: [rdma.device.name, rdma.port.number, network.interface.name, rdma.lane, network.io.direction]
+  rdma.module.temperature:
+    enabled: true
+    description: The temperature of the port's optic. It is read once a minute.
+    stability: alpha
+    unit: Cel
+    gauge: {value_type: double}
+    attributes: [rdma.device.name, rdma.port.number, port.interface]
   rdma.multicast_rcv_packets:
     enabled: true
     description: Multicast packets received.
@@ -655,6 +723,13 @@ metrics:
     unit: "{packet}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [rdma.device.name, rdma.port.number, network.interface.name, rdma.priority, network.io.direction]
+  rdma.pfc.enabled:
+    enabled: true
+    description: Always 1, once for each priority that has PFC on. It is read once a minute.
+    stability: alpha
+    unit: "{priority}"
+    gauge: {value_type: int}
+    attributes: [rdma.device.name, rdma.port.number, network.interface.name, rdma.priority]
   rdma.pfc.pause.frames:
     enabled: true
     description: PFC pause frames. Received ones mean that the switch is congested, sent ones that this host cannot keep up.
@@ -703,7 +778,7 @@ metrics:
     stability: alpha
     unit: "{fault}"
     gauge: {value_type: int}
-    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.detail, rdma.fault.advice, rdma.fault.workloads]
+    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.detail, rdma.fault.advice, rdma.fault.workloads, rdma.fault.cable]
   rdma.port.gid.info:
     enabled: true
     description: Always 1, once for each distinct GID of the port. Use it to find the peer that an NCCL error names.
@@ -725,6 +800,20 @@ metrics:
     unit: By
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [rdma.device.name, rdma.port.number, network.io.direction]
+  rdma.port.mtu:
+    enabled: true
+    description: The MTU of a physical Ethernet port's network interface.
+    stability: alpha
+    unit: By
+    gauge: {value_type: int}
+    attributes: [rdma.device.name, rdma.port.number, network.interface.name]
+  rdma.port.neighbor.info:
+    enabled: true
+    description: Always 1. It names the switch and port at the far end of the link, and stays while the link is down.
+    stability: alpha
+    unit: "{neighbor}"
+    gauge: {value_type: int}
+    attributes: [rdma.device.name, rdma.port.number, network.interface.name, rdma.neighbor.name, rdma.neighbor.port, rdma.neighbor.chassis_id]
   rdma.port.packets:
     enabled: true
     description: RDMA packets through the port.

@@ -15,8 +15,11 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
 	"github.com/otel-rdma/rdmareceiver/internal/source/device"
+	"github.com/otel-rdma/rdmareceiver/internal/source/kernellog"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
+	"github.com/otel-rdma/rdmareceiver/internal/source/neighbors"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl"
+	"github.com/otel-rdma/rdmareceiver/internal/source/optics"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
 	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
@@ -43,6 +46,9 @@ type Config struct {
 
 	Netlink    NetlinkConfig        `mapstructure:"netlink"`
 	Ethtool    device.EthtoolConfig `mapstructure:"ethtool"`
+	KernelLog  kernellog.Config     `mapstructure:"kernel_log"`
+	LLDP       neighbors.Config     `mapstructure:"lldp"`
+	Optics     optics.Config        `mapstructure:"optics"`
 	Workloads  WorkloadsConfig      `mapstructure:"workloads"`
 	Kubernetes kube.Config          `mapstructure:"kubernetes"`
 	Slurm      accounts.Config      `mapstructure:"slurm"`
@@ -115,7 +121,7 @@ func (c *Config) scrapeTimeout() time.Duration {
 }
 
 func (c *Config) machine() machine.Options {
-	return machine.Options{Root: c.RootPath, Netlink: c.Netlink.Enabled, Workloads: c.Workloads.Enabled}
+	return machine.Options{Root: c.RootPath, Netlink: c.Netlink.Enabled, Ethtool: c.Ethtool.Enabled, Workloads: c.Workloads.Enabled}
 }
 
 func (c *Config) deviceFilter() glob.Filter {
@@ -143,6 +149,9 @@ func defaultConfig() *Config {
 		RootPath:           "/",
 		Netlink:            NetlinkConfig{Enabled: true},
 		Ethtool:            device.DefaultEthtoolConfig(),
+		KernelLog:          kernellog.Config{Enabled: true},
+		LLDP:               neighbors.Config{Enabled: true},
+		Optics:             optics.Config{Enabled: true},
 		Workloads:          usage.DefaultConfig(),
 		Kubernetes:         kube.DefaultConfig(),
 		Slurm:              accounts.DefaultConfig(),

@@ -53,6 +53,9 @@ type rdmaReceiver struct {
 	controller receiver.Metrics
 	// stopScraping interrupts the reads of a scrape, and stopSending its delivery.
 	stopScraping, stopSending context.CancelFunc
+	// reading is held during a scrape, and during a look between two scrapes.
+	reading sync.Mutex
+	looking sync.WaitGroup
 	// stopEvents delivers the events that wait, until its context ends.
 	stopEvents func(context.Context)
 }
@@ -128,7 +131,14 @@ func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
 	var scraping, sending context.Context
 	scraping, r.stopScraping = context.WithCancel(context.Background())
 	sending, r.stopSending = context.WithCancel(context.Background())
+	r.looking.Go(func() {
+		for r.scraper.AwaitChange(scraping) {
+			r.look(scraping)
+		}
+	})
 	once, err := scraper.NewMetrics(func(context.Context) (pmetric.Metrics, error) {
+		r.reading.Lock()
+		defer r.reading.Unlock()
 		ctx, cancel := context.WithTimeout(scraping, r.cfg.scrapeTimeout())
 		defer cancel()
 		return r.scrape(ctx), nil // The controller would log a lasting error in every scrape.
@@ -168,6 +178,18 @@ func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
 		return r.metrics.Write(snap)
 	default:
 		return r.metrics.WritePart(snap)
+	}
+}
+
+// look reports a change without waiting for the next scrape. It writes no metrics.
+func (r *rdmaReceiver) look(ctx context.Context) {
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	if snap := r.scraper.Look(ctx); snap != nil {
+		r.memory.save()
+		if r.statusFile != nil {
+			r.statusFile.Revise(snap)
+		}
 	}
 }
 
@@ -213,8 +235,11 @@ func (r *rdmaReceiver) Shutdown(ctx context.Context) (err error) {
 		r.forget()
 		drain, cancel := context.WithTimeout(ctx, drainTimeout)
 		defer cancel()
-		if r.controller != nil {
+		if r.stopScraping != nil {
 			r.stopScraping()
+			r.looking.Wait()
+		}
+		if r.controller != nil {
 			context.AfterFunc(drain, r.stopSending)
 			err = r.controller.Shutdown(ctx)
 		}

@@ -4,10 +4,15 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
+	"github.com/otel-rdma/rdmareceiver/internal/source/cable"
 	"github.com/otel-rdma/rdmareceiver/internal/source/device"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+	"github.com/otel-rdma/rdmareceiver/internal/source/kernellog"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
+	"github.com/otel-rdma/rdmareceiver/internal/source/linkwatch"
+	"github.com/otel-rdma/rdmareceiver/internal/source/neighbors"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl"
+	"github.com/otel-rdma/rdmareceiver/internal/source/optics"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
 )
 
@@ -22,6 +27,8 @@ func sources(cfg *Config, m *machine.Machine, node string) [][]source.Source {
 			usage.New(cfg.Workloads, devices, m.OwnProcesses, m.Boot),
 			nixl.New(cfg.NIXL, m.Processes),
 		},
-		{kube.New(cfg.Kubernetes, node), accounts.New(cfg.Slurm, m.Root, m.Processes, m.OwnProcesses)},
+		{kube.New(cfg.Kubernetes, node), accounts.New(cfg.Slurm, m.Root, m.Processes, m.OwnProcesses), cable.New(devices, m.Cables)},
+		{optics.New(cfg.Optics, m.ReadModule), neighbors.New(cfg.LLDP, m.ListenLLDP)},
+		{kernellog.New(cfg.KernelLog, m.OpenLog), linkwatch.New(m.ListenLinks)},
 	}
 }

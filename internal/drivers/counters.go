@@ -21,6 +21,8 @@ type Driver struct {
 	traffic []trafficSource
 	// These name the hardware counters that add up to the sums of the same names.
 	retransmits, timeouts, retriesExceeded ways
+	// messages are the lines of the kernel's log that report a fault.
+	messages []message
 	// gauges are the hardware counters that are levels.
 	gauges glob.List
 	// readFirst is the hardware counter whose file fills the kernel's cache for
@@ -89,8 +91,9 @@ var (
 // drivers is all the knowledge of vendors' counters. To add a driver, add a row.
 var drivers = []Driver{
 	{
-		modules: []string{"mlx5_core", "mlx5_core.sf"},
-		devices: glob.List{"mlx5_*"},
+		modules:  []string{"mlx5_core", "mlx5_core.sf"},
+		devices:  glob.List{"mlx5_*"},
+		messages: mlx5Messages,
 		traffic: []trafficSource{
 			standard(4),
 			// Optional counters, which netlink gives where sysfs has no counters.
@@ -130,6 +133,7 @@ var drivers = []Driver{
 	{
 		modules:     []string{"efa"},
 		devices:     glob.List{"efa_*"},
+		messages:    efaMessages,
 		retransmits: own("retrans_pkts"),
 		timeouts:    own("retrans_timeout_events"),
 		HidesAcks:   true,
@@ -150,6 +154,7 @@ var drivers = []Driver{
 	{
 		modules:         []string{"bnxt_en", "bnxt_re"},
 		devices:         glob.List{"bnxt_re*"},
+		messages:        bnxtMessages,
 		retransmits:     ways{mlx5Retransmits, {"to_retransmits", "seq_err_naks_rcvd", "missing_resp"}},
 		timeouts:        ways{mlx5Timeouts, {"to_retransmits"}},
 		retriesExceeded: ways{mlx5RetriesExceeded, {"max_retry_exceeded"}},
@@ -169,6 +174,7 @@ var drivers = []Driver{
 	{
 		modules:         []string{"ionic"},
 		devices:         glob.List{"ionic_*"},
+		messages:        ionicMessages,
 		retransmits:     ways{{"tx_rdma_retx_pkts"}, {"req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "tx_rdma_ack_timeout"}},
 		timeouts:        own("tx_rdma_ack_timeout"),
 		retriesExceeded: own("req_tx_retry_excd_err"),

@@ -24,6 +24,8 @@ var (
 		attrDeviceName, attrPortNumber, "error.type", "network.io.direction", "rdma.counter.name",
 		"rdma.device.expected", "rdma.fault.advice", "rdma.fault.detail", "rdma.fault.reason", "rdma.fault.workloads",
 		"rdma.object.type", "rdma.port.condition", "rdma.priority", "rdma.queue_pair.state", "rdma.source.name",
+		"rdma.fault.cable", "rdma.lane", "rdma.module.part_number", "rdma.module.serial_number", "rdma.module.vendor",
+		"rdma.neighbor.chassis_id", "rdma.neighbor.name", "rdma.neighbor.port",
 		"rdma.peers", "rdma.workload.accounts", "rdma.workloads",
 
 		"nixl.agent.name", "nixl.operation", "nixl.transfer.bytes", "nixl.transfer.duration",

@@ -32,6 +32,10 @@ func (w *MetricsWriter) device(d *model.Device) {
 	for i := range d.Ports {
 		w.portState(d.Name, &d.Ports[i])
 		w.portInfo(d.Name, &d.Ports[i])
+		w.cables(d.Name, &d.Ports[i])
+	}
+	if d.Temperature.Valid {
+		w.mb.RecordRdmaDeviceTemperatureDataPoint(w.now, d.Temperature.Value, d.Name)
 	}
 	for _, v := range d.Verdicts {
 		w.verdict(d.Name, v)

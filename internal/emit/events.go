@@ -38,6 +38,8 @@ var severities = map[model.EventName]plog.SeverityNumber{
 	model.PortMismatched:   plog.SeverityNumberWarn,
 	model.PortBounced:      plog.SeverityNumberWarn,
 	model.CounterSaturated: plog.SeverityNumberWarn,
+	model.DeviceFault:      plog.SeverityNumberError,
+	model.ModuleReplaced:   plog.SeverityNumberInfo,
 	model.DeviceRemoved:    plog.SeverityNumberWarn,
 	model.PortUp:           plog.SeverityNumberInfo,
 	model.PortRecovered:    plog.SeverityNumberInfo,
@@ -117,6 +119,10 @@ func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), workloads, optional...)
 	case model.CounterSaturated:
 		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads, optional...)
+	case model.ModuleReplaced:
+		w.lb.RecordRdmaModuleReplacedEvent(ctx, at, e.Device, port, workloads, optional...)
+	case model.DeviceFault:
+		w.lb.RecordRdmaDeviceFaultEvent(ctx, at, e.Device, string(e.Reason), workloads, optional...)
 	case model.DeviceAdded:
 		w.lb.RecordRdmaDeviceAddedEvent(ctx, at, e.Device, workloads, optional...)
 	case model.DeviceRemoved:

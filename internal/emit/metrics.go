@@ -159,7 +159,10 @@ func (w *MetricsWriter) verdict(device string, v model.Verdict) {
 	port, condition := int64(v.Port), metadata.MapAttributeRdmaPortCondition[string(v.Condition)]
 	w.mb.RecordRdmaPortStatusDataPoint(w.now, oneIf(v.Holds), device, port, condition)
 	if f := v.Fault; f != nil {
-		w.mb.RecordRdmaPortFaultDataPoint(w.now, 1, device, port, condition, string(f.Reason), f.Detail, model.Advice[f.Reason], mention(f.Accounts.Describe(f.Workloads)))
+		var cable info
+		cable.text(metadata.WithRdmaFaultCableMetricAttribute, f.Cable)
+		w.mb.RecordRdmaPortFaultDataPoint(w.now, 1, device, port, condition, string(f.Reason),
+			f.Detail, model.Advice[f.Reason], mention(f.Accounts.Describe(f.Workloads)), cable...)
 	}
 }
 

@@ -16,14 +16,19 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/proc"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
+	"github.com/otel-rdma/rdmareceiver/internal/source/cable"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+	"github.com/otel-rdma/rdmareceiver/internal/source/kernellog"
+	"github.com/otel-rdma/rdmareceiver/internal/source/linkwatch"
+	"github.com/otel-rdma/rdmareceiver/internal/source/neighbors"
+	"github.com/otel-rdma/rdmareceiver/internal/source/optics"
 )
 
 // Options says which machine to open, and what may be read of it.
 type Options struct {
 	// Root is the directory that holds the host's sys and proc. It is "/" if empty.
-	Root               string
-	Netlink, Workloads bool
+	Root                        string
+	Netlink, Ethtool, Workloads bool
 }
 
 // Machine has the ways into one host. A copy has only its Tree.
@@ -37,6 +42,13 @@ type Machine struct {
 	// are the same unless a container mounts the host's proc. Both are nil if
 	// workloads are not looked for.
 	Processes, OwnProcesses *proc.Resolver
+
+	// Each of these is nil if it is not to be used.
+	Cables      *cable.Kernel
+	ReadModule  optics.ReadModule
+	ListenLLDP  func(iface string) (neighbors.Listener, error)
+	ListenLinks func() (linkwatch.Listener, error)
+	OpenLog     func() (kernellog.Log, error)
 }
 
 // Open fails only if the root is not a directory. It holds nothing that needs closing.
@@ -57,8 +69,12 @@ func Open(options Options) (*Machine, error) {
 	}
 
 	m.Kernel.Version, m.Kernel.Ethtool = nldev.RunningVersion(), ethtool.Open
+	m.ListenLLDP, m.OpenLog = neighbors.Listen, kernellog.Open
 	if options.Netlink {
-		m.Kernel.Netlink = nldev.Dial
+		m.Kernel.Netlink, m.ListenLinks = nldev.Dial, linkwatch.Listen
+	}
+	if options.Ethtool {
+		m.Cables, m.ReadModule = cable.Running, ethtool.ReadModule
 	}
 	if !options.Workloads {
 		return m, nil

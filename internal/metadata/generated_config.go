@@ -328,6 +328,26 @@ func (ms *RdmaDeviceReadErrorsMetricConfig) Unmarshal(parser *confmap.Conf) erro
 	return nil
 }
 
+// RdmaDeviceTemperatureMetricConfig provides config for the rdma.device.temperature metric.
+type RdmaDeviceTemperatureMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaDeviceTemperatureMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaDeviceTrafficClassMetricConfig provides config for the rdma.device.traffic_class metric.
 type RdmaDeviceTrafficClassMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -608,6 +628,66 @@ func (ms *RdmaLocalLinkIntegrityErrorsMetricConfig) Unmarshal(parser *confmap.Co
 	return nil
 }
 
+// RdmaModuleInfoMetricConfig provides config for the rdma.module.info metric.
+type RdmaModuleInfoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaModuleInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaModulePowerMetricConfig provides config for the rdma.module.power metric.
+type RdmaModulePowerMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaModulePowerMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaModuleTemperatureMetricConfig provides config for the rdma.module.temperature metric.
+type RdmaModuleTemperatureMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaModuleTemperatureMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaMulticastRcvPacketsMetricConfig provides config for the rdma.multicast_rcv_packets metric.
 type RdmaMulticastRcvPacketsMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -868,6 +948,26 @@ func (ms *RdmaPfcDiscardsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// RdmaPfcEnabledMetricConfig provides config for the rdma.pfc.enabled metric.
+type RdmaPfcEnabledMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPfcEnabledMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaPfcPauseFramesMetricConfig provides config for the rdma.pfc.pause.frames metric.
 type RdmaPfcPauseFramesMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1055,6 +1155,46 @@ type RdmaPortIoMetricConfig struct {
 }
 
 func (ms *RdmaPortIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaPortMtuMetricConfig provides config for the rdma.port.mtu metric.
+type RdmaPortMtuMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPortMtuMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// RdmaPortNeighborInfoMetricConfig provides config for the rdma.port.neighbor.info metric.
+type RdmaPortNeighborInfoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPortNeighborInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -2326,6 +2466,7 @@ type MetricsConfig struct {
 	RdmaDeviceMissing                RdmaDeviceMissingMetricConfig                `mapstructure:"rdma.device.missing"`
 	RdmaDeviceObjectCount            RdmaDeviceObjectCountMetricConfig            `mapstructure:"rdma.device.object.count"`
 	RdmaDeviceReadErrors             RdmaDeviceReadErrorsMetricConfig             `mapstructure:"rdma.device.read_errors"`
+	RdmaDeviceTemperature            RdmaDeviceTemperatureMetricConfig            `mapstructure:"rdma.device.temperature"`
 	RdmaDeviceTrafficClass           RdmaDeviceTrafficClassMetricConfig           `mapstructure:"rdma.device.traffic_class"`
 	RdmaDeviceVanished               RdmaDeviceVanishedMetricConfig               `mapstructure:"rdma.device.vanished"`
 	RdmaDriverCounter                RdmaDriverCounterMetricConfig                `mapstructure:"rdma.driver.counter"`
@@ -2340,6 +2481,9 @@ type MetricsConfig struct {
 	RdmaLinkErrorRecovery            RdmaLinkErrorRecoveryMetricConfig            `mapstructure:"rdma.link_error_recovery"`
 	RdmaLocalAckTimeoutErr           RdmaLocalAckTimeoutErrMetricConfig           `mapstructure:"rdma.local_ack_timeout_err"`
 	RdmaLocalLinkIntegrityErrors     RdmaLocalLinkIntegrityErrorsMetricConfig     `mapstructure:"rdma.local_link_integrity_errors"`
+	RdmaModuleInfo                   RdmaModuleInfoMetricConfig                   `mapstructure:"rdma.module.info"`
+	RdmaModulePower                  RdmaModulePowerMetricConfig                  `mapstructure:"rdma.module.power"`
+	RdmaModuleTemperature            RdmaModuleTemperatureMetricConfig            `mapstructure:"rdma.module.temperature"`
 	RdmaMulticastRcvPackets          RdmaMulticastRcvPacketsMetricConfig          `mapstructure:"rdma.multicast_rcv_packets"`
 	RdmaMulticastXmitPackets         RdmaMulticastXmitPacketsMetricConfig         `mapstructure:"rdma.multicast_xmit_packets"`
 	RdmaNpCnpSent                    RdmaNpCnpSentMetricConfig                    `mapstructure:"rdma.np_cnp_sent"`
@@ -2353,6 +2497,7 @@ type MetricsConfig struct {
 	RdmaPcieSpeed                    RdmaPcieSpeedMetricConfig                    `mapstructure:"rdma.pcie.speed"`
 	RdmaPcieSpeedLimit               RdmaPcieSpeedLimitMetricConfig               `mapstructure:"rdma.pcie.speed.limit"`
 	RdmaPfcDiscards                  RdmaPfcDiscardsMetricConfig                  `mapstructure:"rdma.pfc.discards"`
+	RdmaPfcEnabled                   RdmaPfcEnabledMetricConfig                   `mapstructure:"rdma.pfc.enabled"`
 	RdmaPfcPauseFrames               RdmaPfcPauseFramesMetricConfig               `mapstructure:"rdma.pfc.pause.frames"`
 	RdmaPfcPauseTime                 RdmaPfcPauseTimeMetricConfig                 `mapstructure:"rdma.pfc.pause.time"`
 	RdmaPhyCorrectedBits             RdmaPhyCorrectedBitsMetricConfig             `mapstructure:"rdma.phy.corrected_bits"`
@@ -2363,6 +2508,8 @@ type MetricsConfig struct {
 	RdmaPortGidInfo                  RdmaPortGidInfoMetricConfig                  `mapstructure:"rdma.port.gid.info"`
 	RdmaPortInfo                     RdmaPortInfoMetricConfig                     `mapstructure:"rdma.port.info"`
 	RdmaPortIo                       RdmaPortIoMetricConfig                       `mapstructure:"rdma.port.io"`
+	RdmaPortMtu                      RdmaPortMtuMetricConfig                      `mapstructure:"rdma.port.mtu"`
+	RdmaPortNeighborInfo             RdmaPortNeighborInfoMetricConfig             `mapstructure:"rdma.port.neighbor.info"`
 	RdmaPortPackets                  RdmaPortPacketsMetricConfig                  `mapstructure:"rdma.port.packets"`
 	RdmaPortPhysicalState            RdmaPortPhysicalStateMetricConfig            `mapstructure:"rdma.port.physical_state"`
 	RdmaPortRetransmits              RdmaPortRetransmitsMetricConfig              `mapstructure:"rdma.port.retransmits"`
@@ -2477,6 +2624,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		RdmaDeviceReadErrors: RdmaDeviceReadErrorsMetricConfig{
 			Enabled: true,
 		},
+		RdmaDeviceTemperature: RdmaDeviceTemperatureMetricConfig{
+			Enabled: true,
+		},
 		RdmaDeviceTrafficClass: RdmaDeviceTrafficClassMetricConfig{
 			Enabled: true,
 		},
@@ -2519,6 +2669,15 @@ func DefaultMetricsConfig() MetricsConfig {
 		RdmaLocalLinkIntegrityErrors: RdmaLocalLinkIntegrityErrorsMetricConfig{
 			Enabled: true,
 		},
+		RdmaModuleInfo: RdmaModuleInfoMetricConfig{
+			Enabled: true,
+		},
+		RdmaModulePower: RdmaModulePowerMetricConfig{
+			Enabled: true,
+		},
+		RdmaModuleTemperature: RdmaModuleTemperatureMetricConfig{
+			Enabled: true,
+		},
 		RdmaMulticastRcvPackets: RdmaMulticastRcvPacketsMetricConfig{
 			Enabled: true,
 		},
@@ -2558,6 +2717,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		RdmaPfcDiscards: RdmaPfcDiscardsMetricConfig{
 			Enabled: true,
 		},
+		RdmaPfcEnabled: RdmaPfcEnabledMetricConfig{
+			Enabled: true,
+		},
 		RdmaPfcPauseFrames: RdmaPfcPauseFramesMetricConfig{
 			Enabled: true,
 		},
@@ -2586,6 +2748,12 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		RdmaPortIo: RdmaPortIoMetricConfig{
+			Enabled: true,
+		},
+		RdmaPortMtu: RdmaPortMtuMetricConfig{
+			Enabled: true,
+		},
+		RdmaPortNeighborInfo: RdmaPortNeighborInfoMetricConfig{
 			Enabled: true,
 		},
 		RdmaPortPackets: RdmaPortPacketsMetricConfig{
@@ -2801,7 +2969,9 @@ type EventsConfig struct {
 	NixlTransfer         EventConfig `mapstructure:"nixl.transfer"`
 	RdmaCounterSaturated EventConfig `mapstructure:"rdma.counter.saturated"`
 	RdmaDeviceAdded      EventConfig `mapstructure:"rdma.device.added"`
+	RdmaDeviceFault      EventConfig `mapstructure:"rdma.device.fault"`
 	RdmaDeviceRemoved    EventConfig `mapstructure:"rdma.device.removed"`
+	RdmaModuleReplaced   EventConfig `mapstructure:"rdma.module.replaced"`
 	RdmaPortBounced      EventConfig `mapstructure:"rdma.port.bounced"`
 	RdmaPortCongested    EventConfig `mapstructure:"rdma.port.congested"`
 	RdmaPortDegraded     EventConfig `mapstructure:"rdma.port.degraded"`
@@ -2826,7 +2996,13 @@ func DefaultEventsConfig() EventsConfig {
 		RdmaDeviceAdded: EventConfig{
 			Enabled: true,
 		},
+		RdmaDeviceFault: EventConfig{
+			Enabled: true,
+		},
 		RdmaDeviceRemoved: EventConfig{
+			Enabled: true,
+		},
+		RdmaModuleReplaced: EventConfig{
 			Enabled: true,
 		},
 		RdmaPortBounced: EventConfig{

@@ -75,6 +75,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaDeviceReadErrors: RdmaDeviceReadErrorsMetricConfig{
 						Enabled: true,
 					},
+					RdmaDeviceTemperature: RdmaDeviceTemperatureMetricConfig{
+						Enabled: true,
+					},
 					RdmaDeviceTrafficClass: RdmaDeviceTrafficClassMetricConfig{
 						Enabled: true,
 					},
@@ -117,6 +120,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaLocalLinkIntegrityErrors: RdmaLocalLinkIntegrityErrorsMetricConfig{
 						Enabled: true,
 					},
+					RdmaModuleInfo: RdmaModuleInfoMetricConfig{
+						Enabled: true,
+					},
+					RdmaModulePower: RdmaModulePowerMetricConfig{
+						Enabled: true,
+					},
+					RdmaModuleTemperature: RdmaModuleTemperatureMetricConfig{
+						Enabled: true,
+					},
 					RdmaMulticastRcvPackets: RdmaMulticastRcvPacketsMetricConfig{
 						Enabled: true,
 					},
@@ -156,6 +168,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaPfcDiscards: RdmaPfcDiscardsMetricConfig{
 						Enabled: true,
 					},
+					RdmaPfcEnabled: RdmaPfcEnabledMetricConfig{
+						Enabled: true,
+					},
 					RdmaPfcPauseFrames: RdmaPfcPauseFramesMetricConfig{
 						Enabled: true,
 					},
@@ -184,6 +199,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					RdmaPortIo: RdmaPortIoMetricConfig{
+						Enabled: true,
+					},
+					RdmaPortMtu: RdmaPortMtuMetricConfig{
+						Enabled: true,
+					},
+					RdmaPortNeighborInfo: RdmaPortNeighborInfoMetricConfig{
 						Enabled: true,
 					},
 					RdmaPortPackets: RdmaPortPacketsMetricConfig{
@@ -454,6 +475,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaDeviceReadErrors: RdmaDeviceReadErrorsMetricConfig{
 						Enabled: false,
 					},
+					RdmaDeviceTemperature: RdmaDeviceTemperatureMetricConfig{
+						Enabled: false,
+					},
 					RdmaDeviceTrafficClass: RdmaDeviceTrafficClassMetricConfig{
 						Enabled: false,
 					},
@@ -496,6 +520,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaLocalLinkIntegrityErrors: RdmaLocalLinkIntegrityErrorsMetricConfig{
 						Enabled: false,
 					},
+					RdmaModuleInfo: RdmaModuleInfoMetricConfig{
+						Enabled: false,
+					},
+					RdmaModulePower: RdmaModulePowerMetricConfig{
+						Enabled: false,
+					},
+					RdmaModuleTemperature: RdmaModuleTemperatureMetricConfig{
+						Enabled: false,
+					},
 					RdmaMulticastRcvPackets: RdmaMulticastRcvPacketsMetricConfig{
 						Enabled: false,
 					},
@@ -535,6 +568,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					RdmaPfcDiscards: RdmaPfcDiscardsMetricConfig{
 						Enabled: false,
 					},
+					RdmaPfcEnabled: RdmaPfcEnabledMetricConfig{
+						Enabled: false,
+					},
 					RdmaPfcPauseFrames: RdmaPfcPauseFramesMetricConfig{
 						Enabled: false,
 					},
@@ -563,6 +599,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					RdmaPortIo: RdmaPortIoMetricConfig{
+						Enabled: false,
+					},
+					RdmaPortMtu: RdmaPortMtuMetricConfig{
+						Enabled: false,
+					},
+					RdmaPortNeighborInfo: RdmaPortNeighborInfoMetricConfig{
 						Enabled: false,
 					},
 					RdmaPortPackets: RdmaPortPacketsMetricConfig{
@@ -785,7 +827,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(NixlErrorsMetricConfig{}, NixlMemoryDeregisteredMetricConfig{}, NixlMemoryRegisteredMetricConfig{}, NixlTelemetryDroppedMetricConfig{}, NixlTelemetryOverflowsMetricConfig{}, NixlTransferDurationMetricConfig{}, NixlTransferIoMetricConfig{}, NixlTransferPostDurationMetricConfig{}, NixlTransferRecordsDroppedMetricConfig{}, NixlTransferRequestsMetricConfig{}, NixlTransferSizeMetricConfig{}, RdmaCounterSaturatedMetricConfig{}, RdmaDeviceInfoMetricConfig{}, RdmaDeviceMissingMetricConfig{}, RdmaDeviceObjectCountMetricConfig{}, RdmaDeviceReadErrorsMetricConfig{}, RdmaDeviceTrafficClassMetricConfig{}, RdmaDeviceVanishedMetricConfig{}, RdmaDriverCounterMetricConfig{}, RdmaDriverGaugeMetricConfig{}, RdmaDuplicateRequestMetricConfig{}, RdmaEthtoolCounterMetricConfig{}, RdmaExcessiveBufferOverrunErrorsMetricConfig{}, RdmaGlobalPauseFramesMetricConfig{}, RdmaGlobalPauseTimeMetricConfig{}, RdmaImpliedNakSeqErrMetricConfig{}, RdmaLinkDownedMetricConfig{}, RdmaLinkErrorRecoveryMetricConfig{}, RdmaLocalAckTimeoutErrMetricConfig{}, RdmaLocalLinkIntegrityErrorsMetricConfig{}, RdmaMulticastRcvPacketsMetricConfig{}, RdmaMulticastXmitPacketsMetricConfig{}, RdmaNpCnpSentMetricConfig{}, RdmaNpEcnMarkedRocePacketsMetricConfig{}, RdmaOutOfBufferMetricConfig{}, RdmaOutOfSequenceMetricConfig{}, RdmaPacketSeqErrMetricConfig{}, RdmaPcieErrorsMetricConfig{}, RdmaPcieLanesMetricConfig{}, RdmaPcieLanesLimitMetricConfig{}, RdmaPcieSpeedMetricConfig{}, RdmaPcieSpeedLimitMetricConfig{}, RdmaPfcDiscardsMetricConfig{}, RdmaPfcPauseFramesMetricConfig{}, RdmaPfcPauseTimeMetricConfig{}, RdmaPhyCorrectedBitsMetricConfig{}, RdmaPhyErrorsMetricConfig{}, RdmaPhyLinkDownsMetricConfig{}, RdmaPortErrorsMetricConfig{}, RdmaPortFaultMetricConfig{}, RdmaPortGidInfoMetricConfig{}, RdmaPortInfoMetricConfig{}, RdmaPortIoMetricConfig{}, RdmaPortPacketsMetricConfig{}, RdmaPortPhysicalStateMetricConfig{}, RdmaPortRetransmitsMetricConfig{}, RdmaPortSpeedMetricConfig{}, RdmaPortStateMetricConfig{}, RdmaPortStatusMetricConfig{}, RdmaPortTimeoutsMetricConfig{}, RdmaPortUpMetricConfig{}, RdmaPortRcvConstraintErrorsMetricConfig{}, RdmaPortRcvDataMetricConfig{}, RdmaPortRcvErrorsMetricConfig{}, RdmaPortRcvPacketsMetricConfig{}, RdmaPortRcvRemotePhysicalErrorsMetricConfig{}, RdmaPortRcvSwitchRelayErrorsMetricConfig{}, RdmaPortXmitConstraintErrorsMetricConfig{}, RdmaPortXmitDataMetricConfig{}, RdmaPortXmitDiscardsMetricConfig{}, RdmaPortXmitPacketsMetricConfig{}, RdmaPortXmitWaitMetricConfig{}, RdmaReqCqeErrorMetricConfig{}, RdmaReqCqeFlushErrorMetricConfig{}, RdmaReqRemoteAccessErrorsMetricConfig{}, RdmaReqRemoteInvalidRequestMetricConfig{}, RdmaReqRnrRetriesExceededMetricConfig{}, RdmaReqTransportRetriesExceededMetricConfig{}, RdmaRespCqeErrorMetricConfig{}, RdmaRespCqeFlushErrorMetricConfig{}, RdmaRespLocalLengthErrorMetricConfig{}, RdmaRespRemoteAccessErrorsMetricConfig{}, RdmaRnrNakRetryErrMetricConfig{}, RdmaRoceAdpRetransMetricConfig{}, RdmaRoceAdpRetransToMetricConfig{}, RdmaRoceSlowRestartMetricConfig{}, RdmaRoceSlowRestartCnpsMetricConfig{}, RdmaRoceSlowRestartTransMetricConfig{}, RdmaRpCnpHandledMetricConfig{}, RdmaRpCnpIgnoredMetricConfig{}, RdmaRxAtomicRequestsMetricConfig{}, RdmaRxDctConnectMetricConfig{}, RdmaRxIcrcEncapsulatedMetricConfig{}, RdmaRxReadRequestsMetricConfig{}, RdmaRxVportRdmaMulticastBytesMetricConfig{}, RdmaRxVportRdmaMulticastPacketsMetricConfig{}, RdmaRxVportRdmaUnicastBytesMetricConfig{}, RdmaRxVportRdmaUnicastPacketsMetricConfig{}, RdmaRxWriteRequestsMetricConfig{}, RdmaSourceUpMetricConfig{}, RdmaSymbolErrorMetricConfig{}, RdmaTxVportRdmaMulticastBytesMetricConfig{}, RdmaTxVportRdmaMulticastPacketsMetricConfig{}, RdmaTxVportRdmaUnicastBytesMetricConfig{}, RdmaTxVportRdmaUnicastPacketsMetricConfig{}, RdmaUnicastRcvPacketsMetricConfig{}, RdmaUnicastXmitPacketsMetricConfig{}, RdmaVl15DroppedMetricConfig{}, RdmaWorkloadCounterMetricConfig{}, RdmaWorkloadIdleTimeMetricConfig{}, RdmaWorkloadImpairedTimeMetricConfig{}, RdmaWorkloadIoMetricConfig{}, RdmaWorkloadMemoryUsageMetricConfig{}, RdmaWorkloadObjectCountMetricConfig{}, RdmaWorkloadQueuePairCountMetricConfig{}, ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, PbsJobIDResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobAccountResourceAttributeConfig{}, SlurmJobArrayIDResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}, SlurmJobPartitionResourceAttributeConfig{}, UserIDResourceAttributeConfig{}, UserNameResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(NixlErrorsMetricConfig{}, NixlMemoryDeregisteredMetricConfig{}, NixlMemoryRegisteredMetricConfig{}, NixlTelemetryDroppedMetricConfig{}, NixlTelemetryOverflowsMetricConfig{}, NixlTransferDurationMetricConfig{}, NixlTransferIoMetricConfig{}, NixlTransferPostDurationMetricConfig{}, NixlTransferRecordsDroppedMetricConfig{}, NixlTransferRequestsMetricConfig{}, NixlTransferSizeMetricConfig{}, RdmaCounterSaturatedMetricConfig{}, RdmaDeviceInfoMetricConfig{}, RdmaDeviceMissingMetricConfig{}, RdmaDeviceObjectCountMetricConfig{}, RdmaDeviceReadErrorsMetricConfig{}, RdmaDeviceTemperatureMetricConfig{}, RdmaDeviceTrafficClassMetricConfig{}, RdmaDeviceVanishedMetricConfig{}, RdmaDriverCounterMetricConfig{}, RdmaDriverGaugeMetricConfig{}, RdmaDuplicateRequestMetricConfig{}, RdmaEthtoolCounterMetricConfig{}, RdmaExcessiveBufferOverrunErrorsMetricConfig{}, RdmaGlobalPauseFramesMetricConfig{}, RdmaGlobalPauseTimeMetricConfig{}, RdmaImpliedNakSeqErrMetricConfig{}, RdmaLinkDownedMetricConfig{}, RdmaLinkErrorRecoveryMetricConfig{}, RdmaLocalAckTimeoutErrMetricConfig{}, RdmaLocalLinkIntegrityErrorsMetricConfig{}, RdmaModuleInfoMetricConfig{}, RdmaModulePowerMetricConfig{}, RdmaModuleTemperatureMetricConfig{}, RdmaMulticastRcvPacketsMetricConfig{}, RdmaMulticastXmitPacketsMetricConfig{}, RdmaNpCnpSentMetricConfig{}, RdmaNpEcnMarkedRocePacketsMetricConfig{}, RdmaOutOfBufferMetricConfig{}, RdmaOutOfSequenceMetricConfig{}, RdmaPacketSeqErrMetricConfig{}, RdmaPcieErrorsMetricConfig{}, RdmaPcieLanesMetricConfig{}, RdmaPcieLanesLimitMetricConfig{}, RdmaPcieSpeedMetricConfig{}, RdmaPcieSpeedLimitMetricConfig{}, RdmaPfcDiscardsMetricConfig{}, RdmaPfcEnabledMetricConfig{}, RdmaPfcPauseFramesMetricConfig{}, RdmaPfcPauseTimeMetricConfig{}, RdmaPhyCorrectedBitsMetricConfig{}, RdmaPhyErrorsMetricConfig{}, RdmaPhyLinkDownsMetricConfig{}, RdmaPortErrorsMetricConfig{}, RdmaPortFaultMetricConfig{}, RdmaPortGidInfoMetricConfig{}, RdmaPortInfoMetricConfig{}, RdmaPortIoMetricConfig{}, RdmaPortMtuMetricConfig{}, RdmaPortNeighborInfoMetricConfig{}, RdmaPortPacketsMetricConfig{}, RdmaPortPhysicalStateMetricConfig{}, RdmaPortRetransmitsMetricConfig{}, RdmaPortSpeedMetricConfig{}, RdmaPortStateMetricConfig{}, RdmaPortStatusMetricConfig{}, RdmaPortTimeoutsMetricConfig{}, RdmaPortUpMetricConfig{}, RdmaPortRcvConstraintErrorsMetricConfig{}, RdmaPortRcvDataMetricConfig{}, RdmaPortRcvErrorsMetricConfig{}, RdmaPortRcvPacketsMetricConfig{}, RdmaPortRcvRemotePhysicalErrorsMetricConfig{}, RdmaPortRcvSwitchRelayErrorsMetricConfig{}, RdmaPortXmitConstraintErrorsMetricConfig{}, RdmaPortXmitDataMetricConfig{}, RdmaPortXmitDiscardsMetricConfig{}, RdmaPortXmitPacketsMetricConfig{}, RdmaPortXmitWaitMetricConfig{}, RdmaReqCqeErrorMetricConfig{}, RdmaReqCqeFlushErrorMetricConfig{}, RdmaReqRemoteAccessErrorsMetricConfig{}, RdmaReqRemoteInvalidRequestMetricConfig{}, RdmaReqRnrRetriesExceededMetricConfig{}, RdmaReqTransportRetriesExceededMetricConfig{}, RdmaRespCqeErrorMetricConfig{}, RdmaRespCqeFlushErrorMetricConfig{}, RdmaRespLocalLengthErrorMetricConfig{}, RdmaRespRemoteAccessErrorsMetricConfig{}, RdmaRnrNakRetryErrMetricConfig{}, RdmaRoceAdpRetransMetricConfig{}, RdmaRoceAdpRetransToMetricConfig{}, RdmaRoceSlowRestartMetricConfig{}, RdmaRoceSlowRestartCnpsMetricConfig{}, RdmaRoceSlowRestartTransMetricConfig{}, RdmaRpCnpHandledMetricConfig{}, RdmaRpCnpIgnoredMetricConfig{}, RdmaRxAtomicRequestsMetricConfig{}, RdmaRxDctConnectMetricConfig{}, RdmaRxIcrcEncapsulatedMetricConfig{}, RdmaRxReadRequestsMetricConfig{}, RdmaRxVportRdmaMulticastBytesMetricConfig{}, RdmaRxVportRdmaMulticastPacketsMetricConfig{}, RdmaRxVportRdmaUnicastBytesMetricConfig{}, RdmaRxVportRdmaUnicastPacketsMetricConfig{}, RdmaRxWriteRequestsMetricConfig{}, RdmaSourceUpMetricConfig{}, RdmaSymbolErrorMetricConfig{}, RdmaTxVportRdmaMulticastBytesMetricConfig{}, RdmaTxVportRdmaMulticastPacketsMetricConfig{}, RdmaTxVportRdmaUnicastBytesMetricConfig{}, RdmaTxVportRdmaUnicastPacketsMetricConfig{}, RdmaUnicastRcvPacketsMetricConfig{}, RdmaUnicastXmitPacketsMetricConfig{}, RdmaVl15DroppedMetricConfig{}, RdmaWorkloadCounterMetricConfig{}, RdmaWorkloadIdleTimeMetricConfig{}, RdmaWorkloadImpairedTimeMetricConfig{}, RdmaWorkloadIoMetricConfig{}, RdmaWorkloadMemoryUsageMetricConfig{}, RdmaWorkloadObjectCountMetricConfig{}, RdmaWorkloadQueuePairCountMetricConfig{}, ContainerIDResourceAttributeConfig{}, HostNameResourceAttributeConfig{}, K8sCronjobNameResourceAttributeConfig{}, K8sDaemonsetNameResourceAttributeConfig{}, K8sDeploymentNameResourceAttributeConfig{}, K8sJobNameResourceAttributeConfig{}, K8sNamespaceNameResourceAttributeConfig{}, K8sNodeNameResourceAttributeConfig{}, K8sPodNameResourceAttributeConfig{}, K8sPodUIDResourceAttributeConfig{}, K8sStatefulsetNameResourceAttributeConfig{}, PbsJobIDResourceAttributeConfig{}, RdmaWorkloadKindResourceAttributeConfig{}, RdmaWorkloadNameResourceAttributeConfig{}, RdmaWorkloadOwnerAPIVersionResourceAttributeConfig{}, RdmaWorkloadOwnerKindResourceAttributeConfig{}, RdmaWorkloadOwnerNameResourceAttributeConfig{}, ServiceInstanceIDResourceAttributeConfig{}, ServiceNameResourceAttributeConfig{}, SlurmJobAccountResourceAttributeConfig{}, SlurmJobArrayIDResourceAttributeConfig{}, SlurmJobIDResourceAttributeConfig{}, SlurmJobPartitionResourceAttributeConfig{}, UserIDResourceAttributeConfig{}, UserNameResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -170,6 +170,47 @@ func newEventRdmaDeviceAdded(cfg EventConfig) eventRdmaDeviceAdded {
 	return e
 }
 
+type eventRdmaDeviceFault struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaDeviceFault) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.device.fault")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaDeviceFault) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaDeviceFault(cfg EventConfig) eventRdmaDeviceFault {
+	e := eventRdmaDeviceFault{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventRdmaDeviceRemoved struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
@@ -204,6 +245,47 @@ func (e *eventRdmaDeviceRemoved) emit(lrs plog.LogRecordSlice) {
 
 func newEventRdmaDeviceRemoved(cfg EventConfig) eventRdmaDeviceRemoved {
 	e := eventRdmaDeviceRemoved{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventRdmaModuleReplaced struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventRdmaModuleReplaced) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("rdma.module.replaced")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
+
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventRdmaModuleReplaced) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventRdmaModuleReplaced(cfg EventConfig) eventRdmaModuleReplaced {
+	e := eventRdmaModuleReplaced{config: cfg}
 	if cfg.Enabled {
 		e.data = plog.NewLogRecordSlice()
 	}
@@ -684,7 +766,9 @@ type LogsBuilder struct {
 	eventNixlTransfer              eventNixlTransfer
 	eventRdmaCounterSaturated      eventRdmaCounterSaturated
 	eventRdmaDeviceAdded           eventRdmaDeviceAdded
+	eventRdmaDeviceFault           eventRdmaDeviceFault
 	eventRdmaDeviceRemoved         eventRdmaDeviceRemoved
+	eventRdmaModuleReplaced        eventRdmaModuleReplaced
 	eventRdmaPortBounced           eventRdmaPortBounced
 	eventRdmaPortCongested         eventRdmaPortCongested
 	eventRdmaPortDegraded          eventRdmaPortDegraded
@@ -712,7 +796,9 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		eventNixlTransfer:              newEventNixlTransfer(lbc.Events.NixlTransfer),
 		eventRdmaCounterSaturated:      newEventRdmaCounterSaturated(lbc.Events.RdmaCounterSaturated),
 		eventRdmaDeviceAdded:           newEventRdmaDeviceAdded(lbc.Events.RdmaDeviceAdded),
+		eventRdmaDeviceFault:           newEventRdmaDeviceFault(lbc.Events.RdmaDeviceFault),
 		eventRdmaDeviceRemoved:         newEventRdmaDeviceRemoved(lbc.Events.RdmaDeviceRemoved),
+		eventRdmaModuleReplaced:        newEventRdmaModuleReplaced(lbc.Events.RdmaModuleReplaced),
 		eventRdmaPortBounced:           newEventRdmaPortBounced(lbc.Events.RdmaPortBounced),
 		eventRdmaPortCongested:         newEventRdmaPortCongested(lbc.Events.RdmaPortCongested),
 		eventRdmaPortDegraded:          newEventRdmaPortDegraded(lbc.Events.RdmaPortDegraded),
@@ -923,7 +1009,9 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	lb.eventNixlTransfer.emit(ils.LogRecords())
 	lb.eventRdmaCounterSaturated.emit(ils.LogRecords())
 	lb.eventRdmaDeviceAdded.emit(ils.LogRecords())
+	lb.eventRdmaDeviceFault.emit(ils.LogRecords())
 	lb.eventRdmaDeviceRemoved.emit(ils.LogRecords())
+	lb.eventRdmaModuleReplaced.emit(ils.LogRecords())
 	lb.eventRdmaPortBounced.emit(ils.LogRecords())
 	lb.eventRdmaPortCongested.emit(ils.LogRecords())
 	lb.eventRdmaPortDegraded.emit(ils.LogRecords())
@@ -986,9 +1074,19 @@ func (lb *LogsBuilder) RecordRdmaDeviceAddedEvent(ctx context.Context, timestamp
 	lb.eventRdmaDeviceAdded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
+// RecordRdmaDeviceFaultEvent adds a log record of rdma.device.fault event.
+func (lb *LogsBuilder) RecordRdmaDeviceFaultEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaDeviceFault.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+}
+
 // RecordRdmaDeviceRemovedEvent adds a log record of rdma.device.removed event.
 func (lb *LogsBuilder) RecordRdmaDeviceRemovedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	lb.eventRdmaDeviceRemoved.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaWorkloadsAttributeValue, options...)
+}
+
+// RecordRdmaModuleReplacedEvent adds a log record of rdma.module.replaced event.
+func (lb *LogsBuilder) RecordRdmaModuleReplacedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaModuleReplaced.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortBouncedEvent adds a log record of rdma.port.bounced event.

@@ -161,7 +161,13 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordRdmaDeviceAddedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
+			lb.RecordRdmaDeviceFaultEvent(ctx, timestamp, "rdma.device.name-val", "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			defaultEventsCount++
+			allEventsCount++
 			lb.RecordRdmaDeviceRemovedEvent(ctx, timestamp, "rdma.device.name-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordRdmaModuleReplacedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
 			lb.RecordRdmaPortBouncedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
@@ -307,6 +313,25 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.device.fault":
+					assert.False(t, validatedEvents["rdma.device.fault"], "Found a duplicate in the events slice: rdma.device.fault")
+					validatedEvents["rdma.device.fault"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
 				case "rdma.device.removed":
 					assert.False(t, validatedEvents["rdma.device.removed"], "Found a duplicate in the events slice: rdma.device.removed")
 					validatedEvents["rdma.device.removed"] = true
@@ -317,6 +342,25 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok := lr.Attributes().Get("rdma.device.name")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("rdma.workload.accounts")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}, attrVal.Slice().AsRaw())
+				case "rdma.module.replaced":
+					assert.False(t, validatedEvents["rdma.module.replaced"], "Found a duplicate in the events slice: rdma.module.replaced")
+					validatedEvents["rdma.module.replaced"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, attrVal.Int())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())

@@ -184,6 +184,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.device.read_errors",
 		Attributes: []string{"rdma.device.name"},
 	},
+	RdmaDeviceTemperature: metricInfo{
+		Name:       "rdma.device.temperature",
+		Attributes: []string{"rdma.device.name"},
+	},
 	RdmaDeviceTrafficClass: metricInfo{
 		Name:       "rdma.device.traffic_class",
 		Attributes: []string{"rdma.device.name", "rdma.port.number"},
@@ -240,6 +244,18 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.local_link_integrity_errors",
 		Attributes: []string{"rdma.device.name", "rdma.port.number"},
 	},
+	RdmaModuleInfo: metricInfo{
+		Name:       "rdma.module.info",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "rdma.module.vendor", "rdma.module.part_number", "rdma.module.serial_number"},
+	},
+	RdmaModulePower: metricInfo{
+		Name:       "rdma.module.power",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "rdma.lane", "network.io.direction"},
+	},
+	RdmaModuleTemperature: metricInfo{
+		Name:       "rdma.module.temperature",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "port.interface"},
+	},
 	RdmaMulticastRcvPackets: metricInfo{
 		Name:       "rdma.multicast_rcv_packets",
 		Attributes: []string{"rdma.device.name", "rdma.port.number"},
@@ -292,6 +308,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.pfc.discards",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "rdma.priority", "network.io.direction"},
 	},
+	RdmaPfcEnabled: metricInfo{
+		Name:       "rdma.pfc.enabled",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "rdma.priority"},
+	},
 	RdmaPfcPauseFrames: metricInfo{
 		Name:       "rdma.pfc.pause.frames",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "rdma.priority", "network.io.direction"},
@@ -318,7 +338,7 @@ var MetricsInfo = metricsInfo{
 	},
 	RdmaPortFault: metricInfo{
 		Name:       "rdma.port.fault",
-		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition", "rdma.fault.reason", "rdma.fault.detail", "rdma.fault.advice", "rdma.fault.workloads"},
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition", "rdma.fault.reason", "rdma.fault.detail", "rdma.fault.advice", "rdma.fault.workloads", "rdma.fault.cable"},
 	},
 	RdmaPortGidInfo: metricInfo{
 		Name:       "rdma.port.gid.info",
@@ -331,6 +351,14 @@ var MetricsInfo = metricsInfo{
 	RdmaPortIo: metricInfo{
 		Name:       "rdma.port.io",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.io.direction"},
+	},
+	RdmaPortMtu: metricInfo{
+		Name:       "rdma.port.mtu",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name"},
+	},
+	RdmaPortNeighborInfo: metricInfo{
+		Name:       "rdma.port.neighbor.info",
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "network.interface.name", "rdma.neighbor.name", "rdma.neighbor.port", "rdma.neighbor.chassis_id"},
 	},
 	RdmaPortPackets: metricInfo{
 		Name:       "rdma.port.packets",
@@ -598,6 +626,7 @@ type metricsInfo struct {
 	RdmaDeviceMissing                metricInfo
 	RdmaDeviceObjectCount            metricInfo
 	RdmaDeviceReadErrors             metricInfo
+	RdmaDeviceTemperature            metricInfo
 	RdmaDeviceTrafficClass           metricInfo
 	RdmaDeviceVanished               metricInfo
 	RdmaDriverCounter                metricInfo
@@ -612,6 +641,9 @@ type metricsInfo struct {
 	RdmaLinkErrorRecovery            metricInfo
 	RdmaLocalAckTimeoutErr           metricInfo
 	RdmaLocalLinkIntegrityErrors     metricInfo
+	RdmaModuleInfo                   metricInfo
+	RdmaModulePower                  metricInfo
+	RdmaModuleTemperature            metricInfo
 	RdmaMulticastRcvPackets          metricInfo
 	RdmaMulticastXmitPackets         metricInfo
 	RdmaNpCnpSent                    metricInfo
@@ -625,6 +657,7 @@ type metricsInfo struct {
 	RdmaPcieSpeed                    metricInfo
 	RdmaPcieSpeedLimit               metricInfo
 	RdmaPfcDiscards                  metricInfo
+	RdmaPfcEnabled                   metricInfo
 	RdmaPfcPauseFrames               metricInfo
 	RdmaPfcPauseTime                 metricInfo
 	RdmaPhyCorrectedBits             metricInfo
@@ -635,6 +668,8 @@ type metricsInfo struct {
 	RdmaPortGidInfo                  metricInfo
 	RdmaPortInfo                     metricInfo
 	RdmaPortIo                       metricInfo
+	RdmaPortMtu                      metricInfo
+	RdmaPortNeighborInfo             metricInfo
 	RdmaPortPackets                  metricInfo
 	RdmaPortPhysicalState            metricInfo
 	RdmaPortRetransmits              metricInfo
@@ -783,6 +818,12 @@ func WithRdmaDeviceSysImageGUIDMetricAttribute(rdmaDeviceSysImageGUIDAttributeVa
 func WithRdmaDeviceUverbsMetricAttribute(rdmaDeviceUverbsAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("rdma.device.uverbs", rdmaDeviceUverbsAttributeValue)
+	})
+}
+
+func WithRdmaFaultCableMetricAttribute(rdmaFaultCableAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("rdma.fault.cable", rdmaFaultCableAttributeValue)
 	})
 }
 
@@ -1669,6 +1710,58 @@ func newMetricRdmaDeviceReadErrors(cfg RdmaDeviceReadErrorsMetricConfig) metricR
 	return m
 }
 
+type metricRdmaDeviceTemperature struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   RdmaDeviceTemperatureMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills rdma.device.temperature metric with initial data.
+func (m *metricRdmaDeviceTemperature) init() {
+	m.data.SetName("rdma.device.temperature")
+	m.data.SetDescription("The temperature of the adapter's chip. It is read once a minute.")
+	m.data.SetUnit("Cel")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaDeviceTemperature) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaDeviceTemperature) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaDeviceTemperature) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaDeviceTemperature(cfg RdmaDeviceTemperatureMetricConfig) metricRdmaDeviceTemperature {
+	m := metricRdmaDeviceTemperature{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricRdmaDeviceTrafficClass struct {
 	data     pmetric.Metric                     // data buffer for generated metric.
 	config   RdmaDeviceTrafficClassMetricConfig // metric config provided by user.
@@ -2445,6 +2538,175 @@ func newMetricRdmaLocalLinkIntegrityErrors(cfg RdmaLocalLinkIntegrityErrorsMetri
 	return m
 }
 
+type metricRdmaModuleInfo struct {
+	data     pmetric.Metric             // data buffer for generated metric.
+	config   RdmaModuleInfoMetricConfig // metric config provided by user.
+	capacity int                        // max observed number of data points added to the metric.
+}
+
+// init fills rdma.module.info metric with initial data.
+func (m *metricRdmaModuleInfo) init() {
+	m.data.SetName("rdma.module.info")
+	m.data.SetDescription("Always 1. It identifies the optic or cable in the port.")
+	m.data.SetUnit("{module}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaModuleInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaModuleVendorAttributeValue string, rdmaModulePartNumberAttributeValue string, rdmaModuleSerialNumberAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("rdma.module.vendor", rdmaModuleVendorAttributeValue)
+	dp.Attributes().PutStr("rdma.module.part_number", rdmaModulePartNumberAttributeValue)
+	dp.Attributes().PutStr("rdma.module.serial_number", rdmaModuleSerialNumberAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaModuleInfo) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaModuleInfo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaModuleInfo(cfg RdmaModuleInfoMetricConfig) metricRdmaModuleInfo {
+	m := metricRdmaModuleInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaModulePower struct {
+	data     pmetric.Metric              // data buffer for generated metric.
+	config   RdmaModulePowerMetricConfig // metric config provided by user.
+	capacity int                         // max observed number of data points added to the metric.
+}
+
+// init fills rdma.module.power metric with initial data.
+func (m *metricRdmaModulePower) init() {
+	m.data.SetName("rdma.module.power")
+	m.data.SetDescription("The light on one lane of an optic. It is read once a minute, and lanes that are dark in both directions are left out.")
+	m.data.SetUnit("W")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaModulePower) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaLaneAttributeValue int64, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.lane", rdmaLaneAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaModulePower) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaModulePower) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaModulePower(cfg RdmaModulePowerMetricConfig) metricRdmaModulePower {
+	m := metricRdmaModulePower{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaModuleTemperature struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   RdmaModuleTemperatureMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills rdma.module.temperature metric with initial data.
+func (m *metricRdmaModuleTemperature) init() {
+	m.data.SetName("rdma.module.temperature")
+	m.data.SetDescription("The temperature of the port's optic. It is read once a minute.")
+	m.data.SetUnit("Cel")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaModuleTemperature) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaModuleTemperature) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaModuleTemperature) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaModuleTemperature(cfg RdmaModuleTemperatureMetricConfig) metricRdmaModuleTemperature {
+	m := metricRdmaModuleTemperature{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricRdmaMulticastRcvPackets struct {
 	data     pmetric.Metric                      // data buffer for generated metric.
 	config   RdmaMulticastRcvPacketsMetricConfig // metric config provided by user.
@@ -3151,6 +3413,61 @@ func newMetricRdmaPfcDiscards(cfg RdmaPfcDiscardsMetricConfig) metricRdmaPfcDisc
 	return m
 }
 
+type metricRdmaPfcEnabled struct {
+	data     pmetric.Metric             // data buffer for generated metric.
+	config   RdmaPfcEnabledMetricConfig // metric config provided by user.
+	capacity int                        // max observed number of data points added to the metric.
+}
+
+// init fills rdma.pfc.enabled metric with initial data.
+func (m *metricRdmaPfcEnabled) init() {
+	m.data.SetName("rdma.pfc.enabled")
+	m.data.SetDescription("Always 1, once for each priority that has PFC on. It is read once a minute.")
+	m.data.SetUnit("{priority}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPfcEnabled) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaPriorityAttributeValue int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.priority", rdmaPriorityAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPfcEnabled) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPfcEnabled) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPfcEnabled(cfg RdmaPfcEnabledMetricConfig) metricRdmaPfcEnabled {
+	m := metricRdmaPfcEnabled{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricRdmaPfcPauseFrames struct {
 	data     pmetric.Metric                 // data buffer for generated metric.
 	config   RdmaPfcPauseFramesMetricConfig // metric config provided by user.
@@ -3507,7 +3824,7 @@ func (m *metricRdmaPortFault) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
+func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -3522,6 +3839,9 @@ func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommo
 	dp.Attributes().PutStr("rdma.fault.detail", rdmaFaultDetailAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.advice", rdmaFaultAdviceAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.workloads", rdmaFaultWorkloadsAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -3710,6 +4030,117 @@ func (m *metricRdmaPortIo) emit(metrics pmetric.MetricSlice) {
 
 func newMetricRdmaPortIo(cfg RdmaPortIoMetricConfig) metricRdmaPortIo {
 	m := metricRdmaPortIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaPortMtu struct {
+	data     pmetric.Metric          // data buffer for generated metric.
+	config   RdmaPortMtuMetricConfig // metric config provided by user.
+	capacity int                     // max observed number of data points added to the metric.
+}
+
+// init fills rdma.port.mtu metric with initial data.
+func (m *metricRdmaPortMtu) init() {
+	m.data.SetName("rdma.port.mtu")
+	m.data.SetDescription("The MTU of a physical Ethernet port's network interface.")
+	m.data.SetUnit("By")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPortMtu) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPortMtu) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPortMtu) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPortMtu(cfg RdmaPortMtuMetricConfig) metricRdmaPortMtu {
+	m := metricRdmaPortMtu{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricRdmaPortNeighborInfo struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   RdmaPortNeighborInfoMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills rdma.port.neighbor.info metric with initial data.
+func (m *metricRdmaPortNeighborInfo) init() {
+	m.data.SetName("rdma.port.neighbor.info")
+	m.data.SetDescription("Always 1. It names the switch and port at the far end of the link, and stays while the link is down.")
+	m.data.SetUnit("{neighbor}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPortNeighborInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaNeighborNameAttributeValue string, rdmaNeighborPortAttributeValue string, rdmaNeighborChassisIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("rdma.neighbor.name", rdmaNeighborNameAttributeValue)
+	dp.Attributes().PutStr("rdma.neighbor.port", rdmaNeighborPortAttributeValue)
+	dp.Attributes().PutStr("rdma.neighbor.chassis_id", rdmaNeighborChassisIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPortNeighborInfo) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPortNeighborInfo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPortNeighborInfo(cfg RdmaPortNeighborInfoMetricConfig) metricRdmaPortNeighborInfo {
+	m := metricRdmaPortNeighborInfo{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -7141,6 +7572,7 @@ type MetricsBuilder struct {
 	metricRdmaDeviceMissing                metricRdmaDeviceMissing
 	metricRdmaDeviceObjectCount            metricRdmaDeviceObjectCount
 	metricRdmaDeviceReadErrors             metricRdmaDeviceReadErrors
+	metricRdmaDeviceTemperature            metricRdmaDeviceTemperature
 	metricRdmaDeviceTrafficClass           metricRdmaDeviceTrafficClass
 	metricRdmaDeviceVanished               metricRdmaDeviceVanished
 	metricRdmaDriverCounter                metricRdmaDriverCounter
@@ -7155,6 +7587,9 @@ type MetricsBuilder struct {
 	metricRdmaLinkErrorRecovery            metricRdmaLinkErrorRecovery
 	metricRdmaLocalAckTimeoutErr           metricRdmaLocalAckTimeoutErr
 	metricRdmaLocalLinkIntegrityErrors     metricRdmaLocalLinkIntegrityErrors
+	metricRdmaModuleInfo                   metricRdmaModuleInfo
+	metricRdmaModulePower                  metricRdmaModulePower
+	metricRdmaModuleTemperature            metricRdmaModuleTemperature
 	metricRdmaMulticastRcvPackets          metricRdmaMulticastRcvPackets
 	metricRdmaMulticastXmitPackets         metricRdmaMulticastXmitPackets
 	metricRdmaNpCnpSent                    metricRdmaNpCnpSent
@@ -7168,6 +7603,7 @@ type MetricsBuilder struct {
 	metricRdmaPcieSpeed                    metricRdmaPcieSpeed
 	metricRdmaPcieSpeedLimit               metricRdmaPcieSpeedLimit
 	metricRdmaPfcDiscards                  metricRdmaPfcDiscards
+	metricRdmaPfcEnabled                   metricRdmaPfcEnabled
 	metricRdmaPfcPauseFrames               metricRdmaPfcPauseFrames
 	metricRdmaPfcPauseTime                 metricRdmaPfcPauseTime
 	metricRdmaPhyCorrectedBits             metricRdmaPhyCorrectedBits
@@ -7178,6 +7614,8 @@ type MetricsBuilder struct {
 	metricRdmaPortGidInfo                  metricRdmaPortGidInfo
 	metricRdmaPortInfo                     metricRdmaPortInfo
 	metricRdmaPortIo                       metricRdmaPortIo
+	metricRdmaPortMtu                      metricRdmaPortMtu
+	metricRdmaPortNeighborInfo             metricRdmaPortNeighborInfo
 	metricRdmaPortPackets                  metricRdmaPortPackets
 	metricRdmaPortPhysicalState            metricRdmaPortPhysicalState
 	metricRdmaPortRetransmits              metricRdmaPortRetransmits
@@ -7281,6 +7719,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaDeviceMissing:                newMetricRdmaDeviceMissing(mbc.Metrics.RdmaDeviceMissing),
 		metricRdmaDeviceObjectCount:            newMetricRdmaDeviceObjectCount(mbc.Metrics.RdmaDeviceObjectCount),
 		metricRdmaDeviceReadErrors:             newMetricRdmaDeviceReadErrors(mbc.Metrics.RdmaDeviceReadErrors),
+		metricRdmaDeviceTemperature:            newMetricRdmaDeviceTemperature(mbc.Metrics.RdmaDeviceTemperature),
 		metricRdmaDeviceTrafficClass:           newMetricRdmaDeviceTrafficClass(mbc.Metrics.RdmaDeviceTrafficClass),
 		metricRdmaDeviceVanished:               newMetricRdmaDeviceVanished(mbc.Metrics.RdmaDeviceVanished),
 		metricRdmaDriverCounter:                newMetricRdmaDriverCounter(mbc.Metrics.RdmaDriverCounter),
@@ -7295,6 +7734,9 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaLinkErrorRecovery:            newMetricRdmaLinkErrorRecovery(mbc.Metrics.RdmaLinkErrorRecovery),
 		metricRdmaLocalAckTimeoutErr:           newMetricRdmaLocalAckTimeoutErr(mbc.Metrics.RdmaLocalAckTimeoutErr),
 		metricRdmaLocalLinkIntegrityErrors:     newMetricRdmaLocalLinkIntegrityErrors(mbc.Metrics.RdmaLocalLinkIntegrityErrors),
+		metricRdmaModuleInfo:                   newMetricRdmaModuleInfo(mbc.Metrics.RdmaModuleInfo),
+		metricRdmaModulePower:                  newMetricRdmaModulePower(mbc.Metrics.RdmaModulePower),
+		metricRdmaModuleTemperature:            newMetricRdmaModuleTemperature(mbc.Metrics.RdmaModuleTemperature),
 		metricRdmaMulticastRcvPackets:          newMetricRdmaMulticastRcvPackets(mbc.Metrics.RdmaMulticastRcvPackets),
 		metricRdmaMulticastXmitPackets:         newMetricRdmaMulticastXmitPackets(mbc.Metrics.RdmaMulticastXmitPackets),
 		metricRdmaNpCnpSent:                    newMetricRdmaNpCnpSent(mbc.Metrics.RdmaNpCnpSent),
@@ -7308,6 +7750,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaPcieSpeed:                    newMetricRdmaPcieSpeed(mbc.Metrics.RdmaPcieSpeed),
 		metricRdmaPcieSpeedLimit:               newMetricRdmaPcieSpeedLimit(mbc.Metrics.RdmaPcieSpeedLimit),
 		metricRdmaPfcDiscards:                  newMetricRdmaPfcDiscards(mbc.Metrics.RdmaPfcDiscards),
+		metricRdmaPfcEnabled:                   newMetricRdmaPfcEnabled(mbc.Metrics.RdmaPfcEnabled),
 		metricRdmaPfcPauseFrames:               newMetricRdmaPfcPauseFrames(mbc.Metrics.RdmaPfcPauseFrames),
 		metricRdmaPfcPauseTime:                 newMetricRdmaPfcPauseTime(mbc.Metrics.RdmaPfcPauseTime),
 		metricRdmaPhyCorrectedBits:             newMetricRdmaPhyCorrectedBits(mbc.Metrics.RdmaPhyCorrectedBits),
@@ -7318,6 +7761,8 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaPortGidInfo:                  newMetricRdmaPortGidInfo(mbc.Metrics.RdmaPortGidInfo),
 		metricRdmaPortInfo:                     newMetricRdmaPortInfo(mbc.Metrics.RdmaPortInfo),
 		metricRdmaPortIo:                       newMetricRdmaPortIo(mbc.Metrics.RdmaPortIo),
+		metricRdmaPortMtu:                      newMetricRdmaPortMtu(mbc.Metrics.RdmaPortMtu),
+		metricRdmaPortNeighborInfo:             newMetricRdmaPortNeighborInfo(mbc.Metrics.RdmaPortNeighborInfo),
 		metricRdmaPortPackets:                  newMetricRdmaPortPackets(mbc.Metrics.RdmaPortPackets),
 		metricRdmaPortPhysicalState:            newMetricRdmaPortPhysicalState(mbc.Metrics.RdmaPortPhysicalState),
 		metricRdmaPortRetransmits:              newMetricRdmaPortRetransmits(mbc.Metrics.RdmaPortRetransmits),
@@ -7618,6 +8063,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaDeviceMissing.emit(ils.Metrics())
 	mb.metricRdmaDeviceObjectCount.emit(ils.Metrics())
 	mb.metricRdmaDeviceReadErrors.emit(ils.Metrics())
+	mb.metricRdmaDeviceTemperature.emit(ils.Metrics())
 	mb.metricRdmaDeviceTrafficClass.emit(ils.Metrics())
 	mb.metricRdmaDeviceVanished.emit(ils.Metrics())
 	mb.metricRdmaDriverCounter.emit(ils.Metrics())
@@ -7632,6 +8078,9 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaLinkErrorRecovery.emit(ils.Metrics())
 	mb.metricRdmaLocalAckTimeoutErr.emit(ils.Metrics())
 	mb.metricRdmaLocalLinkIntegrityErrors.emit(ils.Metrics())
+	mb.metricRdmaModuleInfo.emit(ils.Metrics())
+	mb.metricRdmaModulePower.emit(ils.Metrics())
+	mb.metricRdmaModuleTemperature.emit(ils.Metrics())
 	mb.metricRdmaMulticastRcvPackets.emit(ils.Metrics())
 	mb.metricRdmaMulticastXmitPackets.emit(ils.Metrics())
 	mb.metricRdmaNpCnpSent.emit(ils.Metrics())
@@ -7645,6 +8094,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaPcieSpeed.emit(ils.Metrics())
 	mb.metricRdmaPcieSpeedLimit.emit(ils.Metrics())
 	mb.metricRdmaPfcDiscards.emit(ils.Metrics())
+	mb.metricRdmaPfcEnabled.emit(ils.Metrics())
 	mb.metricRdmaPfcPauseFrames.emit(ils.Metrics())
 	mb.metricRdmaPfcPauseTime.emit(ils.Metrics())
 	mb.metricRdmaPhyCorrectedBits.emit(ils.Metrics())
@@ -7655,6 +8105,8 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaPortGidInfo.emit(ils.Metrics())
 	mb.metricRdmaPortInfo.emit(ils.Metrics())
 	mb.metricRdmaPortIo.emit(ils.Metrics())
+	mb.metricRdmaPortMtu.emit(ils.Metrics())
+	mb.metricRdmaPortNeighborInfo.emit(ils.Metrics())
 	mb.metricRdmaPortPackets.emit(ils.Metrics())
 	mb.metricRdmaPortPhysicalState.emit(ils.Metrics())
 	mb.metricRdmaPortRetransmits.emit(ils.Metrics())
@@ -7828,6 +8280,11 @@ func (mb *MetricsBuilder) RecordRdmaDeviceReadErrorsDataPoint(ts pcommon.Timesta
 	mb.metricRdmaDeviceReadErrors.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue)
 }
 
+// RecordRdmaDeviceTemperatureDataPoint adds a data point to rdma.device.temperature metric.
+func (mb *MetricsBuilder) RecordRdmaDeviceTemperatureDataPoint(ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string) {
+	mb.metricRdmaDeviceTemperature.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue)
+}
+
 // RecordRdmaDeviceTrafficClassDataPoint adds a data point to rdma.device.traffic_class metric.
 func (mb *MetricsBuilder) RecordRdmaDeviceTrafficClassDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
 	mb.metricRdmaDeviceTrafficClass.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
@@ -7898,6 +8355,21 @@ func (mb *MetricsBuilder) RecordRdmaLocalLinkIntegrityErrorsDataPoint(ts pcommon
 	mb.metricRdmaLocalLinkIntegrityErrors.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
 }
 
+// RecordRdmaModuleInfoDataPoint adds a data point to rdma.module.info metric.
+func (mb *MetricsBuilder) RecordRdmaModuleInfoDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaModuleVendorAttributeValue string, rdmaModulePartNumberAttributeValue string, rdmaModuleSerialNumberAttributeValue string) {
+	mb.metricRdmaModuleInfo.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, rdmaModuleVendorAttributeValue, rdmaModulePartNumberAttributeValue, rdmaModuleSerialNumberAttributeValue)
+}
+
+// RecordRdmaModulePowerDataPoint adds a data point to rdma.module.power metric.
+func (mb *MetricsBuilder) RecordRdmaModulePowerDataPoint(ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaLaneAttributeValue int64, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricRdmaModulePower.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, rdmaLaneAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordRdmaModuleTemperatureDataPoint adds a data point to rdma.module.temperature metric.
+func (mb *MetricsBuilder) RecordRdmaModuleTemperatureDataPoint(ts pcommon.Timestamp, val float64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, options ...MetricAttributeOption) {
+	mb.metricRdmaModuleTemperature.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, options...)
+}
+
 // RecordRdmaMulticastRcvPacketsDataPoint adds a data point to rdma.multicast_rcv_packets metric.
 func (mb *MetricsBuilder) RecordRdmaMulticastRcvPacketsDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
 	mb.metricRdmaMulticastRcvPackets.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
@@ -7963,6 +8435,11 @@ func (mb *MetricsBuilder) RecordRdmaPfcDiscardsDataPoint(ts pcommon.Timestamp, v
 	mb.metricRdmaPfcDiscards.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, rdmaPriorityAttributeValue, networkIoDirectionAttributeValue.String())
 }
 
+// RecordRdmaPfcEnabledDataPoint adds a data point to rdma.pfc.enabled metric.
+func (mb *MetricsBuilder) RecordRdmaPfcEnabledDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaPriorityAttributeValue int64) {
+	mb.metricRdmaPfcEnabled.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, rdmaPriorityAttributeValue)
+}
+
 // RecordRdmaPfcPauseFramesDataPoint adds a data point to rdma.pfc.pause.frames metric.
 func (mb *MetricsBuilder) RecordRdmaPfcPauseFramesDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaPriorityAttributeValue int64, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
 	mb.metricRdmaPfcPauseFrames.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, rdmaPriorityAttributeValue, networkIoDirectionAttributeValue.String())
@@ -7994,8 +8471,8 @@ func (mb *MetricsBuilder) RecordRdmaPortErrorsDataPoint(ts pcommon.Timestamp, va
 }
 
 // RecordRdmaPortFaultDataPoint adds a data point to rdma.port.fault metric.
-func (mb *MetricsBuilder) RecordRdmaPortFaultDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string) {
-	mb.metricRdmaPortFault.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultDetailAttributeValue, rdmaFaultAdviceAttributeValue, rdmaFaultWorkloadsAttributeValue)
+func (mb *MetricsBuilder) RecordRdmaPortFaultDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricRdmaPortFault.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultDetailAttributeValue, rdmaFaultAdviceAttributeValue, rdmaFaultWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortGidInfoDataPoint adds a data point to rdma.port.gid.info metric.
@@ -8011,6 +8488,16 @@ func (mb *MetricsBuilder) RecordRdmaPortInfoDataPoint(ts pcommon.Timestamp, val 
 // RecordRdmaPortIoDataPoint adds a data point to rdma.port.io metric.
 func (mb *MetricsBuilder) RecordRdmaPortIoDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
 	mb.metricRdmaPortIo.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordRdmaPortMtuDataPoint adds a data point to rdma.port.mtu metric.
+func (mb *MetricsBuilder) RecordRdmaPortMtuDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string) {
+	mb.metricRdmaPortMtu.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue)
+}
+
+// RecordRdmaPortNeighborInfoDataPoint adds a data point to rdma.port.neighbor.info metric.
+func (mb *MetricsBuilder) RecordRdmaPortNeighborInfoDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, networkInterfaceNameAttributeValue string, rdmaNeighborNameAttributeValue string, rdmaNeighborPortAttributeValue string, rdmaNeighborChassisIDAttributeValue string) {
+	mb.metricRdmaPortNeighborInfo.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, networkInterfaceNameAttributeValue, rdmaNeighborNameAttributeValue, rdmaNeighborPortAttributeValue, rdmaNeighborChassisIDAttributeValue)
 }
 
 // RecordRdmaPortPacketsDataPoint adds a data point to rdma.port.packets metric.

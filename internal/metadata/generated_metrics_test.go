@@ -116,6 +116,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaDeviceReadErrorsDataPoint(ts, 1, "rdma.device.name-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaDeviceTemperatureDataPoint(ts, 1, "rdma.device.name-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaDeviceTrafficClassDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -158,6 +161,15 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaLocalLinkIntegrityErrorsDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaModuleInfoDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", "rdma.module.vendor-val", "rdma.module.part_number-val", "rdma.module.serial_number-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaModulePowerDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", 9, AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaModuleTemperatureDataPoint(ts, 1, "rdma.device.name-val", 16, WithPortInterfaceMetricAttribute("port.interface-val"))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaMulticastRcvPacketsDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -197,6 +209,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaPfcDiscardsDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", 13, AttributeNetworkIoDirectionReceive)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordRdmaPfcEnabledDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", 13)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordRdmaPfcPauseFramesDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", 13, AttributeNetworkIoDirectionReceive)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -215,7 +230,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaPortErrorsDataPoint(ts, 1, "rdma.device.name-val", 16, "error.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordRdmaPortFaultDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", "rdma.fault.detail-val", "rdma.fault.advice-val", "rdma.fault.workloads-val")
+			mb.RecordRdmaPortFaultDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", "rdma.fault.detail-val", "rdma.fault.advice-val", "rdma.fault.workloads-val", WithRdmaFaultCableMetricAttribute("rdma.fault.cable-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaPortGidInfoDataPoint(ts, 1, "rdma.device.name-val", 16, WithRdmaPortGidMetricAttribute("rdma.port.gid-val"))
@@ -225,6 +240,12 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaPortIoDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaPortMtuDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaPortNeighborInfoDataPoint(ts, 1, "rdma.device.name-val", 16, "network.interface.name-val", "rdma.neighbor.name-val", "rdma.neighbor.port-val", "rdma.neighbor.chassis_id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaPortPacketsDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeNetworkIoDirectionReceive)
@@ -778,6 +799,21 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+				case "rdma.device.temperature":
+					assert.False(t, validatedMetrics["rdma.device.temperature"], "Found a duplicate in the metrics slice: rdma.device.temperature")
+					validatedMetrics["rdma.device.temperature"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The temperature of the adapter's chip. It is read once a minute.", mi.Description())
+					assert.Equal(t, "Cel", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
 				case "rdma.device.traffic_class":
 					assert.False(t, validatedMetrics["rdma.device.traffic_class"], "Found a duplicate in the metrics slice: rdma.device.traffic_class")
 					validatedMetrics["rdma.device.traffic_class"] = true
@@ -1082,6 +1118,84 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
 					assert.True(t, ok)
 					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+				case "rdma.module.info":
+					assert.False(t, validatedMetrics["rdma.module.info"], "Found a duplicate in the metrics slice: rdma.module.info")
+					validatedMetrics["rdma.module.info"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Always 1. It identifies the optic or cable in the port.", mi.Description())
+					assert.Equal(t, "{module}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					rdmaModuleVendorAttrVal, ok := dp.Attributes().Get("rdma.module.vendor")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.module.vendor-val", rdmaModuleVendorAttrVal.Str())
+					rdmaModulePartNumberAttrVal, ok := dp.Attributes().Get("rdma.module.part_number")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.module.part_number-val", rdmaModulePartNumberAttrVal.Str())
+					rdmaModuleSerialNumberAttrVal, ok := dp.Attributes().Get("rdma.module.serial_number")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.module.serial_number-val", rdmaModuleSerialNumberAttrVal.Str())
+				case "rdma.module.power":
+					assert.False(t, validatedMetrics["rdma.module.power"], "Found a duplicate in the metrics slice: rdma.module.power")
+					validatedMetrics["rdma.module.power"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The light on one lane of an optic. It is read once a minute, and lanes that are dark in both directions are left out.", mi.Description())
+					assert.Equal(t, "W", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					rdmaLaneAttrVal, ok := dp.Attributes().Get("rdma.lane")
+					assert.True(t, ok)
+					assert.EqualValues(t, 9, rdmaLaneAttrVal.Int())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
+				case "rdma.module.temperature":
+					assert.False(t, validatedMetrics["rdma.module.temperature"], "Found a duplicate in the metrics slice: rdma.module.temperature")
+					validatedMetrics["rdma.module.temperature"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The temperature of the port's optic. It is read once a minute.", mi.Description())
+					assert.Equal(t, "Cel", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					portInterfaceAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "port.interface-val", portInterfaceAttrVal.Str())
 				case "rdma.multicast_rcv_packets":
 					assert.False(t, validatedMetrics["rdma.multicast_rcv_packets"], "Found a duplicate in the metrics slice: rdma.multicast_rcv_packets")
 					validatedMetrics["rdma.multicast_rcv_packets"] = true
@@ -1331,6 +1445,30 @@ func TestMetricsBuilder(t *testing.T) {
 					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
 					assert.True(t, ok)
 					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
+				case "rdma.pfc.enabled":
+					assert.False(t, validatedMetrics["rdma.pfc.enabled"], "Found a duplicate in the metrics slice: rdma.pfc.enabled")
+					validatedMetrics["rdma.pfc.enabled"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Always 1, once for each priority that has PFC on. It is read once a minute.", mi.Description())
+					assert.Equal(t, "{priority}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					rdmaPriorityAttrVal, ok := dp.Attributes().Get("rdma.priority")
+					assert.True(t, ok)
+					assert.EqualValues(t, 13, rdmaPriorityAttrVal.Int())
 				case "rdma.pfc.pause.frames":
 					assert.False(t, validatedMetrics["rdma.pfc.pause.frames"], "Found a duplicate in the metrics slice: rdma.pfc.pause.frames")
 					validatedMetrics["rdma.pfc.pause.frames"] = true
@@ -1517,6 +1655,9 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaFaultWorkloadsAttrVal, ok := dp.Attributes().Get("rdma.fault.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.workloads-val", rdmaFaultWorkloadsAttrVal.Str())
+					rdmaFaultCableAttrVal, ok := dp.Attributes().Get("rdma.fault.cable")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.fault.cable-val", rdmaFaultCableAttrVal.Str())
 				case "rdma.port.gid.info":
 					assert.False(t, validatedMetrics["rdma.port.gid.info"], "Found a duplicate in the metrics slice: rdma.port.gid.info")
 					validatedMetrics["rdma.port.gid.info"] = true
@@ -1594,6 +1735,57 @@ func TestMetricsBuilder(t *testing.T) {
 					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
 					assert.True(t, ok)
 					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
+				case "rdma.port.mtu":
+					assert.False(t, validatedMetrics["rdma.port.mtu"], "Found a duplicate in the metrics slice: rdma.port.mtu")
+					validatedMetrics["rdma.port.mtu"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The MTU of a physical Ethernet port's network interface.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+				case "rdma.port.neighbor.info":
+					assert.False(t, validatedMetrics["rdma.port.neighbor.info"], "Found a duplicate in the metrics slice: rdma.port.neighbor.info")
+					validatedMetrics["rdma.port.neighbor.info"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Always 1. It names the switch and port at the far end of the link, and stays while the link is down.", mi.Description())
+					assert.Equal(t, "{neighbor}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					rdmaNeighborNameAttrVal, ok := dp.Attributes().Get("rdma.neighbor.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.neighbor.name-val", rdmaNeighborNameAttrVal.Str())
+					rdmaNeighborPortAttrVal, ok := dp.Attributes().Get("rdma.neighbor.port")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.neighbor.port-val", rdmaNeighborPortAttrVal.Str())
+					rdmaNeighborChassisIDAttrVal, ok := dp.Attributes().Get("rdma.neighbor.chassis_id")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.neighbor.chassis_id-val", rdmaNeighborChassisIDAttrVal.Str())
 				case "rdma.port.packets":
 					assert.False(t, validatedMetrics["rdma.port.packets"], "Found a duplicate in the metrics slice: rdma.port.packets")
 					validatedMetrics["rdma.port.packets"] = true

@@ -27,6 +27,19 @@ func (a Account) String() string {
 // Accounts has the accounts of some workloads, by their labels.
 type Accounts map[string]Account
 
+// With returns the accounts with that of a workload added, if that says anything. It
+// does not for a service or a process of root's.
+func (a Accounts) With(label string, w Workload, account Account) Accounts {
+	if account.UserID == "" || account.UserID == "0" && !w.IsJob() {
+		return a
+	}
+	if a == nil {
+		a = Accounts{}
+	}
+	a[label] = account
+	return a
+}
+
 // Describe returns each label with its account, as in "slurm_job/4 (uid 1200)".
 func (a Accounts) Describe(labels []string) []string {
 	described := make([]string, len(labels))

@@ -53,6 +53,8 @@ type Fault struct {
 	// Detail says what was seen, without a final stop.
 	Detail string
 	Since  time.Time
+	// Cable says what was measured on the cable when the fault began, and how to find the cable.
+	Cable string
 	// Workloads has the labels of those that were on the link when the fault began.
 	Workloads []string
 	Accounts  Accounts
@@ -83,6 +85,16 @@ const (
 	ReasonTimeouts        Reason = "timeouts"
 	ReasonRetriesExceeded Reason = "retries_exceeded"
 	ReasonFirmwareVersion Reason = "firmware_version"
+	ReasonNoCable         Reason = "no_cable"
+	ReasonBadSignal       Reason = "bad_signal"
+	ReasonLinkSettings    Reason = "link_settings"
+	ReasonModule          Reason = "module"
+	ReasonPower           Reason = "power"
+	ReasonTemperature     Reason = "temperature"
+	ReasonLight           Reason = "light"
+	ReasonFirmwareFault   Reason = "firmware_fault"
+	ReasonMTU             Reason = "mtu"
+	ReasonPFC             Reason = "pfc"
 )
 
 // Advice says what to do about each reason. Events and alerts all take it from here.
@@ -105,4 +117,14 @@ var Advice = map[Reason]string{
 	ReasonTimeouts:        "check that the peers are up, then look for a switch or route on the way that drops packets",
 	ReasonRetriesExceeded: "check the peers and the way to them, then restart the job, since the connection does not recover",
 	ReasonFirmwareVersion: "install the firmware that the other adapters have",
+	ReasonNoCable:         "plug the cable in, or reseat it",
+	ReasonBadSignal:       "clean or replace the cable or the optic",
+	ReasonLinkSettings:    "give the port and the switch port the same speed and FEC settings",
+	ReasonModule:          "reseat the cable or the optic, or replace it with a supported one",
+	ReasonPower:           "check the slot's power and the adapter's power cable, and that the optic is supported",
+	ReasonTemperature:     "check the airflow around the adapter and its optic",
+	ReasonLight:           "clean the fibre and its connectors, then replace the optic at the end that sends",
+	ReasonFirmwareFault:   "look in the kernel log, then reset the adapter or reboot the host",
+	ReasonMTU:             "give it the MTU that the other ports have",
+	ReasonPFC:             "give it the PFC priorities that the other ports have",
 }

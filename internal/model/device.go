@@ -35,6 +35,8 @@ type Device struct {
 	Readings
 	Use
 
+	// Fatal is a fatal fault that the driver has reported since the last look.
+	Fatal Optional[DriverReport]
 	// ReadErrors adds up FailedReads and FailedLists.
 	ReadErrors Total
 	// Verdicts has an entry for each condition that could be judged on each port.
@@ -85,6 +87,10 @@ type Readings struct {
 	PCIe     PCIe
 	// FailedReads counts the reads that failed or hung in this scrape.
 	FailedReads int64
+	// Answering says that the adapter has just answered, and that none of its reads hangs.
+	Answering bool
+	// Temperature is that of its chip, in degrees Celsius.
+	Temperature Optional[float64]
 }
 
 // Identity describes a device. An empty string was not available.

@@ -54,6 +54,8 @@ const (
 	PortBounced      EventName = "rdma.port.bounced"
 	PortRecovered    EventName = "rdma.port.recovered"
 	CounterSaturated EventName = "rdma.counter.saturated"
+	DeviceFault      EventName = "rdma.device.fault"
+	ModuleReplaced   EventName = "rdma.module.replaced"
 	DeviceAdded      EventName = "rdma.device.added"
 	DeviceRemoved    EventName = "rdma.device.removed"
 	NIXLTransfer     EventName = "nixl.transfer"

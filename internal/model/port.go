@@ -95,6 +95,9 @@ type Link struct {
 	// BitsPerSecond is valid only for a speed that can be believed: some drivers
 	// make one up when they do not know it.
 	BitsPerSecond Optional[int64]
+	// Local says that the interface is in the receiver's own network namespace.
+	Local bool
+	Cable
 }
 
 // InterfaceState is what an administrator has done with a network interface.

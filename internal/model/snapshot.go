@@ -43,7 +43,7 @@ type Snapshot struct {
 	Vanished []VanishedAdapter
 	// Awaited names the adapters of an earlier run that still have time to show.
 	Awaited []string
-	// Events are those that the analysis of this snapshot has raised.
+	// Events are those about devices that have been raised since the last snapshot.
 	Events []Event
 
 	// Agents are the NIXL agents. No two have the same workload and name.

@@ -20,3 +20,9 @@ func OneLine(text string) string {
 	}
 	return b.String()
 }
+
+// ShortLine is OneLine for text of any length. It cuts the result to at most limit bytes.
+func ShortLine(text string, limit int) string {
+	line := OneLine(text)
+	return strings.ToValidUTF8(line[:min(len(line), limit)], "")
+}

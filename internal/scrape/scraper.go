@@ -55,6 +55,9 @@ type Scraper struct {
 	activity *activity.Tracker
 	health   *health.Monitor
 	problems *problemLog
+	changes  changes
+	// last is the latest snapshot, if that was whole.
+	last *model.Snapshot
 	// pods and accounts are nil unless a source knows them.
 	pods     source.PodNamer
 	accounts source.AccountNamer
@@ -65,12 +68,12 @@ func Start(options Options) (*Scraper, error) {
 	s := &Scraper{
 		events: options.Events, outputs: options.Outputs, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
 		totals: totals.NewTracker(options.Boot, time.Now()), activity: activity.NewTracker(), health: options.Health,
-		stages: make([][]source.Source, len(options.Stages)),
+		stages: make([][]source.Source, len(options.Stages)), changes: changes{signal: make(chan struct{}, 1)},
 	}
 	if s.events != nil {
 		s.outputs = append(s.outputs, s.events)
 	}
-	settings := source.Settings{Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish}
+	settings := source.Settings{Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish, Wake: s.changes.wake}
 	// A later stage describes what an earlier one finds, which may be at once.
 	for i, stage := range slices.Backward(options.Stages) {
 		for _, src := range stage {
@@ -101,7 +104,7 @@ func Start(options Options) (*Scraper, error) {
 func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // The sources close their sockets.
-	snap = &model.Snapshot{Time: time.Now()}
+	snap, s.last = &model.Snapshot{Time: time.Now()}, nil
 	for _, stage := range s.stages {
 		collect(ctx, stage, snap)
 	}
@@ -112,9 +115,8 @@ func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool)
 	links.Apply(snap.Devices)
 	s.totals.Apply(snap)
 	s.activity.AddMotion(snap)
-	snap.Events = s.health.Observe(snap)
+	s.announce(snap, s.health.Observe(snap))
 	s.activity.AddImpairedTime(snap)
-	s.publish(snap.Events)
 	if over := s.limiter.Sweep(); over > 0 {
 		snap.Problems = append(snap.Problems, model.Problem{
 			Message: `More workloads than workloads.limit use RDMA; the rest are reported together as "other"`,
@@ -124,7 +126,7 @@ func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool)
 	for _, output := range s.outputs {
 		snap.Problems = append(snap.Problems, output.Problems()...)
 	}
-	snap.Problems = s.problems.update(snap.Problems)
+	snap.Problems, s.last = s.problems.update(snap.Problems), snap
 	return snap, true
 }
 
@@ -156,8 +158,21 @@ func collect(ctx context.Context, stage []source.Source, snap *model.Snapshot) {
 	}
 }
 
-// publish queues events, with their owners as they are known now.
+// announce queues the analysis's events, and lists them in the snapshot after those
+// that the sources have published.
+func (s *Scraper) announce(snap *model.Snapshot, events []model.Event) {
+	snap.Events = append(s.changes.takeEvents(), events...)
+	s.queue(events)
+}
+
+// publish takes the events of a source.
 func (s *Scraper) publish(events []model.Event) int {
+	s.changes.note(events)
+	return s.queue(events)
+}
+
+// queue queues events, with their owners as they are known now.
+func (s *Scraper) queue(events []model.Event) int {
 	if s.events == nil || len(events) == 0 {
 		return len(events)
 	}

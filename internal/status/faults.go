@@ -50,7 +50,7 @@ func faultOf(d *model.Device, v model.Verdict, f *model.Fault) Fault {
 	return Fault{
 		Device: d.Name, Port: v.Port, Condition: v.Condition,
 		Reason: f.Reason, Detail: f.Detail, Advice: model.Advice[f.Reason], Since: f.Since,
-		Workloads: f.Workloads, Accounts: f.Accounts, Peers: f.Peers,
+		Workloads: f.Workloads, Accounts: f.Accounts, Peers: f.Peers, Cable: f.Cable,
 	}
 }
 

@@ -2,7 +2,6 @@ package status
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +31,7 @@ type portMemory struct {
 	seen    time.Time
 	traffic traffic
 	sums    [model.Sums]model.Optional[model.Total]
+	rates   Rates
 	history []int64
 }
 
@@ -48,9 +48,9 @@ func (p *port) ref() model.PortRef {
 	return model.PortRef{Device: p.device.Key, Port: p.Number}
 }
 
-// observePorts returns the ports that have traffic of their own, in the order of
-// their names.
-func (t *Tracker) observePorts(snap *model.Snapshot) []port {
+// portsOf returns the ports that have traffic of their own, in the order of their
+// names, with the rates that are remembered of them.
+func portsOf(snap *model.Snapshot, memories map[model.PortRef]*portMemory) []port {
 	ports := make([]port, 0, len(snap.Devices))
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
@@ -58,15 +58,19 @@ func (t *Tracker) observePorts(snap *model.Snapshot) []port {
 			continue
 		}
 		if len(d.Ports) == 0 {
-			ports = append(ports, t.observePort(snap, d, &model.Port{}))
+			ports = append(ports, portOf(snap, d, &model.Port{}))
 		}
 		for j := range d.Ports {
 			if d.Ports[j].Role != model.Representor {
-				ports = append(ports, t.observePort(snap, d, &d.Ports[j]))
+				ports = append(ports, portOf(snap, d, &d.Ports[j]))
 			}
 		}
 	}
-	maps.DeleteFunc(t.ports, func(_ model.PortRef, m *portMemory) bool { return !m.seen.Equal(snap.Time) })
+	for i := range ports {
+		p := &ports[i]
+		p.memory = cmp.Or(memories[p.ref()], &portMemory{})
+		p.Rates = p.memory.rates
+	}
 	slices.SortFunc(ports, func(a, b port) int { return cmp.Or(compareNames(a.Device, b.Device), a.Number-b.Number) })
 	return ports
 }
@@ -77,7 +81,7 @@ func compareNames(a, b string) int {
 	return cmp.Or(strings.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), len(a)-len(b), strings.Compare(a, b))
 }
 
-func (t *Tracker) observePort(snap *model.Snapshot, d *model.Device, read *model.Port) port {
+func portOf(snap *model.Snapshot, d *model.Device, read *model.Port) port {
 	p := port{Port: Port{Device: d.Name, Number: read.Number, State: StateUnknown}, device: d, read: read, users: d.WorkloadsOn(read.Number)}
 	if read.State.Valid {
 		p.State = cmp.Or(stateNames[read.State.Value], StateDown)
@@ -91,16 +95,19 @@ func (t *Tracker) observePort(snap *model.Snapshot, d *model.Device, read *model
 		p.Workloads = append(p.Workloads, user.Label(snap.Pods))
 	}
 	slices.Sort(p.Workloads)
-
-	if p.memory = t.ports[p.ref()]; p.memory == nil {
-		p.memory = &portMemory{}
-		t.ports[p.ref()] = p.memory
-	}
-	p.Rates = p.memory.update(read, snap.Time)
 	return p
 }
 
-func (m *portMemory) update(read *model.Port, now time.Time) Rates {
+func (t *Tracker) updateRates(ports []port, now time.Time) {
+	clear(t.ports)
+	for i := range ports {
+		p := &ports[i]
+		p.memory.update(p.read, now)
+		t.ports[p.ref()], p.Rates = p.memory, p.memory.rates
+	}
+}
+
+func (m *portMemory) update(read *model.Port, now time.Time) {
 	elapsed := now.Sub(m.seen)
 	bytes := traffic{read.Traffic[model.BytesReceived], read.Traffic[model.BytesSent]}
 	rates := bytes.rates(m.traffic, elapsed)
@@ -109,8 +116,7 @@ func (m *portMemory) update(read *model.Port, now time.Time) Rates {
 	for sum := model.FirstError; sum < model.Sums; sum++ {
 		rates.Errors = rates.Errors.plus(rateOfSum(sum))
 	}
-	m.seen, m.traffic, m.sums = now, bytes, read.Sums
-	return rates
+	m.seen, m.traffic, m.sums, m.rates = now, bytes, read.Sums, rates
 }
 
 // linksOf folds each port that follows another into that one's link.
@@ -129,7 +135,7 @@ func linksOf(ports []port) []Link {
 		}
 		link := Link{
 			Port: p.Port, Interface: p.read.Interface, LinkLayer: p.read.LinkLayer, Speed: p.read.BitsPerSecond.Value,
-			Ignored: p.device.Ignored, Functions: followers[p.ref()],
+			Ignored: p.device.Ignored, Temperature: p.device.Temperature.Value, Functions: followers[p.ref()],
 		}
 		for _, function := range link.Functions {
 			link.Rates.add(function.Rates)
@@ -137,21 +143,33 @@ func linksOf(ports []port) []Link {
 		}
 		slices.Sort(link.Workloads)
 		link.Workloads = slices.Compact(link.Workloads)
-		link.History = p.memory.record(link.Rates)
+		link.History = p.memory.history
+		for j := range p.read.Links {
+			if cable := cableOf(&p.read.Links[j]); cable != nil {
+				link.Cables = append(link.Cables, *cable)
+			}
+		}
 		links = append(links, link)
 	}
 	return links
 }
 
-// record adds to the link's history, and returns it. Appending never changes the
-// values that an earlier status has.
-func (m *portMemory) record(rates Rates) []int64 {
+// recordHistory adds each link's rates to its history.
+func recordHistory(links []Link, ports []port) {
+	leaders := slices.DeleteFunc(slices.Clone(ports), func(p port) bool { return p.read.Leader.Valid })
+	for i := range links {
+		links[i].record()
+		leaders[i].memory.history = links[i].History
+	}
+}
+
+// record appends, and so never changes the values that an earlier status has.
+func (l *Link) record() {
 	sample := int64(NotRead)
-	if rates.ReceivedBits.Valid || rates.SentBits.Valid {
-		sample = int64(min(max(rates.ReceivedBits.Value, rates.SentBits.Value), 1<<62))
+	if l.Rates.ReceivedBits.Valid || l.Rates.SentBits.Valid {
+		sample = int64(min(max(l.Rates.ReceivedBits.Value, l.Rates.SentBits.Value), 1<<62))
 	}
-	if sample != NotRead || len(m.history) > 0 {
-		m.history = append(m.history[max(0, len(m.history)+1-MaxHistory):], sample)
+	if sample != NotRead || len(l.History) > 0 {
+		l.History = append(l.History[max(0, len(l.History)+1-MaxHistory):], sample)
 	}
-	return m.history
 }

@@ -27,6 +27,7 @@ type Publisher struct {
 	// unwritten holds the latest status until the writer takes it.
 	unwritten chan *Status
 	last      *Status
+	due       time.Time
 	done      chan struct{}
 	failure   atomic.Pointer[error]
 }
@@ -51,7 +52,15 @@ func NewPublisher(path, host string, period time.Duration) *Publisher {
 // Publish has the file replaced with a snapshot's status. It never waits.
 func (p *Publisher) Publish(snap *model.Snapshot) {
 	p.last = p.tracker.Observe(snap)
-	p.send(time.Now().Add(p.period + dueMargin))
+	p.due = time.Now().Add(p.period + dueMargin)
+	p.send(p.due)
+}
+
+// Revise is Publish for the snapshot of a look. It does not put off the time at
+// which the next scrape is due.
+func (p *Publisher) Revise(snap *model.Snapshot) {
+	p.last = p.tracker.Revise(p.last, snap)
+	p.send(p.due)
 }
 
 func (p *Publisher) send(due time.Time) {

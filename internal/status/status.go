@@ -64,6 +64,9 @@ type Link struct {
 	// scrapes, oldest first. It has NotRead for a scrape without that value.
 	History   []int64 `json:"history,omitempty"`
 	Functions []Port  `json:"functions,omitempty"`
+	Cables    []Cable `json:"cables,omitempty"`
+	// Temperature is that of the adapter's chip, in degrees Celsius.
+	Temperature float64 `json:"temperature,omitempty"`
 }
 
 // NotRead stands for a missing value in a link's History.
@@ -116,6 +119,8 @@ type Fault struct {
 	Reason    model.Reason    `json:"reason,omitempty"`
 	Detail    string          `json:"detail"`
 	Advice    string          `json:"advice"`
+	// Cable says what was measured on the cable when the fault began, and how to find the cable.
+	Cable string `json:"cable,omitempty"`
 	// Since is when the fault was first seen, if that is known.
 	Since time.Time `json:"since,omitzero"`
 	// Workloads has the labels of those that were on the link when the fault began.

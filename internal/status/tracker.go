@@ -35,14 +35,26 @@ func NewTracker(host string, origin Origin) *Tracker {
 // later calls, and must not be changed below its top level.
 func (t *Tracker) Observe(snap *model.Snapshot) *Status {
 	s := &Status{Version: Version, Host: t.host, Origin: t.origin, Time: snap.Time}
-	ports := t.observePorts(snap)
+	ports := portsOf(snap, t.ports)
+	t.updateRates(ports, snap.Time)
 	s.Links = linksOf(ports)
+	recordHistory(s.Links, ports)
 	s.Faults, s.Suspicions = faultsOf(snap)
 	s.Workloads = t.observeWorkloads(snap, ports)
 	s.Events = t.observeEvents(snap.Events)
 	s.Problems = problemsOf(snap.Problems)
 	t.previous = snap.Time
 	return s
+}
+
+// Revise returns the last status with the states, faults and events that a look has
+// found since. A look reads no counters, so the rates stay as they were.
+func (t *Tracker) Revise(last *Status, snap *model.Snapshot) *Status {
+	s := *last
+	s.Links = linksOf(portsOf(snap, t.ports))
+	s.Faults, s.Suspicions = faultsOf(snap)
+	s.Events = t.observeEvents(snap.Events)
+	return &s
 }
 
 func (t *Tracker) observeEvents(events []model.Event) []Event {

@@ -64,6 +64,9 @@ func (m *Monitor) lostMember(p *port) finding {
 		switch {
 		case l.Lost:
 			f = fault(model.ReasonBondMember, fmt.Sprintf("the bond's member %s is down", l.interfaceName()))
+			if l.read.Trouble != "" {
+				f.detail += " (" + troubles[l.read.Trouble] + ")"
+			}
 			if m.now.Before(l.UpBy) {
 				f.wait = startTime
 			}

@@ -19,14 +19,19 @@ const (
 
 func (m *Monitor) unresponsive(p *port) finding {
 	var f finding
-	switch {
+	switch v := p.Verdicts[model.Unresponsive]; {
 	case p.isMirror():
 		return finding{}
 	case p.device.seen.PCIe.Gone:
 		f = fault(model.ReasonOffTheBus, "its PCI function reads as all ones")
+	case p.device.seen.Fatal.Valid:
+		f = fault(model.ReasonFirmwareFault, "its driver reports that "+p.device.seen.Fatal.Value.Meaning)
 	case p.read.StateFailed:
 		f = fault(model.ReasonFirmware, "its firmware does not answer")
 		f.wait = unresponsiveTime
+	// Some drivers know a port's state without their firmware.
+	case v != nil && v.Reason == model.ReasonFirmwareFault && !p.device.seen.Answering:
+		return finding{}
 	case p.read.State.Valid:
 		return finding{outcome: healthy}
 	default:
@@ -68,6 +73,8 @@ func (p *port) whyDown() finding {
 		return fault(model.ReasonDisabled, "its network interface is set down")
 	case p.device.kind == model.VirtualFunction && p.leader != nil && p.leader.active():
 		return fault(model.ReasonFunctionDown, "its physical port is up, but the function is not")
+	case p.trouble() != "":
+		return fault(p.trouble(), troubles[p.trouble()])
 	case infiniBand && p.read.PhysicalState == model.Some(physicalDisabled):
 		return fault(model.ReasonDisabled, "it is disabled")
 	default:

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -24,7 +25,10 @@ func (m *Monitor) announce() {
 		switch lasted := m.now.Sub(c.Since).Round(time.Second); {
 		case !c.ended:
 			c.Workloads, c.Accounts, c.Peers = e.Workloads, m.accountsOf(e.Workloads), e.Peers
-			m.raise(p.device, e, fmt.Sprintf("is %s: %s; %s", c.condition, c.Detail, model.Advice[c.Reason]))
+			if c.Reason != model.ReasonPCIe && c.condition != model.Unresponsive { // The cable has no part in those.
+				c.Cable = p.describeCable()
+			}
+			m.raise(p.device, e, strings.TrimSuffix(fmt.Sprintf("is %s: %s; %s. %s", c.condition, c.Detail, model.Advice[c.Reason], c.Cable), ". "))
 		case c.forgotten:
 			e.Name = model.PortRecovered
 			m.raise(p.device, e, fmt.Sprintf("no longer counts as %s: it is gone, or health.ignore names it", c.condition))
@@ -57,15 +61,12 @@ func (m *Monitor) narrowToStuck(c change, e *model.Event) {
 }
 
 // accountsOf returns the known accounts of some workloads that are, or lately were,
-// on a device. That of root is left out, unless the workload is a job.
+// on a device.
 func (m *Monitor) accountsOf(labels []string) (accounts model.Accounts) {
 	for _, d := range m.devices {
 		for who, p := range d.users {
-			if _, named := slices.BinarySearch(labels, p.label); named && p.account.UserID != "" && (p.account.UserID != "0" || who.workload.IsJob()) {
-				if accounts == nil {
-					accounts = model.Accounts{}
-				}
-				accounts[p.label] = p.account
+			if _, named := slices.BinarySearch(labels, p.label); named {
+				accounts = accounts.With(p.label, who.workload, p.account)
 			}
 		}
 	}

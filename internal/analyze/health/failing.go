@@ -136,8 +136,10 @@ func (m *Monitor) failing(p *port) finding {
 	if p.isMirror() {
 		return finding{}
 	}
-	wire := m.wireErrors(p)
+	wire, module := m.wireErrors(p), m.badModule(p)
 	return p.worstOf(model.Failing, []aspect{
+		{model.ReasonLight, module},
+		{model.ReasonTemperature, module},
 		{model.ReasonSymbolErrors, wire},
 		{model.ReasonReceiveErrors, wire},
 		{model.ReasonFalls, m.slowFalls(p)},

@@ -25,6 +25,13 @@ type link struct {
 	Lost bool `json:"lost,omitempty"`
 	// UpBy is when a member that has not come up with its bond should have.
 	UpBy time.Time `json:"up_by,omitzero"`
+	// Neighbor and Module are the last ones that the link was seen to have.
+	Neighbor model.Neighbor       `json:"neighbor,omitzero"`
+	Module   model.ModuleIdentity `json:"module,omitzero"`
+
+	// neighborSeen is when it last had a neighbor or was down, and moduleSeen when its
+	// module last gave a reading. Both begin as the time of the first look.
+	neighborSeen, moduleSeen time.Time
 
 	// read is the link in the snapshot in hand.
 	read model.Link

@@ -59,6 +59,8 @@ type Monitor struct {
 	unmatched []bool
 	// started is the time of the first snapshot, and stamp the one that is saved.
 	started, stamp time.Time
+	// scraped is the time of the last scrape. A look may have come since.
+	scraped time.Time
 
 	// These describe the snapshot in hand.
 	now time.Time
@@ -83,9 +85,9 @@ func NewMonitor(cfg Config, host Host) *Monitor {
 // Observe adds verdicts to a snapshot, and returns the changes since the last one.
 func (m *Monitor) Observe(snap *model.Snapshot) []model.Event {
 	if m.started.IsZero() {
-		m.started, m.now = snap.Time, snap.Time
+		m.started, m.scraped = snap.Time, snap.Time
 	}
-	m.now, m.interval = snap.Time, snap.Time.Sub(m.now)
+	m.now, m.scraped, m.interval = snap.Time, snap.Time, snap.Time.Sub(m.scraped)
 	m.pods, m.events, m.changes = snap.Pods, nil, nil
 	if m.now.Sub(m.stamp) >= m.stampPeriod() {
 		m.stamp = m.now

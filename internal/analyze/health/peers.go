@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
@@ -109,7 +110,7 @@ func (m *Monitor) mismatched(p *port, peers map[likeness][]*port) finding {
 		if len(peers[l]) == 1 {
 			continue
 		}
-		for _, differ := range []func(*port, []*port, model.Reason) finding{m.otherActivity, otherSpeed, otherFirmware} {
+		for _, differ := range []func(*port, []*port, model.Reason) finding{m.otherActivity, otherSpeed, otherMTU, otherPFC, otherFirmware} {
 			switch f := differ(p, peers[l], held); f.outcome {
 			case faulty:
 				return f
@@ -124,7 +125,7 @@ func (m *Monitor) mismatched(p *port, peers map[likeness][]*port) finding {
 
 // otherActivity holds until the port is active, whatever becomes of its peers.
 func (m *Monitor) otherActivity(p *port, group []*port, held model.Reason) finding {
-	holds := held != "" && held != model.ReasonSpeed && held != model.ReasonFirmwareVersion
+	holds := held != "" && !slices.Contains([]model.Reason{model.ReasonSpeed, model.ReasonMTU, model.ReasonPFC, model.ReasonFirmwareVersion}, held)
 	if p.active() || p.Verdicts[model.Down] != nil || p.SetDown || !holds && !compare(p, group, (*port).activity).isOdd() {
 		return finding{outcome: healthy}
 	}
@@ -149,6 +150,22 @@ func otherSpeed(p *port, group []*port, held model.Reason) finding {
 	default:
 		return fault(model.ReasonSpeed, fmt.Sprintf("it runs at %s, and the other like ports at %s", gbps(p.speed()), gbps(c.other)))
 	}
+}
+
+func otherMTU(p *port, group []*port, held model.Reason) finding {
+	c := compare(p, group, (*port).mtu)
+	if o := c.outcome(held == model.ReasonMTU); o != faulty {
+		return finding{outcome: o}
+	}
+	return fault(model.ReasonMTU, fmt.Sprintf("its MTU is %d, and that of the other like ports is %d", p.mtu(), c.other))
+}
+
+func otherPFC(p *port, group []*port, held model.Reason) finding {
+	c := compare(p, group, (*port).pfc)
+	if o := c.outcome(held == model.ReasonPFC); o != faulty {
+		return finding{outcome: o}
+	}
+	return fault(model.ReasonPFC, fmt.Sprintf("it has PFC on %s, and the other like ports on %s", p.pfc(), c.other))
 }
 
 func otherFirmware(p *port, group []*port, held model.Reason) finding {
@@ -190,4 +207,27 @@ func (p *port) isSlow() bool {
 
 func (p *port) firmware() string {
 	return p.device.seen.Identity.Value.Firmware
+}
+
+// mtu is 0 unless it is known. A port that has never been active may not have been set up.
+func (p *port) mtu() int {
+	if len(p.Links) == 0 || !p.shouldWork() {
+		return 0
+	}
+	return p.Links[0].read.MTU.Value
+}
+
+// pfc names the priorities that have PFC on. It is empty unless they are known.
+func (p *port) pfc() string {
+	if len(p.Links) == 0 || !p.shouldWork() || !p.Links[0].read.PFC.Valid {
+		return ""
+	}
+	switch priorities := p.Links[0].read.Priorities(); len(priorities) {
+	case 0:
+		return "no priority"
+	case 1:
+		return fmt.Sprint("priority ", priorities[0])
+	default:
+		return "priorities " + strings.ReplaceAll(strings.Trim(fmt.Sprint(priorities), "[]"), " ", ", ")
+	}
 }

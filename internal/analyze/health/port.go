@@ -52,6 +52,8 @@ type port struct {
 	outcomes  [len(model.Conditions)]outcome
 	// fell says that a link has fallen since the last look, whoever caused that.
 	fell bool
+	// fellBetween says that a look has seen the link fall or return since the last scrape.
+	fellBetween bool
 	// errorsRead says that a counter of errors could be read.
 	errorsRead bool
 }
@@ -108,6 +110,25 @@ func (m *Monitor) gatherEvidence(p *port) {
 	}
 	p.LinkLayer = cmp.Or(read.LinkLayer, p.LinkLayer)
 
+	before, watched := m.followLink(p)
+	p.fellBetween = false
+	p.updateSpeeds()
+
+	// A link that falls or trains has errors of its own.
+	steady := before == model.PortActive && p.State == model.PortActive && !p.fell && !slices.ContainsFunc(p.Links, (*link).isLost)
+	m.countErrors(p, watched && steady)
+	p.pauses.update(read.Ethernet, m.now)
+	m.countSends(p, steady && (p.leader == nil || !p.leader.fell))
+
+	if p.active() {
+		p.UpBy = time.Time{}
+	}
+}
+
+// followLink takes the port's state, and counts its falls. It returns the state
+// before, and whether the port has had a link of its own to judge since then.
+func (m *Monitor) followLink(p *port) (_ model.PortState, watched bool) {
+	read := p.read
 	before, wasSetDown, wasStarting := p.State, p.SetDown, m.now.Before(p.UpBy)
 	// The kernel's counters prove what this receiver has not seen.
 	p.WasUp = p.WasUp || p.active() || read.HasCarried
@@ -120,19 +141,11 @@ func (m *Monitor) gatherEvidence(p *port) {
 	// not happened to one in a pod while a workload has stayed on the port.
 	stayedInPod := wasSetDown && read.InterfaceState == model.InterfaceHidden && p.device.users.hasStayedOn(p.Number)
 	leftAlone := !p.SetDown && !wasSetDown || stayedInPod
-	watched := p.leader == nil && !p.isMirror() && !wasStarting
+	watched = p.leader == nil && !p.isMirror() && !wasStarting
 	m.countFalls(p, before, watched && leftAlone && p.shouldWork())
-	p.updateSpeeds()
-
-	// A link that falls or trains has errors of its own.
-	steady := before == model.PortActive && p.State == model.PortActive && !p.fell && !slices.ContainsFunc(p.Links, (*link).isLost)
-	m.countErrors(p, watched && steady)
-	p.pauses.update(read.Ethernet, m.now)
-	m.countSends(p, steady && (p.leader == nil || !p.leader.fell))
-
-	if p.active() {
-		p.UpBy = time.Time{}
-	}
+	p.fell = p.fell || p.fellBetween
+	m.rememberCables(p)
+	return before, watched
 }
 
 func (m *Monitor) updateState(p *port) {

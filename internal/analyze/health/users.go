@@ -58,6 +58,18 @@ func (u *users) update(seen *model.Device, snap *model.Snapshot, moved bool, now
 	}
 }
 
+// addNewcomers notes the workloads that a look has found.
+func (u *users) addNewcomers(seen *model.Device, snap *model.Snapshot) {
+	for i := range seen.Users {
+		if w := seen.Users[i].Workload; !u.has(w, model.AnyPort) {
+			if *u == nil {
+				*u = users{}
+			}
+			(*u)[user{workload: w}] = presence{label: w.Label(snap.Pods), account: snap.Accounts[w]}
+		}
+	}
+}
+
 func (u users) leave(now time.Time, leaves func(user) bool) {
 	for who, p := range u {
 		if p.left.IsZero() && leaves(who) {

@@ -37,6 +37,8 @@ type verdict struct {
 	Since  time.Time    `json:"since"`
 	Reason model.Reason `json:"reason"`
 	Detail string       `json:"detail"`
+	// Cable describes the cable as it was when the condition was raised.
+	Cable string `json:"cable,omitempty"`
 	// Cause is set if other ports can have the same fault, such as a slow PCIe hop.
 	Cause string `json:"cause,omitempty"`
 	// Workloads were on the link when the condition was raised.
@@ -205,7 +207,7 @@ func (p *port) addVerdicts() {
 	for _, c := range model.Conditions {
 		verdict, judged := model.Verdict{Port: p.Number, Condition: c, Holds: p.holds(c)}, p.isJudged(c)
 		if v := p.Verdicts[c]; verdict.Holds && v.State == raised {
-			verdict.Fault = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads, Accounts: v.Accounts, Peers: v.Peers}
+			verdict.Fault = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads, Accounts: v.Accounts, Peers: v.Peers, Cable: v.Cable}
 		} else if v != nil && v.State == suspected && !v.Dormant {
 			verdict.Suspicion = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since}
 		}

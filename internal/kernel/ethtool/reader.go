@@ -1,5 +1,6 @@
 // Package ethtool reads the Ethernet side of a RoCE port: the statistics that
-// `ethtool -S` prints, reduced to kinds that mean the same on every driver.
+// `ethtool -S` prints, reduced to kinds that mean the same on every driver,
+// and what ethtool's netlink says of its link and its module.
 package ethtool
 
 import (

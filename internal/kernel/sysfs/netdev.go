@@ -199,3 +199,14 @@ func (t *Tree) Speed(n Netdev) (int64, error) {
 	}
 	return max(0, megabits) * 1e6, nil
 }
+
+// MTU reads the MTU of an interface of the device in a directory, or else of any
+// interface with that name. That takes no lock in the kernel.
+func (t *Tree) MTU(base, name string) (model.Optional[int], error) {
+	text, err := t.Text(base + "/net/" + name + "/mtu")
+	if text == "" && err == nil {
+		text, err = t.Text("class/net/" + name + "/mtu")
+	}
+	mtu, parseErr := strconv.Atoi(text)
+	return model.Optional[int]{Value: mtu, Valid: parseErr == nil && mtu > 0}, err
+}

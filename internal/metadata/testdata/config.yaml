@@ -33,6 +33,8 @@ all_set:
       enabled: true
     rdma.device.read_errors:
       enabled: true
+    rdma.device.temperature:
+      enabled: true
     rdma.device.traffic_class:
       enabled: true
     rdma.device.vanished:
@@ -61,6 +63,12 @@ all_set:
       enabled: true
     rdma.local_link_integrity_errors:
       enabled: true
+    rdma.module.info:
+      enabled: true
+    rdma.module.power:
+      enabled: true
+    rdma.module.temperature:
+      enabled: true
     rdma.multicast_rcv_packets:
       enabled: true
     rdma.multicast_xmit_packets:
@@ -87,6 +95,8 @@ all_set:
       enabled: true
     rdma.pfc.discards:
       enabled: true
+    rdma.pfc.enabled:
+      enabled: true
     rdma.pfc.pause.frames:
       enabled: true
     rdma.pfc.pause.time:
@@ -106,6 +116,10 @@ all_set:
     rdma.port.info:
       enabled: true
     rdma.port.io:
+      enabled: true
+    rdma.port.mtu:
+      enabled: true
+    rdma.port.neighbor.info:
       enabled: true
     rdma.port.packets:
       enabled: true
@@ -238,7 +252,11 @@ all_set:
       enabled: true
     rdma.device.added:
       enabled: true
+    rdma.device.fault:
+      enabled: true
     rdma.device.removed:
+      enabled: true
+    rdma.module.replaced:
       enabled: true
     rdma.port.bounced:
       enabled: true
@@ -347,6 +365,8 @@ none_set:
       enabled: false
     rdma.device.read_errors:
       enabled: false
+    rdma.device.temperature:
+      enabled: false
     rdma.device.traffic_class:
       enabled: false
     rdma.device.vanished:
@@ -375,6 +395,12 @@ none_set:
       enabled: false
     rdma.local_link_integrity_errors:
       enabled: false
+    rdma.module.info:
+      enabled: false
+    rdma.module.power:
+      enabled: false
+    rdma.module.temperature:
+      enabled: false
     rdma.multicast_rcv_packets:
       enabled: false
     rdma.multicast_xmit_packets:
@@ -401,6 +427,8 @@ none_set:
       enabled: false
     rdma.pfc.discards:
       enabled: false
+    rdma.pfc.enabled:
+      enabled: false
     rdma.pfc.pause.frames:
       enabled: false
     rdma.pfc.pause.time:
@@ -420,6 +448,10 @@ none_set:
     rdma.port.info:
       enabled: false
     rdma.port.io:
+      enabled: false
+    rdma.port.mtu:
+      enabled: false
+    rdma.port.neighbor.info:
       enabled: false
     rdma.port.packets:
       enabled: false
@@ -552,7 +584,11 @@ none_set:
       enabled: false
     rdma.device.added:
       enabled: false
+    rdma.device.fault:
+      enabled: false
     rdma.device.removed:
+      enabled: false
+    rdma.module.replaced:
       enabled: false
     rdma.port.bounced:
       enabled: false

@@ -72,10 +72,15 @@ func (p *port) planEthtool() {
 // `ip link set` on the whole host. And when its firmware fails, mlx5 returns
 // the previous values and no error.
 func (r *reader) ethtoolSteps(run *run) []*step {
-	if run.Hanging() || r.refusesHardware || slices.ContainsFunc([]steps.Group{stateGroup, trafficGroup, errorsGroup}, run.Refused) {
+	if run.Hanging() || r.refuses(run) {
 		return nil
 	}
 	return r.eachPort((*port).ethtoolIfAnswering)(run)
+}
+
+// refuses reports whether the driver has refused a whole group of reads.
+func (r *reader) refuses(run *run) bool {
+	return r.refusesHardware || slices.ContainsFunc([]steps.Group{stateGroup, trafficGroup, errorsGroup}, run.Refused)
 }
 
 func (p *port) ethtoolIfAnswering(*run) (all []*step) {

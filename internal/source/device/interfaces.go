@@ -171,6 +171,7 @@ func (p *port) describeLinks() {
 			link = p.readings.links[i]
 		}
 		link.Interface, link.PCIAddress = member.Name, member.PCIAddress
+		link.Local = p.handle.Tree == p.handle.Host && !p.interfaceIsElsewhere()
 		switch speeds := p.readings.speeds; {
 		case len(speeds) == len(found.members) && speeds[i] > 0:
 			link.BitsPerSecond, fastest = model.Some(speeds[i]), max(fastest, speeds[i])

@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
@@ -172,6 +173,7 @@ func (r *reader) wait() steps.Outcome {
 			p.values.Ethernet, r.ethtool.answered = p.values.Ethernet[:0], false
 		}
 	}
+	r.out.Answering = r.runner.Idle() && !r.refuses(r.run) && slices.ContainsFunc(r.out.Ports, func(p model.Port) bool { return p.State.Valid })
 	r.describe()
 	return outcome
 }

@@ -30,6 +30,9 @@ type wants struct {
 func wantsOf(enabled *source.Enabled, options Options) wants {
 	m := &enabled.Metrics
 	verdicts := enabled.Verdicts()
+	// Later sources need to know each port's interfaces, and that its adapter answers.
+	cables := cmp.Or(m.RdmaPortMtu.Enabled, m.RdmaPfcEnabled.Enabled, m.RdmaPortNeighborInfo.Enabled, m.RdmaDeviceTemperature.Enabled,
+		m.RdmaModuleInfo.Enabled, m.RdmaModulePower.Enabled, m.RdmaModuleTemperature.Enabled, enabled.Events.RdmaModuleReplaced.Enabled)
 	w := wants{
 		Options:       options,
 		counters:      wantedCounters(enabled, options, verdicts),
@@ -38,7 +41,7 @@ func wantsOf(enabled *source.Enabled, options Options) wants {
 		deviceInfo:    cmp.Or(verdicts, m.RdmaDeviceInfo.Enabled, m.RdmaDeviceMissing.Enabled, m.RdmaDeviceVanished.Enabled),
 		portInfo:      m.RdmaPortInfo.Enabled,
 		gids:          m.RdmaPortGidInfo.Enabled,
-		state:         cmp.Or(verdicts, m.RdmaPortUp.Enabled, m.RdmaPortState.Enabled, m.RdmaWorkloadIdleTime.Enabled),
+		state:         cmp.Or(verdicts, cables, m.RdmaPortUp.Enabled, m.RdmaPortState.Enabled, m.RdmaWorkloadIdleTime.Enabled),
 		physicalState: verdicts || m.RdmaPortPhysicalState.Enabled,
 		speed:         verdicts || m.RdmaPortSpeed.Enabled,
 		trafficClass:  m.RdmaDeviceTrafficClass.Enabled,
@@ -47,7 +50,7 @@ func wantsOf(enabled *source.Enabled, options Options) wants {
 		pcieErrors: verdicts || m.RdmaPcieErrors.Enabled,
 	}
 	// A link's errors are reported once, whichever metric they are in.
-	w.links = cmp.Or(w.deviceInfo, w.statistics, w.speed, w.counters.Errors, w.counters.Saturation, slices.Contains(w.counters.Named[:], true))
+	w.links = cmp.Or(cables, w.deviceInfo, w.statistics, w.speed, w.counters.Errors, w.counters.Saturation, slices.Contains(w.counters.Named[:], true))
 	return w
 }
 

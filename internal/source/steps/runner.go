@@ -62,6 +62,8 @@ type Run[In any] struct {
 	done   chan struct{}
 
 	// The runner's lock guards the rest.
+	// part says that the table has only some of the device's steps.
+	part bool
 	rows []rowState[In]
 	// first is the first row that has work left.
 	first int
@@ -88,7 +90,17 @@ type rowState[In any] struct {
 
 // Start begins to run a table on another goroutine. Call Wait before the next Start.
 func (r *Runner[In]) Start(ctx context.Context, now time.Time, in In, table []Row[In]) *Run[In] {
-	run := &Run[In]{Now: now, runner: r, ctx: ctx, in: in, done: make(chan struct{}), rows: make([]rowState[In], len(table))}
+	return r.start(ctx, now, in, table, false)
+}
+
+// StartPart is Start for a table with only some of the device's steps. The other
+// steps keep their pauses.
+func (r *Runner[In]) StartPart(ctx context.Context, now time.Time, in In, table []Row[In]) *Run[In] {
+	return r.start(ctx, now, in, table, true)
+}
+
+func (r *Runner[In]) start(ctx context.Context, now time.Time, in In, table []Row[In], part bool) *Run[In] {
+	run := &Run[In]{Now: now, part: part, runner: r, ctx: ctx, in: in, done: make(chan struct{}), rows: make([]rowState[In], len(table))}
 	for i := range table {
 		run.rows[i].Row = &table[i]
 	}
@@ -263,11 +275,12 @@ func (run *Run[In]) Wait() Outcome {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	run.over = true
-	if run.finished {
+	switch {
+	case !run.finished:
+		run.timeOut()
+	case !run.part:
 		// A step that the table no longer has cannot fail any more.
 		maps.DeleteFunc(r.failures, func(name string, f *failure) bool { return !f.listed.Equal(run.Now) && !r.isRunning(name) })
-	} else {
-		run.timeOut()
 	}
 	return run.outcome()
 }
@@ -321,4 +334,11 @@ func (run *Run[In]) Retry() {
 	for _, f := range run.runner.failures {
 		f.since, f.retry = run.Now, time.Time{}
 	}
+}
+
+// Idle reports whether every read has returned.
+func (r *Runner[In]) Idle() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.running) == 0
 }

@@ -78,9 +78,14 @@ func newReader(id model.DeviceID, budget *descriptors.Budget) *reader {
 }
 
 func (r *reader) start(ctx context.Context, s *scrapeInput, h *handle) {
+	r.reset(s, h)
+	r.run = r.runner.Start(ctx, s.now, h, r.rows)
+}
+
+func (r *reader) reset(s *scrapeInput, h *handle) {
 	r.scrapeInput, r.counts, r.sets = s, nil, model.Optional[[]nldev.CounterSet]{}
 	r.lists, r.threads = map[nldev.ObjectType]*list{}, map[int]thread{}
-	r.handle, r.run = h, r.runner.Start(ctx, s.now, h, r.rows)
+	r.handle = h
 }
 
 func (r *reader) countSteps(*run) []*step {

@@ -18,6 +18,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
+	"github.com/otel-rdma/rdmareceiver/internal/source/cable"
 	"github.com/otel-rdma/rdmareceiver/internal/source/device"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
@@ -40,7 +41,7 @@ func ChildCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, root string, requests io.Reader, answers io.Writer) error {
-	m, err := machine.Open(machine.Options{Root: root, Netlink: true, Workloads: true})
+	m, err := machine.Open(machine.Options{Root: root, Netlink: true, Ethtool: true, Workloads: true})
 	if err != nil {
 		return fmt.Errorf("--root: %w", err)
 	}
@@ -53,7 +54,7 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		Stages: [][]source.Source{
 			{devices},
 			{device.New(devices, device.Options{Ethtool: device.DefaultEthtoolConfig()}), usage.New(workloads, devices, m.OwnProcesses, m.Boot)},
-			{accounts.New(accounts.DefaultConfig(), m.Root, m.Processes, m.OwnProcesses)},
+			{accounts.New(accounts.DefaultConfig(), m.Root, m.Processes, m.OwnProcesses), cable.New(devices, m.Cables)},
 		},
 		Enabled:       source.Enabled{Status: true},
 		Health:        health.NewMonitor(health.DefaultConfig(), health.Host{Name: host, Boot: m.Boot}),

@@ -31,6 +31,7 @@ func (p *page) fault(f *status.Fault, title span) {
 	p.gap()
 	p.paragraph(span{}, title)
 	field("Why", f.Detail)
+	field("Cable", f.Cable)
 	if !f.Since.IsZero() {
 		field("Since", fmt.Sprintf("%s, %s ago", p.clock(f.Since), duration(p.Now.Sub(f.Since))))
 	}

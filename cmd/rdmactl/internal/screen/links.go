@@ -37,6 +37,7 @@ func (p *page) links(s *status.Status, peak int64) {
 		{title: "ERRORS", right: true, drop: 3, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Errors, warning) }},
 		{title: "RESENT", right: true, drop: 6, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Retransmits, plain) }},
 		{title: "VFS", right: true, drop: 5, cell: text(linkRow.functions)},
+		{title: "FAR END", drop: 8, cell: text(linkRow.farEnd)},
 		{title: "USERS", least: 14, drop: 2, cell: func(r linkRow, width int) span { return span{text: list(r.Workloads, "workloads", width)} }},
 	})
 }
@@ -115,6 +116,13 @@ func (r linkRow) speed() string {
 	default:
 		return speed(r.link.Speed)
 	}
+}
+
+func (r linkRow) farEnd() string {
+	if len(r.link.Cables) != 1 {
+		return ""
+	}
+	return r.link.Cables[0].Neighbor.String()
 }
 
 // functions returns how many of the link's functions are in use, as in "3/8".

@@ -19,6 +19,7 @@ func Status(s *status.Status, options Options) []string {
 		p.links(s, 0)
 		p.faults(s)
 		if p.All {
+			p.cables(s)
 			p.workloads(s)
 		} else {
 			p.notableWorkloads(s)
@@ -51,6 +52,19 @@ func Workloads(s *status.Status, options Options) []string {
 	p := &page{Options: options}
 	if p.header(s) {
 		p.workloads(s)
+	}
+	return p.lines
+}
+
+// Cables returns the view of `rdmactl top` with each link's module and far end.
+func Cables(s *status.Status, options Options) []string {
+	p := &page{Options: options}
+	if p.header(s) {
+		if !p.cables(s) {
+			p.gap()
+			p.line(span{text: "Nothing is known of the cables."})
+		}
+		p.problems(s.Problems)
 	}
 	return p.lines
 }

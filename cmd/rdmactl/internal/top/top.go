@@ -1,4 +1,4 @@
-// Package top is the live screen of rdmactl: three views of the latest status.
+// Package top is the live screen of rdmactl: four views of the latest status.
 package top
 
 import (
@@ -23,6 +23,7 @@ var views = []struct {
 	{"links", screen.Links},
 	{"workloads", screen.Workloads},
 	{"events", screen.Events},
+	{"cables", screen.Cables},
 }
 
 // reading is the outcome of one read.
@@ -88,7 +89,7 @@ func (m Model) press(key string) (Model, tea.Cmd) {
 		m.view, m.offset = (m.view+1)%len(views), 0
 	case "shift+tab", "left":
 		m.view, m.offset = (m.view+len(views)-1)%len(views), 0
-	case "1", "2", "3":
+	case "1", "2", "3", "4":
 		m.view, m.offset = int(key[0]-'1'), 0
 	case "a":
 		m.all = !m.all
