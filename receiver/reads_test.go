@@ -198,7 +198,7 @@ func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
 	pcieReads := spy(t, filepath.Dir(filepath.Dir(d.Path)), unix.IN_ACCESS)
 	s := loadSchema(t)
 	for metric := range s.Metrics {
-		if regexp.MustCompile(`^rdma\.(pfc|phy|global_pause)\.|_vport_`).MatchString(metric) {
+		if regexp.MustCompile(`^rdma\.(pfc\.(pause|discards)|phy|global_pause)|_vport_`).MatchString(metric) {
 			want[metric] = "ethtool"
 		}
 		var got sync.Map

@@ -259,7 +259,8 @@ func TestCollectorIsToldOfFailuresAndDurations(t *testing.T) {
 			return attribute.NewSet(attribute.String("receiver", set.ID.String()), attribute.String("source", source))
 		}
 		metadatatest.AssertEqualRdmaSourceFailures(t, telemetry,
-			[]metricdata.DataPoint[int64]{{Attributes: of("inventory")}, {Attributes: of("device"), Value: 2}}, metricdatatest.IgnoreTimestamp())
+			[]metricdata.DataPoint[int64]{{Attributes: of("inventory")}, {Attributes: of("device"), Value: 2}, {Attributes: of("cable")}},
+			metricdatatest.IgnoreTimestamp())
 		durations, err := telemetry.GetMetric("otelcol_rdma_source_duration")
 		require.NoError(t, err)
 		assert.EqualValues(t, 4, durations.Data.(metricdata.Histogram[float64]).DataPoints[0].Count)
