@@ -65,8 +65,8 @@ func (m *Monitor) stalled(p *port) finding {
 // suspects sorts the workloads on a port by what their queue pairs show.
 type suspects struct {
 	// stopped have a queue pair that has failed, or stopped as the timeouts began.
-	// silent show nothing: they have long been idle, or their queue pairs cannot be seen.
-	stopped, silent []model.Workload
+	// idle stopped at another time. Of unseen, the queue pairs' progress is not known.
+	stopped, idle, unseen []model.Workload
 	// allMove says that the port has workloads, and that each of them moves data.
 	allMove bool
 	// keepsTimingOut says that a stall's worth of timeouts has followed the stop of one.
@@ -85,11 +85,13 @@ func (p *port) suspects() (s suspects) {
 		case motion.Valid && h.stoppedAtOnset(motion.Value.Last):
 			s.stopped = append(s.stopped, id)
 			s.keepsTimingOut = s.keepsTimingOut || h.timeoutsSince(motion.Value.Last) >= stallTimeouts
+		case motion.Valid:
+			s.idle = append(s.idle, id)
 		default:
-			s.silent = append(s.silent, id)
+			s.unseen = append(s.unseen, id)
 		}
 	}
-	s.allMove = len(workloads) > 0 && len(s.stopped)+len(s.silent) == 0
+	s.allMove = len(workloads) > 0 && len(s.stopped)+len(s.idle)+len(s.unseen) == 0
 	return s
 }
 
@@ -113,10 +115,12 @@ func (m *Monitor) findStall(p *port) {
 		// Queue pairs have shown whose stall it is.
 	case p.device.users.hasLeft(p.Number, m.now):
 		// The workload that has just left has probably died of it.
-	case !wholePort && seen.QueuePairsListed:
-		// No workload has the queue pair that failed. It may be the kernel's, for storage.
+	case wholePort:
+		// One that looks idle may have been stuck since before the receiver started.
+		stuck = slices.Concat(suspects.idle, suspects.unseen)
 	default:
-		stuck = suspects.silent
+		// The queue pair that has failed is not listed. It may also be the kernel's own.
+		stuck = suspects.unseen
 	}
 	for _, id := range stuck {
 		shown := byPort

@@ -26,6 +26,8 @@ type flow struct {
 	rate    int64
 	dropped bool
 	failed  bool
+	// unlisted is for a job whose queue pairs the kernel does not know, such as UCX's.
+	unlisted bool
 
 	waited time.Duration
 	psn    uint32
@@ -91,7 +93,7 @@ func (f *fabric) look() []string {
 	f.nic.Users, f.nic.QueuePairsListed = nil, f.listed
 	for i, w := range f.flows {
 		usage := model.Usage{Workload: w.id}
-		if f.listed {
+		if f.listed && !w.unlisted {
 			usage.QueuePairs = []model.QueuePairCount{{Port: 1, State: map[bool]string{false: "RTS", true: "ERR"}[w.failed], Count: 1}}
 			usage.Connections = []model.Connection{{Number: 17, Port: 1, Sent: (w.psn - w.rewound) % (1 << 24)}}
 			usage.Peers = []model.Peer{{Port: 1, Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i)})}}
@@ -325,6 +327,24 @@ func TestIdleJobIsNotBlamedForAQueuePairOfTheKernel(t *testing.T) {
 	f.add(model.RetriesExceeded, 1)
 	assert.Equal(t, []string{"stalled mlx5_0", "recovered stalled mlx5_0"}, f.run(time.Minute))
 	assert.Zero(t, f.stalledTime(server))
+}
+
+func TestJobWhoseQueuePairsAreNeverListedIsStillNamed(t *testing.T) {
+	f := newFabric(t, true, interval)
+	f.start("server", 0)
+	w := f.start("ucx", 1e6)
+	w.unlisted = true
+	f.run(time.Minute)
+	w.dropped, w.failed = true, true
+	f.add(model.RetriesExceeded, 1)
+	assert.Equal(t, []string{"stalled mlx5_0 ucx"}, f.run(time.Minute))
+}
+
+func TestStallThatBeganBeforeTheReceiverIsFound(t *testing.T) {
+	listedOrNot(t, func(t *testing.T, f *fabric) {
+		f.start("1", 1e6).dropped = true
+		assert.Equal(t, []string{"stalled mlx5_0 1"}, f.run(3*interval))
+	})
 }
 
 func TestStallsAlternateEndAndHitOnlyPortsThatDropPackets(t *testing.T) {

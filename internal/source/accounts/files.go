@@ -13,7 +13,7 @@ import (
 
 const (
 	maxJobFile = 4096
-	// maxValue bounds each value, since each becomes a label.
+	// maxValue is where each value is cut, since each becomes a label.
 	maxValue = 128
 )
 
@@ -55,9 +55,9 @@ func parseJobFile(text string) (account model.Account, err error) {
 	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(line, "=")
 		if field := fields[strings.TrimSpace(key)]; field != nil {
-			if *field = model.OneLine(strings.TrimSpace(value)); len(*field) > maxValue {
-				return model.Account{}, fmt.Errorf("%s is longer than %d bytes", strings.TrimSpace(key), maxValue)
-			}
+			// A user can choose the account, so no value may spoil the file.
+			value = model.OneLine(strings.TrimSpace(value))
+			*field = strings.ToValidUTF8(value[:min(len(value), maxValue)], "")
 		}
 	}
 	if _, err := strconv.ParseUint(account.UserID, 10, 32); err != nil {

@@ -121,15 +121,26 @@ func (s *Source) noteUsers(now time.Time) {
 	for w, uids := range seen {
 		r := cmp.Or(s.known[w], &record{})
 		s.known[w], r.used = r, now
-		slices.Sort(uids)
-		switch uids = slices.Compact(uids); {
-		case w.IsJob() && uids[len(uids)-1] == 0: // A scheduler's own daemons run as root inside a job.
-			r.uid = cmp.Or(r.uid, "0")
-		case len(uids) == 1 || w.IsJob() && len(uids) == 2 && uids[0] == 0:
-			r.uid = strconv.FormatUint(uids[len(uids)-1], 10)
-		default:
-			r.uid = ""
-		}
+		r.uid = userOf(w, uids, r.uid)
+	}
+}
+
+// userOf returns the one user that a workload's processes have, or "" if they have
+// several. A scheduler's own daemons run as root inside a job, so root counts for a
+// job only if no other user was seen in it before.
+func userOf(w model.Workload, uids []uint64, before string) string {
+	slices.Sort(uids)
+	uids = slices.Compact(uids)
+	if w.IsJob() && uids[0] == 0 {
+		uids = uids[1:]
+	}
+	switch len(uids) {
+	case 0:
+		return cmp.Or(before, "0")
+	case 1:
+		return strconv.FormatUint(uids[0], 10)
+	default:
+		return ""
 	}
 }
 

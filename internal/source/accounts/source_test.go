@@ -114,9 +114,6 @@ func TestUntrustedOrBadJobFileCostsOnlyItsOwnValues(t *testing.T) {
 		},
 		"at most 4096 bytes": func(path string) error { return os.Truncate(path, 5000) },
 		"not a user's id":    func(path string) error { return os.Truncate(path, 0) },
-		"account is longer t": func(path string) error {
-			return os.WriteFile(path, []byte(jobFile+"account="+strings.Repeat("x", 200)), 0)
-		},
 	} {
 		r := newRig(t)
 		require.NoError(t, spoil(r.writeJob(jobFile)))
@@ -124,6 +121,15 @@ func TestUntrustedOrBadJobFileCostsOnlyItsOwnValues(t *testing.T) {
 		require.Len(t, r.problems, 1, cause)
 		assert.Regexp(t, cause, r.problems[0].Details[0].Value)
 	}
+}
+
+func TestOddAccountCostsNoOtherValue(t *testing.T) {
+	// The prolog cuts a value after 128 bytes, which may be within a character.
+	account, err := parseJobFile(jobFile + "account=" + strings.Repeat("€", 50)[:maxValue])
+	require.NoError(t, err)
+	want := fromFile
+	want.SlurmAccount = strings.Repeat("€", 42)
+	assert.Equal(t, want, account)
 }
 
 func FuzzParseJobFile(f *testing.F) {
