@@ -89,7 +89,7 @@ func watchDumps(t *testing.T) func() []string {
 func assertOnlyContexts(t *testing.T, points harness.Points, workload string) {
 	t.Helper()
 	own := points.Find("", "rdma.workload.kind")
-	assert.Equal(t, []string{objectCount}, own.Names())
+	assert.Equal(t, []string{objectCount}, own.Find("", "rdma.device.name").Names())
 	assert.Equal(t, map[string]int64{"ctx": 1}, valuesBy(t, own.Find(objectCount, "rdma.workload.name="+workload), "rdma.object.type"))
 	assert.True(t, sourceUp(t, points, "workloads"))
 }

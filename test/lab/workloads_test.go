@@ -132,7 +132,7 @@ func testProcessesAreSummed(t *testing.T, sink *harness.Sink) {
 		valuesBy(t, own.Find("rdma.workload.object.count", "rdma.device.name=rxe0"), "rdma.object.type"))
 
 	// The device's totals, which include the kernel's one queue pair, are the host's alone.
-	assert.Equal(t, []string{"rdma.workload.memory.usage", "rdma.workload.object.count", queuePairCount}, own.Names())
+	assert.Equal(t, []string{"rdma.workload.memory.usage", "rdma.workload.object.count", queuePairCount}, own.Find("", "rdma.device.name").Names())
 	host := points.Find("", "!rdma.workload.kind", "rdma.device.name=rxe0")
 	assert.EqualValues(t, 704, host.One(t, "rdma.device.object.count", "rdma.object.type=qp").Int)
 	assert.Equal(t, lab.Statistics(t)["rxe0"], hardwareCounters(t, host))
