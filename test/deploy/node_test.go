@@ -30,14 +30,15 @@ func TestChartOnANode(t *testing.T) {
 		shared := n.deploy("shared", 9480, true, "pods: {labels: [team], tags: [experiment]}\nstatusFile: {publishOnNode: true}")
 		exclusive := n.deploy("exclusive", 9490, false, "pods: {exclusiveMode: true}\nnixl: {enabled: true}")
 
-		// A Job's pod that talks on the node's own devices until it is deleted.
+		// A Job's pod talks on the node's own devices, and then keeps one open. Endless
+		// traffic would take most of the guest's processor.
 		job := n.Sh(`create /apis/batch/v1/namespaces/default/jobs <<<'{apiVersion: batch/v1, kind: Job, metadata: {name: training},
 			spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: none}]}}}}' | jq -r .metadata.uid`)
-		n.Sh(`run_pod trainer true '%s; exec busybox sleep 1000'
+		n.Sh(`run_pod trainer true '%s; wait; ibv_rc_pingpong -e -g 1 -d rxe0 -p 19000 & exec busybox sleep 1000'
 			api /api/v1/namespaces/default/pods/trainer -X PATCH -H 'Content-Type: application/merge-patch+json' -d '{"metadata": {
 				"labels": {"team": "vision"}, "annotations": {"rdma.tags": "experiment=7"},
 				"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "training", "uid": "%s", "controller": true}]}}'`,
-			pingPong("rxe0", "rxe1", 1e9), job)
+			pingPong("rxe0", "rxe1", 20), job)
 		n.awaitReady("host", "shared", "exclusive")
 
 		t.Run("shared devices", func(t *testing.T) {
@@ -83,7 +84,7 @@ func TestChartOnANode(t *testing.T) {
 
 		t.Run("devices inside a pod", func(t *testing.T) {
 			// The mode can still change, because no pod has had a network namespace yet.
-			n.Sh(`kill $(pgrep ibv_rc_pingpong) || true # They may have died with the link.
+			n.Sh(`kill $(pgrep ibv_rc_pingpong)
 				rdma system set netns exclusive
 				run_pod tenant false 'until [ -e /sys/class/infiniband/rxe3 ]; do busybox sleep 1; done; %s; exec busybox sleep 1000'
 				for device in rxe2 rxe3; do rdma dev set $device netns $(ls /run/netns); done`, pingPong("rxe2", "rxe3", 20))
