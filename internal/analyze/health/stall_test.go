@@ -179,7 +179,7 @@ func TestOfTwoJobsOnlyTheStuckOneIsNamed(t *testing.T) {
 }
 
 func TestHealthyJobsRaiseNothing(t *testing.T) {
-	listedOrNot(t, func(t *testing.T, f *fabric) {
+	listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
 		f.start("idle server", 0)
 		busy, checkpoints := f.start("busy", 1<<24/15), f.start("checkpoints", 1e6)
 		for i := range 40 {
@@ -227,7 +227,7 @@ func TestSendThatRunsOutOfRetries(t *testing.T) {
 		return w
 	}
 	t.Run("the job hangs", func(t *testing.T) {
-		listedOrNot(t, func(t *testing.T, f *fabric) {
+		listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
 			giveUp(f)
 			require.Equal(t, []string{"stalled mlx5_0 1"}, f.run(9*time.Minute))
 			assert.Equal(t, []string{"mlx5_0 1 stalled retries_exceeded"}, f.report.holding())
@@ -235,7 +235,7 @@ func TestSendThatRunsOutOfRetries(t *testing.T) {
 		})
 	})
 	t.Run("the job dies beside an idle one", func(t *testing.T) {
-		listedOrNot(t, func(t *testing.T, f *fabric) {
+		listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
 			server := f.start("2", 0)
 			f.end(giveUp(f))
 			assert.Equal(t, []string{"stalled mlx5_0 1", "recovered stalled mlx5_0 1"}, f.run(45*time.Second))
@@ -245,7 +245,7 @@ func TestSendThatRunsOutOfRetries(t *testing.T) {
 }
 
 func TestLinkThatFallsIsDownAndNotStalled(t *testing.T) {
-	listedOrNot(t, func(t *testing.T, f *fabric) {
+	listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
 		w := f.start("1", 1e6)
 		f.run(time.Minute)
 		w.dropped = true
@@ -299,7 +299,7 @@ func TestTimeoutsThatAreReportedLateCountForTheirOwnInterval(t *testing.T) {
 }
 
 func TestJobThatSlowsDownStillMakesProgress(t *testing.T) {
-	listedOrNot(t, func(t *testing.T, f *fabric) {
+	listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
 		w := f.start("1", 1e8+1)
 		f.run(time.Minute)
 		w.rate = 5e4 + 1
@@ -341,7 +341,7 @@ func TestJobWhoseQueuePairsAreNeverListedIsStillNamed(t *testing.T) {
 }
 
 func TestStallThatBeganBeforeTheReceiverIsFound(t *testing.T) {
-	listedOrNot(t, func(t *testing.T, f *fabric) {
+	listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
 		f.start("1", 1e6).dropped = true
 		assert.Equal(t, []string{"stalled mlx5_0 1"}, f.run(3*interval))
 	})
