@@ -131,11 +131,7 @@ func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
 	var scraping, sending context.Context
 	scraping, r.stopScraping = context.WithCancel(context.Background())
 	sending, r.stopSending = context.WithCancel(context.Background())
-	r.looking.Go(func() {
-		for r.scraper.AwaitChange(scraping) {
-			r.look(scraping)
-		}
-	})
+	r.looking.Go(func() { r.lookOnChanges(scraping) })
 	once, err := scraper.NewMetrics(func(context.Context) (pmetric.Metrics, error) {
 		r.reading.Lock()
 		defer r.reading.Unlock()
@@ -181,7 +177,14 @@ func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
 	}
 }
 
-// look reports a change without waiting for the next scrape. It writes no metrics.
+// lookOnChanges reports each change of a link without waiting for the next scrape,
+// until ctx ends. It writes no metrics.
+func (r *rdmaReceiver) lookOnChanges(ctx context.Context) {
+	for r.scraper.AwaitChange(ctx) {
+		r.look(ctx)
+	}
+}
+
 func (r *rdmaReceiver) look(ctx context.Context) {
 	r.reading.Lock()
 	defer r.reading.Unlock()

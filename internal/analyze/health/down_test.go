@@ -193,3 +193,17 @@ func TestExpectedPortMayTakeItsTimeAfterAReboot(t *testing.T) {
 	all[0].up()
 	h.scrape("down a1")
 }
+
+func TestDriversFatalReportHoldsUntilTheAdapterAnswers(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.Fatal = model.Some(model.DriverReport{Reason: model.ReasonFirmwareFault, Fatal: true})
+	h.scrape("unresponsive a")
+	n.Fatal = model.Optional[model.DriverReport]{}
+	h.quiet(hour) // Its driver still gives the port's state.
+	h.restart()
+	h.quiet(minute)
+	n.Answering = true
+	h.scrape("recovered unresponsive a")
+}

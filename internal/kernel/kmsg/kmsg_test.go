@@ -1,0 +1,54 @@
+package kmsg
+
+import (
+	"io"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const about = "\n SUBSYSTEM=pci\n DEVICE=+pci:0000:1a:00.0\n"
+
+// records gives one record in each read, as the kernel does. An empty one stands for lost lines.
+type records []string
+
+func (r *records) Read(b []byte) (int, error) {
+	if len(*r) == 0 {
+		return 0, io.EOF
+	}
+	next := (*r)[0]
+	if *r = (*r)[1:]; next == "" {
+		return 0, syscall.EPIPE
+	}
+	return copy(b, next), nil
+}
+
+func (*records) Close() error { return nil }
+
+func TestOnlyTheKernelsLinesAboutPCIDevicesAreGiven(t *testing.T) {
+	log := &Log{file: &records{
+		"11,1,1,-;written by a process" + about,
+		`3,2,2,-;no device\x0a DEVICE=+pci:0000:1a:00.0` + "\n",
+		"3,3,3,-;a disk\n SUBSYSTEM=block\n DEVICE=b8:0\n",
+		"",
+		"3,9,4,-,caller=T1;mlx5_core 0000:1a:00.0: a; b" + about,
+	}}
+	record, err := log.Next()
+	require.NoError(t, err)
+	assert.Equal(t, Record{PCIAddress: "0000:1a:00.0", Text: "mlx5_core 0000:1a:00.0: a; b"}, record)
+	_, err = log.Next()
+	assert.ErrorIs(t, err, io.EOF)
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("3,9,4,-;text" + about)
+	f.Fuzz(func(t *testing.T, data string) {
+		if record, ok := parse([]byte(data)); ok {
+			assert.Regexp(t, `^0*[0-7]([,;\n]|$)`, data)
+			assert.False(t, strings.Contains(record.Text, "\n"))
+		}
+	})
+}
