@@ -179,7 +179,7 @@ func TestBondsOwnCountersAreThoseOfItsFirstFunction(t *testing.T) {
 	assert.Empty(t, r.settledFaults())
 	d.Set("ports/1/counters/link_downed", "3")
 	members[0].Set("carrier_down_count", "3")
-	r.scrape().One(t, "rdma.port.fault", "flapping", "rdma.fault.detail=the link of eth0 went down 3 or more times within 10m0s")
+	r.scrape().One(t, "rdma.port.fault", "flapping", "rdma.fault.detail=the link of eth0 went down 3 or more times within 10m")
 }
 
 // The kernel gives such a bond's GIDs to its members' devices.

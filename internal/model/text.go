@@ -3,6 +3,7 @@ package model
 import (
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -25,4 +26,9 @@ func OneLine(text string) string {
 func ShortLine(text string, limit int) string {
 	line := OneLine(text)
 	return strings.ToValidUTF8(line[:min(len(line), limit)], "")
+}
+
+// Spell writes a duration to the second, and without the zeros of "10m".
+func Spell(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.Round(time.Second).String())
 }

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 const (
@@ -39,7 +41,7 @@ func Read(path string) (*Status, error) {
 	}
 	switch now := time.Now(); {
 	case !now.Before(s.NextDue):
-		return nil, fmt.Errorf("the status file is stale: the collector last wrote it %v ago", now.Sub(s.Time).Round(time.Second))
+		return nil, fmt.Errorf("the status file is stale: the collector last wrote it %v ago", model.Spell(now.Sub(s.Time)))
 	case s.Time.Sub(now) > maxClockStep:
 		return nil, errors.New("the status file is stale: its time is in the future")
 	}

@@ -14,7 +14,7 @@ import (
 
 func TestRdmactlSparesTheFirmware(t *testing.T) {
 	t.Parallel()
-	lab.Run(t, lab.Guest{SimNIC: true}, func(t *testing.T) {
+	lab.Run(t, lab.Guest{SimNIC: true}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		adapter := lab.AddAdapter(t, 1, lab.InfiniBand, 2)
 		adapter.Functions[0].Hold(lab.Holder{Name: "train\n\x1b[2J", QueuePairs: 1})
 

@@ -19,7 +19,7 @@ func TestDownAndUp(t *testing.T) {
 	assert.Equal(t, "down", h.conditions(n))
 	n.up()
 	h.scrape("up a 2")
-	assert.Equal(t, "a port 1 is up, 1m0s after it was first seen down", h.detail())
+	assert.Equal(t, "a port 1 is up, 1m after it was first seen down", h.detail())
 	assert.Empty(t, h.conditions(n))
 }
 

@@ -22,7 +22,7 @@ func (m *Monitor) announce() {
 		if c.condition == model.Stalled {
 			m.narrowToStuck(c, &e)
 		}
-		switch lasted := m.now.Sub(c.Since).Round(time.Second); {
+		switch lasted := model.Spell(m.now.Sub(c.Since)); {
 		case !c.ended:
 			c.Workloads, c.Accounts, c.Peers = e.Workloads, m.accountsOf(e.Workloads), e.Peers
 			if c.Reason != model.ReasonPCIe && c.condition != model.Unresponsive { // The cable has no part in those.

@@ -162,7 +162,7 @@ func (m *Monitor) wireErrors(p *port) finding {
 	if h.Symbols {
 		reason, kind = model.ReasonSymbolErrors, "symbol"
 	}
-	f := fault(reason, fmt.Sprintf("it keeps counting %s errors, more than %d within %v", kind, m.cfg.ErrorLimit, m.cfg.FlapWindow))
+	f := fault(reason, fmt.Sprintf("it keeps counting %s errors, more than %d within %v", kind, m.cfg.ErrorLimit, model.Spell(m.cfg.FlapWindow)))
 	if h.Stuck != "" {
 		f.detail = "errors have filled its counter " + h.Stuck + ", which must be cleared after the repair"
 	}

@@ -164,7 +164,7 @@ func (m *Monitor) fallingLink(p *port, window time.Duration) *link {
 }
 
 func (m *Monitor) fallsFinding(l *link, window time.Duration) finding {
-	f := fault(model.ReasonFalls, fmt.Sprintf("%s went down %d or more times within %v", l.name(), m.cfg.FlapCount, window))
+	f := fault(model.ReasonFalls, fmt.Sprintf("%s went down %d or more times within %v", l.name(), m.cfg.FlapCount, model.Spell(window)))
 	f.began = l.Falls[0]
 	return f
 }

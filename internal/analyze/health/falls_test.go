@@ -63,7 +63,7 @@ func TestFlapsTooShortToSee(t *testing.T) {
 	h.scrape("bounced a")
 	n.linkDowned(45)
 	h.scrape("bounced a", "flapping a")
-	assert.Contains(t, h.report.Events[1].Detail, "its link went down 3 or more times within 10m0s")
+	assert.Contains(t, h.report.Events[1].Detail, "its link went down 3 or more times within 10m")
 	n.linkDowned(46)
 	h.scrape()
 }

@@ -16,8 +16,9 @@ import (
 type Point struct {
 	Metric               string
 	Attributes, Resource map[string]string
-	Value                int64
-	Start, Time          pcommon.Timestamp
+	// Value is rounded down if the point has a fraction.
+	Value       int64
+	Start, Time pcommon.Timestamp
 }
 
 // Points are those of one scrape.
@@ -51,7 +52,7 @@ func Flatten(tb testing.TB, metrics pmetric.Metrics) Points {
 				if dp.Flags().NoRecordedValue() {
 					continue
 				}
-				p := Point{m.Name(), Text(dp.Attributes()), resource, dp.IntValue(), dp.StartTimestamp(), dp.Timestamp()}
+				p := Point{m.Name(), Text(dp.Attributes()), resource, dp.IntValue() + int64(dp.DoubleValue()), dp.StartTimestamp(), dp.Timestamp()}
 				series := fmt.Sprint(resource["service.instance.id"], p.Metric, p.Attributes)
 				require.False(tb, seen[series], "twice: %s", series)
 				seen[series] = true

@@ -231,7 +231,7 @@ func (s *Source) summarise(now time.Time) {
 		case r.count == 0:
 			delete(s.repeats, key)
 		default:
-			s.raise(r.adapter, key.report, now, fmt.Sprintf("The driver has repeated that %d times in %v", r.count, now.Sub(r.since).Round(time.Second)))
+			s.raise(r.adapter, key.report, now, fmt.Sprintf("The driver has repeated that %d times in %v", r.count, model.Spell(now.Sub(r.since))))
 			r.since, r.count = now, 0
 		}
 	}

@@ -74,7 +74,9 @@ func Judge(s *status.Status, failOn []model.Condition) Result {
 		return Result{Warning, describe(&s.Faults[0], "is"), len(s.Faults) - 1}
 	case len(s.Links) == 0:
 		return Result{Level: Unknown, Reason: "no RDMA device was found"}
-	case len(s.Links) == 1 && up == 1:
+	case up == 0: // A host that has lost its memory takes dead links for spare ports.
+		return Result{Level: Unknown, Reason: "no link is up, and none is known to be needed"}
+	case len(s.Links) == 1:
 		return Result{Level: OK, Reason: "the link is up and has no fault"}
 	default:
 		return Result{Level: OK, Reason: fmt.Sprintf("%d of %d links are up, and none has a fault", up, len(s.Links))}

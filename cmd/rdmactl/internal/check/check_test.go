@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -29,16 +30,17 @@ func TestJudge(t *testing.T) {
 	up, unread := links(status.StateActive), links(status.StateActive, status.StateUnknown)
 	ignored := []status.Link{{Port: status.Port{State: status.StateUnknown}, Ignored: true}}
 	for want, s := range map[string]status.Status{
-		"OK: the link is up and has no fault":           {Links: up, Suspicions: faults(model.Mismatched)},
-		"OK: 1 of 2 links are up, and none has a fault": {Links: links(status.StateActive, status.StateDown)},
-		"OK: 0 of 1 links are up, and none has a fault": {Links: ignored},
-		"WARNING: a port 1 is failing: why (+1 more)":   {Links: up, Faults: faults(model.Failing, model.Congested)},
-		"WARNING: a port 1 is of_a_later_release: why":  {Links: up, Faults: faults("of_a_later_release")},
-		"FAULT: a port 1 is degraded: why":              {Links: unread, Faults: faults(model.Degraded), Suspicions: faults(model.Down)},
-		"FAULT: a is missing: why":                      {Faults: []status.Fault{{Device: "a", Condition: status.Missing, Detail: "why"}}},
-		"UNKNOWN: a port 1 may be down: why (+1 more)":  {Links: up, Faults: faults(model.Failing), Suspicions: faults(model.Down)},
-		"UNKNOWN: the state of a cannot be read":        {Links: unread},
-		"UNKNOWN: no RDMA device was found":             {},
+		"OK: the link is up and has no fault":                    {Links: up, Suspicions: faults(model.Mismatched)},
+		"OK: 1 of 2 links are up, and none has a fault":          {Links: links(status.StateActive, status.StateDown)},
+		"OK: 1 of 3 links are up, and none has a fault":          {Links: slices.Concat(up, ignored, ignored)},
+		"UNKNOWN: no link is up, and none is known to be needed": {Links: links(status.StateDown)},
+		"WARNING: a port 1 is failing: why (+1 more)":            {Links: up, Faults: faults(model.Failing, model.Congested)},
+		"WARNING: a port 1 is of_a_later_release: why":           {Links: up, Faults: faults("of_a_later_release")},
+		"FAULT: a port 1 is degraded: why":                       {Links: unread, Faults: faults(model.Degraded), Suspicions: faults(model.Down)},
+		"FAULT: a is missing: why":                               {Faults: []status.Fault{{Device: "a", Condition: status.Missing, Detail: "why"}}},
+		"UNKNOWN: a port 1 may be down: why (+1 more)":           {Links: up, Faults: faults(model.Failing), Suspicions: faults(model.Down)},
+		"UNKNOWN: the state of a cannot be read":                 {Links: unread},
+		"UNKNOWN: no RDMA device was found":                      {},
 	} {
 		assert.Equal(t, want, Judge(&s, Failures).String())
 	}
