@@ -9,7 +9,9 @@ const (
 	byCounter = byPort + " {{rdma_counter_name}}"
 	byPause   = "{{network_interface_name}} {{pause}} {{network_io_direction}}"
 	// fault has the columns of a table of faults.
-	fault = port + condition + ", rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads"
+	fault = port + condition + ", rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_cable, rdma_fault_workloads"
+	// cable has the columns that name one cable of a host. A bond has several on one port.
+	cable = "rdma_device_name, rdma_port_number, network_interface_name"
 )
 
 var boards = []board{
@@ -67,6 +69,20 @@ var boards = []board{
 				graph("Driver counters", "All other counters, while they move. Failed work requests, lack of buffers and ECN marks are among them.", perSecond,
 					query{byCounter, rate("rdma_driver_counter_total", "SCOPE") + " > 0"}, query{byCounter, otherCounters()}),
 				sizedList(full, "Workloads", "Who has a device open here, and how many of its verbs objects are listed.", workload+user+", rdma_device_name", "Objects", "rdma_workload_object_count{SCOPE}"),
+			}},
+			{"Cables", []panel{
+				list("Far ends", "The switch port that LLDP last announced on each link."+ifGranted,
+					cable+", rdma_neighbor_name, rdma_neighbor_port, rdma_neighbor_chassis_id", "", "rdma_port_neighbor_info{SCOPE}"),
+				list("Modules", "The optic or cable in each port."+ifGranted,
+					cable+", rdma_module_vendor, rdma_module_part_number, rdma_module_serial_number", "", "rdma_module_info{SCOPE}"),
+				graph("Light received", "A lane that sinks below the others has a dirty connector, a bad fibre or a weak optic at the far end. A dark lane has no line."+ifGranted,
+					decibelMilliwatts, light("receive")),
+				graph("Light sent", "A lane that sinks below the others is a fault of this optic. A dark lane has no line."+ifGranted, decibelMilliwatts, light("transmit")),
+				graph("Temperatures", "Of each adapter's chip and each optic, where the driver gives them.", celsius,
+					query{"{{rdma_device_name}} chip", "rdma_device_temperature_celsius{SCOPE}"},
+					query{byPort + " optic {{network_interface_name}}", "rdma_module_temperature_celsius{SCOPE}"}),
+				sizedList(quarter, "MTU", "Of each physical Ethernet port's interface.", cable, "Bytes", maxBy(cable, "rdma_port_mtu_bytes{SCOPE}")),
+				sizedList(quarter, "PFC", "One row for each priority that has PFC on.", cable+", rdma_priority", "", "rdma_pfc_enabled{SCOPE}"),
 			}},
 			{"Inventory", []panel{
 				list("Ports", "Look up the peer that an NCCL error names by its LID or GID.",
@@ -129,6 +145,7 @@ const (
 	whatIsWrong = "What is wrong"
 	whichPorts  = "A workload is on the ports that it owns or has queue pairs on. If it has a device open and none are listed, it is on all of that device's ports."
 	ifListed    = " This is empty unless the receiver lists verbs objects: see workloads.list_objects."
+	ifGranted   = " This needs Ethernet, and a privilege that the collector lacks by default: see docs/cables.md."
 	apart       = "Virtual functions are drawn apart from physical ones, which may count the same bytes."
 )
 

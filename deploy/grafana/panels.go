@@ -23,13 +23,15 @@ type query struct{ legend, expr string }
 type unit string
 
 const (
-	bitsPerSecond  unit = "bps"
-	byteSize       unit = "bytes"
-	bytesPerSecond unit = "binBps"
-	count          unit = "short"
-	perSecond      unit = "cps"
-	seconds        unit = "s"
-	share          unit = "percentunit"
+	bitsPerSecond     unit = "bps"
+	byteSize          unit = "bytes"
+	bytesPerSecond    unit = "binBps"
+	count             unit = "short"
+	celsius           unit = "celsius"
+	decibelMilliwatts unit = "dBm"
+	perSecond         unit = "cps"
+	seconds           unit = "s"
+	share             unit = "percentunit"
 )
 
 // These are widths of panels, in Grafana's 24 columns.
@@ -59,14 +61,22 @@ var columns = map[string]struct{ heading, board, variable string }{
 	"rdma_device_parent":           {heading: "Parent"},
 	"rdma_device_pci_address":      {heading: "PCI address"},
 	"rdma_fault_advice":            {heading: "What to do"},
+	"rdma_fault_cable":             {heading: "Cable"},
 	"rdma_fault_detail":            {heading: "Seen"},
 	"rdma_fault_reason":            {heading: "Cause"},
 	"rdma_fault_workloads":         {heading: "Workloads at the time"},
+	"rdma_module_part_number":      {heading: "Part number"},
+	"rdma_module_serial_number":    {heading: "Serial number"},
+	"rdma_module_vendor":           {heading: "Vendor"},
+	"rdma_neighbor_chassis_id":     {heading: "Chassis"},
+	"rdma_neighbor_name":           {heading: "Switch"},
+	"rdma_neighbor_port":           {heading: "Switch port"},
 	"rdma_port_condition":          {heading: "Condition"},
 	"rdma_port_gid":                {heading: "GID"},
 	"rdma_port_lid":                {heading: "LID"},
 	"rdma_port_link_layer":         {heading: "Link layer"},
 	"rdma_port_number":             {heading: "Port"},
+	"rdma_priority":                {heading: "Priority"},
 	"rdma_workload_kind":           {heading: "Kind"},
 	"rdma_workload_name":           {"Workload", "rdma-workload", "workload"},
 	"rdma_workload_owner_name":     {"Owner", "rdma-owner", "owner"},
@@ -108,10 +118,14 @@ func graph(title, help string, u unit, queries ...query) panel {
 		for i, q := range queries {
 			targets = append(targets, target(i, scope, q.expr).Range().LegendFormat(q.legend))
 		}
-		return timeseries.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(half).Height(8).
-			Unit(string(u)).Min(0).Targets(targets).
+		b := timeseries.NewPanelBuilder().Id(id).Title(title).Description(help).Datasource(datasource).Span(half).Height(8).
+			Unit(string(u)).Targets(targets).
 			Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
 			Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
+		if u != decibelMilliwatts { // Light of less than a milliwatt is negative.
+			b.Min(0)
+		}
+		return b
 	}
 }
 

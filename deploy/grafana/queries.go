@@ -29,6 +29,11 @@ func pauseShare(matchers string) string {
 		rate("rdma_pfc_pause_time_seconds_total", matchers), rate("rdma_global_pause_time_seconds_total", matchers))
 }
 
+// light is the power on each lit lane in one direction, in dBm.
+func light(direction string) query {
+	return query{"{{network_interface_name}} lane {{rdma_lane}}", fmt.Sprintf("round(10 * log10(1000 * (rdma_module_power_watts{network_io_direction=%q, SCOPE} > 0)), 0.01)", direction)}
+}
+
 // otherCounters is the rates of the named counters that no other panel shows. A rate
 // loses its metric's name, so that is first copied to a label, in a subquery.
 func otherCounters() string {

@@ -132,7 +132,7 @@ groups:
             or last_over_time(rdma:host_last_report:timestamp_seconds[1h]) > time() - 24 * 3600
           )
 
-      # One series for each fault, with its reason, detail, advice and workloads.
+      # One series for each fault, with its reason, detail, advice, cable and workloads.
       - record: rdma:port_fault:info
         expr: |
           # A collector that stops leaves its series behind for 5m, so the newest report counts.
@@ -167,7 +167,7 @@ groups:
             rdma:port_alert:info and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info
             or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
             group without (
-              rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads,
+              rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads, rdma_fault_cable,
               instance, container_id, pbs_job_id, user_id, user_name,
               slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
               k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
@@ -214,7 +214,8 @@ groups:
               $labels.host_name $labels.rdma_device_name $labels.rdma_port_number $labels.rdma_port_condition | query -}}
             {{ with .Labels.rdma_fault_detail }}Seen: {{ . }}.
             {{ end }}Cause: {{ .Labels.rdma_fault_reason }}. What to do: {{ .Labels.rdma_fault_advice }}.
-            Workloads on the link when the fault began: {{ or .Labels.rdma_fault_workloads "none" }}.
+            {{ with .Labels.rdma_fault_cable }}{{ . }}.
+            {{ end }}Workloads on the link when the fault began: {{ or .Labels.rdma_fault_workloads "none" }}.
             {{- end }}
           threshold: The receiver's verdict. Waiting 1m is our own choice.
           runbook_url: docs/troubleshooting.md#rdmaportdown
@@ -289,7 +290,7 @@ groups:
         annotations:
           summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} works, but is going bad."
           description: *fault
-          threshold: The receiver's health.flap_count and health.flap_window, or one uncorrected PCIe error.
+          threshold: The receiver's health.flap_count and health.flap_window, one uncorrected PCIe error, or the optic's own limits.
           runbook_url: docs/troubleshooting.md#rdmaportfailing
 
       - alert: RDMAPauseShareHigh

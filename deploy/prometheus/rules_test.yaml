@@ -8,7 +8,7 @@ evaluation_interval: 1m
 tests:
   - name: a port that is down has one alert, whose text follows the reason
     input_series:
-      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_detail="it has no link", rdma_fault_advice="check the cable", rdma_fault_workloads="slurm_job/7"}', values: _ 1x2 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_detail="it has no link", rdma_fault_advice="check the cable", rdma_fault_cable="Module SN0042, to leaf-07 Ethernet17/1", rdma_fault_workloads="slurm_job/7"}', values: _ 1x2 stale}
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_advice="check the manager", rdma_fault_workloads="slurm_job/7"}', values: _x4 1 1 stale}
       - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
       # This virtual function only shares the link.
@@ -24,6 +24,7 @@ tests:
               description: |-
                 Seen: it has no link.
                 Cause: no_link. What to do: check the cable.
+                Module SN0042, to leaf-07 Ethernet17/1.
                 Workloads on the link when the fault began: slurm_job/7.
               threshold: The receiver's verdict. Waiting 1m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaportdown
@@ -108,7 +109,7 @@ tests:
               description: |-
                 Cause: pcie. What to do: advice 4.
                 Workloads on the link when the fault began: none.
-              threshold: The receiver's health.flap_count and health.flap_window, or one uncorrected PCIe error.
+              threshold: The receiver's health.flap_count and health.flap_window, one uncorrected PCIe error, or the optic's own limits.
               runbook_url: docs/troubleshooting.md#rdmaportfailing
       - {alertname: RDMAPauseShareHigh, eval_time: 1m}
       - alertname: RDMAPauseShareHigh

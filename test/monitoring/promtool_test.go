@@ -24,7 +24,7 @@ var variables = strings.NewReplacer(
 )
 
 // hardwareOnly matches the metrics that neither Soft-RoCE nor a copied sysfs can give.
-var hardwareOnly = regexp.MustCompile(`rdma_pfc_|rdma_global_pause_|rdma_phy_|rdma_workload_io_`)
+var hardwareOnly = regexp.MustCompile(`rdma_pfc_|rdma_global_pause_|rdma_phy_|rdma_workload_io_|rdma_module_|rdma_port_(neighbor|mtu)_|rdma_device_temperature_`)
 
 func promtool(t *testing.T, args ...string) {
 	t.Helper()

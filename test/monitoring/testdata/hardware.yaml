@@ -30,6 +30,16 @@ series:
   # Two counters of one port have no panel of their own.
   - {series: 'rdma_out_of_buffer_total{host_name="node1", rdma_device_name="pf", rdma_port_number="1"}', values: 0+60x10}
   - {series: 'rdma_req_cqe_error_total{host_name="node1", rdma_device_name="pf", rdma_port_number="1"}', values: 0+120x10}
+  # The cable of pf. Its second lane receives no light.
+  - {series: 'rdma_module_power_watts{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0", rdma_lane="1", network_io_direction="receive"}', values: 0.0001x10}
+  - {series: 'rdma_module_power_watts{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0", rdma_lane="2", network_io_direction="receive"}', values: 0x10}
+  - {series: 'rdma_module_power_watts{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0", rdma_lane="2", network_io_direction="transmit"}', values: 0.001x10}
+  - {series: 'rdma_module_info{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0", rdma_module_serial_number="SN0042"}', values: 1x10}
+  - {series: 'rdma_module_temperature_celsius{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0"}', values: 55x10}
+  - {series: 'rdma_device_temperature_celsius{host_name="node1", rdma_device_name="pf"}', values: 70x10}
+  - {series: 'rdma_port_neighbor_info{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0", rdma_neighbor_name="leaf-07"}', values: 1x10}
+  - {series: 'rdma_port_mtu_bytes{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0"}', values: 9000x10}
+  - {series: 'rdma_pfc_enabled{host_name="node1", rdma_device_name="pf", rdma_port_number="1", network_interface_name="eth0", rdma_priority="3"}', values: 1x10}
 
 # The sum of each query's result.
 sums:
@@ -45,6 +55,9 @@ sums:
   rdma-node/Pause share/A: 0.75
   rdma-node/Retransmits/A: 3
   rdma-node/Driver counters/B: 3
+  rdma-node/Light received/A: -10
+  rdma-node/Light sent/A: 0
+  rdma-node/MTU/A: 9000
   rdma-owner/Its own throughput/A: 80
   rdma-owner/Its own throughput/B: 800
   rdma-workload/Faults on its hosts/A: 1
