@@ -111,7 +111,7 @@ func (r Result) String() string {
 func ParseConditions(names []string) ([]model.Condition, error) {
 	choices := strings.Join(Names(status.Conditions), ", ")
 	var conditions []model.Condition
-	for _, name := range strings.Fields(strings.Join(names, " ")) {
+	for name := range strings.FieldsSeq(strings.Join(names, " ")) {
 		c := model.Condition(strings.ToLower(name))
 		if !slices.Contains(status.Conditions, c) {
 			return nil, fmt.Errorf("%q is no condition: choose from %s", name, choices)
