@@ -69,7 +69,8 @@ type PodNamer interface {
 
 // AccountNamer is a Source that knows whose workloads are, also between scrapes.
 type AccountNamer interface {
-	// Account is safe for concurrent use, also after Shutdown, and never waits.
+	// Account is safe for concurrent use, also after Shutdown. It waits for nothing
+	// but local files.
 	Account(workload model.Workload) model.Account
 }
 

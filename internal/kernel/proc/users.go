@@ -45,3 +45,10 @@ func (r *Resolver) TakeUsers() map[model.Workload][]uint64 {
 	r.users.ids = nil
 	return taken
 }
+
+// Users returns what TakeUsers would give for one workload, and takes nothing.
+func (r *Resolver) Users(workload model.Workload) []uint64 {
+	r.users.mu.Lock()
+	defer r.users.mu.Unlock()
+	return slices.Clone(r.users.ids[workload])
+}

@@ -51,9 +51,11 @@ type Source struct {
 
 type record struct {
 	// uid is that of the workload's processes. It is empty if they have several.
-	uid     string
-	account model.Account
-	used    time.Time
+	uid string
+	// described says that the account has been looked up. It may still be empty.
+	described bool
+	account   model.Account
+	used      time.Time
 }
 
 // New returns a Source for the host under root, and for the workloads that some
@@ -79,6 +81,8 @@ func (*Source) Shutdown() {}
 
 // Collect implements source.Source.
 func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source.Report) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.noteUsers(snap.Time)
 	snap.Accounts = map[model.Workload]model.Account{}
 	names := sync.OnceValue(func() map[string]string { return readUserNames(s.passwd) })
@@ -95,9 +99,8 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 				Subject: []model.Field{{Key: "directory", Value: s.config.JobDirectory}}, Details: model.ErrorDetails(err),
 			})
 		}
-		s.mu.Lock()
-		r.account, r.used, snap.Accounts[w] = account, snap.Time, account
-		s.mu.Unlock()
+		r.account, r.described, r.used = account, true, snap.Time
+		snap.Accounts[w] = account
 	}
 	return report
 }
@@ -115,8 +118,6 @@ func (s *Source) noteUsers(now time.Time) {
 			seen[w] = append(seen[w], uids...)
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	maps.DeleteFunc(s.known, func(_ model.Workload, r *record) bool { return now.Sub(r.used) > memoryTime })
 	for w, uids := range seen {
 		r := cmp.Or(s.known[w], &record{})
@@ -172,9 +173,27 @@ func isOf(account model.Account, uid string) bool {
 	return account.UserID == uid || uid == "0" || uid == ""
 }
 
-// Account implements source.AccountNamer.
+// Account implements source.AccountNamer. A workload that no scrape has seen yet is
+// looked up now, because a short job's NIXL records can all come before the first.
 func (s *Source) Account(w model.Workload) model.Account {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return cmp.Or(s.known[w], &record{}).account
+	r := s.known[w]
+	if r == nil {
+		var uids []uint64
+		for _, resolver := range s.resolvers {
+			uids = append(uids, resolver.Users(w)...)
+		}
+		if len(uids) == 0 {
+			return model.Account{}
+		}
+		r = &record{uid: userOf(w, uids, ""), used: time.Now()}
+		s.known[w] = r
+	}
+	if !r.described {
+		// The next scrape reports any problem.
+		r.account, _ = s.describe(w, r, func() map[string]string { return readUserNames(s.passwd) })
+		r.described = true
+	}
+	return r.account
 }

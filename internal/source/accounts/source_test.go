@@ -72,6 +72,15 @@ func (r *rig) writeJob(text string) string {
 	return path
 }
 
+func TestAccountIsKnownBeforeTheFirstScrape(t *testing.T) {
+	r := newRig(t)
+	r.Process(100, hosttest.JobCgroup(4)).Set("status", "Name:\ttest\nTgid:\t100\nUid:\t1200\t0\t0\t0")
+	job, err := r.resolver.Begin().Of(100)
+	require.NoError(t, err)
+	assert.Equal(t, fromProcess, r.source.Account(job))
+	assert.Zero(t, r.source.Account(model.Host))
+}
+
 func TestUserComesFromTheProcesses(t *testing.T) {
 	r := newRig(t)
 	assert.Equal(t, fromProcess, r.account(hosttest.JobCgroup(4), 0, 1200), "slurmstepd is root")
