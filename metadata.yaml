@@ -139,10 +139,12 @@ attributes:
     description: The transfer's size in bytes.
     type: int
     requirement_level: required
+  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.transfer.duration:
     description: Seconds from the start of the post until the application saw completion.
     type: double
     requirement_level: required
+  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.transfer.post.duration:
     description: Seconds from the start of the post until the backend accepted it. Absent when it cannot be tied to this transfer.
     type: double
@@ -389,9 +391,6 @@ events:
     attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
 
 metrics:
-  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
-  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
-  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.errors:
     enabled: true
     description: Errors that the agent recorded. NIXL records no event for most peer disconnects.
@@ -464,6 +463,7 @@ metrics:
     unit: "{request}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [nixl.agent.name, nixl.operation]
+  # mdatagen cannot generate a histogram. The receiver turns this gauge into one.
   nixl.transfer.size:
     enabled: true
     description: "Histogram: the size of each completed transfer."
