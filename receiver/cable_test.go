@@ -376,3 +376,14 @@ func TestMissingPrivilegesAreSaidOnceAndAreNoFault(t *testing.T) {
 		assert.Equal(t, 3, r.log.Len())
 	})
 }
+
+func TestModuleIsKnownAtALongInterval(t *testing.T) {
+	onWire(t, func(t *testing.T, w *wire) {
+		w.light(-19)
+		time.Sleep(time.Hour)
+		assert.Len(t, w.scrape().Of("rdma.module.info"), 1, "a scrape has the module that was read after the one before")
+		synctest.Wait()
+		w.setLink(false, 1)
+		requireOne(t, w.wait(time.Second), "Lane 3 received -19 dBm")
+	})
+}

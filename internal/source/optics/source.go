@@ -100,11 +100,11 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 		for p, link := range d.LocalLinks() {
 			key := moduleKey{d.ID, link.Interface}
 			m := cmp.Or(s.modules[key], &module{})
+			m.addTo(link)
 			s.modules[key], m.listed = m, snap.Time
 			if d.Answering && m.isDue(snap.Time, p.IsUp(link)) {
 				due = append(due, key)
 			}
-			m.addTo(link, snap.Time)
 			report.Problems = append(report.Problems, m.problems(link.Interface, p.IsUp(link))...)
 		}
 	}
@@ -116,6 +116,19 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	return report
 }
 
+// Look implements source.Looker. It adds what has been read since the last scrape.
+func (s *Source) Look(_ context.Context, snap *model.Snapshot, _ source.Focus) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range snap.Devices {
+		for _, link := range snap.Devices[i].LocalLinks() {
+			if m := s.modules[moduleKey{snap.Devices[i].ID, link.Interface}]; m != nil {
+				m.addTo(link)
+			}
+		}
+	}
+}
+
 func (m *module) isDue(now time.Time, up bool) bool {
 	if errors.Is(m.err, errSlow) || errors.Is(m.err, errors.ErrUnsupported) || m.err != nil && !up {
 		return now.Sub(m.tried) >= restPeriod
@@ -124,8 +137,9 @@ func (m *module) isDue(now time.Time, up bool) bool {
 }
 
 // addTo keeps the temperature that the adapter's own sensor gives, if the module has given none.
-func (m *module) addTo(link *model.Link, now time.Time) {
-	if m.ModuleIdentity == (model.ModuleIdentity{}) || now.Sub(m.tried) >= restPeriod {
+func (m *module) addTo(link *model.Link) {
+	// A read follows a scrape, so values age only while scrapes pass without one.
+	if m.ModuleIdentity == (model.ModuleIdentity{}) || m.listed.Sub(m.tried) >= restPeriod {
 		return
 	}
 	sensor := link.Module
