@@ -78,8 +78,8 @@ func problemsOf(all []model.Problem) []Problem {
 		if i < 0 {
 			i, problems = len(problems), append(problems, Problem{Message: p.Message, Remedy: p.Remedy, Normal: p.Normal})
 		}
-		if subjects := problems[i].Subjects; len(p.Subject) > 0 && len(subjects) < maxSubjects && !slices.Contains(subjects, p.Subject[0].Value) {
-			problems[i].Subjects = append(subjects, p.Subject[0].Value)
+		if known := &problems[i]; len(p.Subject) > 0 && len(known.Subjects) < maxSubjects && !slices.Contains(known.Subjects, p.Subject[0].Value) {
+			known.Subjects = append(known.Subjects, p.Subject[0].Value)
 		}
 	}
 	return problems

@@ -112,11 +112,12 @@ func dBm(watts float64) float64 {
 func (m *Monitor) badModule(p *port) finding {
 	v := p.Verdicts[model.Failing]
 	holds := v != nil && (v.Reason == model.ReasonLight || v.Reason == model.ReasonTemperature)
+	needsLight := holds && v.Reason == model.ReasonLight
 	f := finding{outcome: lapsed}
 	for _, l := range p.Links {
 		module := &l.read.Module
 		e, found := excessOf(module, holds)
-		switch read := module.Lanes != nil || module.Temperature.Valid && !(holds && v.Reason == model.ReasonLight); {
+		switch read := module.Lanes != nil || module.Temperature.Valid && !needsLight; {
 		case !p.active() || l.Lost:
 			f.outcome = unknown
 		case found:

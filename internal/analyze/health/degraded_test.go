@@ -114,7 +114,8 @@ func TestSlowUplinkStandsWhileThePortThatRaisedItIsIdle(t *testing.T) {
 	uplink.Lanes.Value = 8
 	all := h.plugAdapters(2)
 	for _, n := range all {
-		n.ethernet(model.InterfaceUp).PCIe.Hops = append(n.PCIe.Hops, uplink)
+		n.ethernet(model.InterfaceUp)
+		n.PCIe.Hops = append(n.PCIe.Hops, uplink)
 	}
 	h.scrape("degraded a0")
 	all[0].down().ethernet(model.InterfaceSetDown)

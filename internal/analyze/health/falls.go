@@ -75,18 +75,7 @@ func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
 // reading. The port's own state and counter describe its first link.
 func (l *link) rises(p *port, first bool, before model.PortState) map[fallSource]int64 {
 	rises := map[fallSource]int64{}
-	note := func(source fallSource, value int64) {
-		c := l.Counters[source]
-		if c == nil {
-			if l.Counters == nil {
-				l.Counters = map[fallSource]*fallCounter{}
-			}
-			c = &fallCounter{Last: value}
-			l.Counters[source] = c
-		}
-		rises[source] = max(0, value-c.Last) // A counter that fell was cleared, at an unknown time.
-		c.Last, c.Unread = value, time.Time{}
-	}
+	note := func(source fallSource, value int64) { rises[source] = l.rise(source, value) }
 
 	for i := range p.read.Ethernet {
 		if e := &p.read.Ethernet[i]; e.Kind == model.LinkDowns && e.Interface == l.read.Interface {
@@ -128,6 +117,21 @@ func (l *link) rises(p *port, first bool, before model.PortState) map[fallSource
 		}
 	}
 	return rises
+}
+
+// rise notes a source's reading, and returns by how much that exceeds its last one.
+func (l *link) rise(source fallSource, value int64) int64 {
+	c := l.Counters[source]
+	if c == nil {
+		if l.Counters == nil {
+			l.Counters = map[fallSource]*fallCounter{}
+		}
+		c = &fallCounter{Last: value}
+		l.Counters[source] = c
+	}
+	rise := max(0, value-c.Last) // A counter that fell was cleared, at an unknown time.
+	c.Last, c.Unread = value, time.Time{}
+	return rise
 }
 
 // credit takes a rise of one source, and returns how many of its falls are new.

@@ -2,7 +2,6 @@ package kmsg
 
 import (
 	"io"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -48,7 +47,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data string) {
 		if record, ok := parse([]byte(data)); ok {
 			assert.Regexp(t, `^0*[0-7]([,;\n]|$)`, data)
-			assert.False(t, strings.Contains(record.Text, "\n"))
+			assert.NotContains(t, record.Text, "\n")
 		}
 	})
 }

@@ -95,10 +95,8 @@ func parsePath(path, hostContainer string) membership {
 			if job, ok := parseJob(path); ok {
 				return job
 			}
-			if strings.HasPrefix(name, "pbs") { // This test is far cheaper than the regular expression.
-				if m := pbsJobPath.FindStringSubmatch(path); m != nil {
-					return membership{pbsJob: m[1]}
-				}
+			if job, ok := parsePBSJob(path); ok {
+				return job
 			}
 			if m := podName.FindStringSubmatch(name); m != nil {
 				return inPod(strings.ReplaceAll(m[1], "_", "-"), rest)
@@ -130,6 +128,18 @@ func inPod(uid, path string) membership {
 		}
 	}
 	return membership{pod: uid}
+}
+
+// parsePBSJob reads a path that begins at the root of PBS's cgroups.
+func parsePBSJob(path string) (membership, bool) {
+	if !strings.HasPrefix(path, "pbs") {
+		return membership{}, false // This test is far cheaper than the regular expression.
+	}
+	m := pbsJobPath.FindStringSubmatch(path)
+	if m == nil {
+		return membership{}, false
+	}
+	return membership{pbsJob: m[1]}, true
 }
 
 // parseJob reads a path that begins at the root of Slurm's cgroups.

@@ -20,16 +20,17 @@ const (
 	familyRoute = 0
 	groupLink   = 1
 
-	newLink       netlink.HeaderType = 16
-	linkHeaderLen                    = 16
-	linkName                         = 3
+	newLink netlink.HeaderType = 16
+	getDCB  netlink.HeaderType = 78
 
-	getDCB       netlink.HeaderType = 78
-	dcbHeaderLen                    = 4
-	dcbGetIEEE                      = 21
-	dcbName                         = 1
-	dcbIEEE                         = 13
-	dcbIEEEPFC                      = 2
+	linkHeaderLen = 16
+	linkName      = 3
+
+	dcbHeaderLen = 4
+	dcbGetIEEE   = 21
+	dcbName      = 1
+	dcbIEEE      = 13
+	dcbIEEEPFC   = 2
 )
 
 // ErrOverrun says that changes came faster than they were read, so that any
