@@ -81,21 +81,20 @@ type wire struct {
 	requests    map[string]int
 }
 
-func onWire(t *testing.T, test func(t *testing.T, w *wire)) {
+// newWire starts a receiver on four ports. Call it within [synctest.Test].
+func newWire(t *testing.T) *wire {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		w := &wire{host: hosttest.New(t), pfc: 1 << 3, requests: map[string]int{}}
-		for i := range 4 {
-			d, netdev := w.host.RoCE(fmt.Sprint("mlx5_", i), fmt.Sprint("eth", i))
-			w.devices, w.netdevs = append(w.devices, d), append(w.netdevs, netdev.Set("mtu", "9000"))
-		}
-		w.eeprom[0] = 0x11
-		copy(w.eeprom[196:], "SN0042")
-		w.light(-2)
-		binary.BigEndian.PutUint32(w.eeprom[3*128+180:], 30000<<16|501)
-		w.start(t)
-		test(t, w)
-	})
+	w := &wire{host: hosttest.New(t), pfc: 1 << 3, requests: map[string]int{}}
+	for i := range 4 {
+		d, netdev := w.host.RoCE(fmt.Sprint("mlx5_", i), fmt.Sprint("eth", i))
+		w.devices, w.netdevs = append(w.devices, d), append(w.netdevs, netdev.Set("mtu", "9000"))
+	}
+	w.eeprom[0] = 0x11
+	copy(w.eeprom[196:], "SN0042")
+	w.light(-2)
+	binary.BigEndian.PutUint32(w.eeprom[3*128+180:], 30000<<16|501)
+	w.start(t)
+	return w
 }
 
 // start starts a receiver, which takes over the verdicts of the one before.
@@ -206,7 +205,8 @@ func requireOne(t *testing.T, events []string, part string) {
 }
 
 func TestFaultIsReportedAtOnceWithItsCauseAndItsCable(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		w.announce("leaf-07")
 		w.light(-19)
 		requireOne(t, w.run(90*time.Second), "is failing: the light received on lane 3 is below the module's limit")
@@ -237,7 +237,8 @@ func TestFaultIsReportedAtOnceWithItsCauseAndItsCable(t *testing.T) {
 
 func TestFallThatALookHasSeenCountsOnce(t *testing.T) {
 	for _, gap := range []time.Duration{time.Second, 2 * time.Minute} {
-		onWire(t, func(t *testing.T, w *wire) {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWire(t)
 			var told []string
 			for fall := 1; fall <= 3; fall++ {
 				assert.NotContains(t, strings.Join(told, ""), "flapping")
@@ -254,7 +255,8 @@ func TestFallThatALookHasSeenCountsOnce(t *testing.T) {
 }
 
 func TestStormOfChangesCausesFewReadsOfThatPortAlone(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		reads, others := spy(t, w.devices[0].Path, unix.IN_ACCESS), spy(t, w.devices[1].Path, unix.IN_ACCESS)
 		w.setLink(false, 1)
 		for range 10_000 {
@@ -269,7 +271,8 @@ func TestStormOfChangesCausesFewReadsOfThatPortAlone(t *testing.T) {
 }
 
 func TestDriversFatalReportIsRaisedAtOnceAndItsRepeatsAreSummedUp(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		line := kmsg.Record{PCIAddress: filepath.Base(w.devices[0].PCI.Path), Text: "Fatal error 3 detected\x1b" + strings.Repeat("x", 1000)}
 		w.kmsg <- kmsg.Record{PCIAddress: "0000:ff:00.0", Text: line.Text}
 		w.kmsg <- line
@@ -290,7 +293,8 @@ func TestDriversFatalReportIsRaisedAtOnceAndItsRepeatsAreSummedUp(t *testing.T) 
 }
 
 func TestSettingsAndErrorsOfACableFeedTheVerdicts(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		w.netdevs[1].Set("mtu", "1500")
 		requireOne(t, w.run(time.Minute), "mlx5_1 port 1 is mismatched: its MTU is 1500, and that of the other like ports is 9000")
 		w.change(func() { w.pfc = 1<<3 | 1<<4 })
@@ -313,7 +317,8 @@ func TestSettingsAndErrorsOfACableFeedTheVerdicts(t *testing.T) {
 }
 
 func TestModuleIsReadOnceAMinuteAndItsReplacementIsNoticed(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		assert.Empty(t, w.run(10*time.Minute), "three lanes are dark")
 		assert.InDelta(t, 10, w.requests["module"], 1)
 		assert.Len(t, w.scrape().Of("rdma.module.power"), 2)
@@ -329,7 +334,8 @@ func TestModuleIsReadOnceAMinuteAndItsReplacementIsNoticed(t *testing.T) {
 }
 
 func TestSlowModuleDelaysNoScrapeAndIsLeftAlone(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		w.change(func() { w.moduleDelay, w.requests["module"] = 20*time.Second, 0 })
 		began := time.Now()
 		assert.Empty(t, w.run(10*time.Minute))
@@ -340,7 +346,8 @@ func TestSlowModuleDelaysNoScrapeAndIsLeftAlone(t *testing.T) {
 }
 
 func TestNeighborThatKeepsChangingItsNameMakesFewSeries(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		names := map[string]bool{}
 		for i := range 200 {
 			w.announce(fmt.Sprint("name-", i))
@@ -378,7 +385,8 @@ func TestMissingPrivilegesAreSaidOnceAndAreNoFault(t *testing.T) {
 }
 
 func TestModuleIsKnownAtALongInterval(t *testing.T) {
-	onWire(t, func(t *testing.T, w *wire) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
 		w.light(-19)
 		time.Sleep(time.Hour)
 		assert.Len(t, w.scrape().Of("rdma.module.info"), 1, "a scrape has the module that was read after the one before")
