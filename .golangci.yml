@@ -55,9 +55,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
-            - go.opentelemetry.io/collector/confmap
             - github.com/otel-rdma/rdmareceiver/internal/analyze
-            - github.com/otel-rdma/rdmareceiver/internal/confcheck
             - github.com/otel-rdma/rdmareceiver/internal/drivers
             - github.com/otel-rdma/rdmareceiver/internal/glob
             - github.com/otel-rdma/rdmareceiver/internal/model

@@ -2,6 +2,8 @@ package receiver
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -9,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
+	"github.com/otel-rdma/rdmareceiver/internal/confnorm"
 	"github.com/otel-rdma/rdmareceiver/internal/emit"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
@@ -59,16 +62,17 @@ type Config struct {
 	Events             metadata.EventsConfig             `mapstructure:"events"`
 	ResourceAttributes metadata.ResourceAttributesConfig `mapstructure:"resource_attributes"`
 
-	// prevent unkeyed literal initialization
-	_ struct{}
+	// renamedTags are the keys that the string form of Tags could not keep.
+	renamedTags []string
 }
 
-// Unmarshal reads the configuration, taking the string form of tags as it is.
+// Unmarshal reads the configuration as people type it. The string form of tags often
+// comes from a job's environment, so a reserved key in it must not stop the collector.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	if set, ok := tags.TakeText(conf); ok {
-		c.Tags = set
+		c.Tags, c.renamedTags = set, newKeyChecker().RenameReserved(set)
 	}
-	if err := tags.CheckForm(conf); err != nil {
+	if err := errors.Join(tags.CheckForm(conf), confnorm.Normalize[Config](conf)); err != nil {
 		return err
 	}
 	return conf.Unmarshal(c)
@@ -93,7 +97,8 @@ type DeviceTags struct {
 	Devices glob.List `mapstructure:"devices"`
 	Tags    tags.Set  `mapstructure:"tags"`
 
-	_ struct{}
+	// renamedTags are the keys that the string form of Tags could not keep.
+	renamedTags []string
 }
 
 // Unmarshal reads one entry of device_tags.
@@ -101,7 +106,12 @@ func (d *DeviceTags) Unmarshal(conf *confmap.Conf) error {
 	if err := tags.CheckForm(conf); err != nil {
 		return err
 	}
-	return conf.Unmarshal(d)
+	_, isText := conf.Get("tags").(string)
+	err := conf.Unmarshal(d)
+	if isText {
+		d.renamedTags = newKeyChecker().RenameReserved(d.Tags)
+	}
+	return err
 }
 
 // NetlinkConfig configures the use of RDMA netlink.
@@ -114,6 +124,15 @@ type NetlinkConfig struct {
 
 // WorkloadsConfig configures the search for who uses each device.
 type WorkloadsConfig = usage.Config
+
+// allRenamedTags returns the keys that have been given the prefix tags.RenamedPrefix.
+func (c *Config) allRenamedTags() []string {
+	keys := slices.Clone(c.renamedTags)
+	for _, d := range c.DeviceTags {
+		keys = append(keys, d.renamedTags...)
+	}
+	return keys
+}
 
 // scrapeTimeout is how long a scrape may read.
 func (c *Config) scrapeTimeout() time.Duration {

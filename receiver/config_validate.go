@@ -15,10 +15,11 @@ import (
 // section by itself, and puts its key before the message. Whether root_path
 // exists is checked at start, since a configuration may be validated elsewhere.
 func (c *Config) Validate() error {
-	return errors.Join(c.validateDurations(), c.validateTagKeys(), c.validateDeviceAttributes(), c.validateResource(), c.validateStatusFile())
+	return errors.Join(c.validateDurations(), c.validateTagKeys(), c.validateDeviceAttributes(), c.validateResource(), c.validateStatusFile(),
+		c.validatePatterns())
 }
 
-// validateDurations catches numbers without a unit, which count as nanoseconds.
+// validateDurations refuses times so short that a unit must be missing or wrong.
 func (c *Config) validateDurations() error {
 	check := func(key string, d time.Duration) error {
 		if d > 0 && d < time.Millisecond {
@@ -29,9 +30,13 @@ func (c *Config) validateDurations() error {
 	return errors.Join(check("collection_interval", c.CollectionInterval), check("timeout", c.Timeout), check("initial_delay", c.InitialDelay))
 }
 
+func newKeyChecker() *tags.KeyChecker {
+	return tags.NewKeyChecker(emit.OwnAttributes, []string{emit.PodLabelPrefix})
+}
+
 func (c *Config) validateTagKeys() error {
 	var errs []error
-	keys := tags.NewKeyChecker(emit.OwnAttributes, []string{emit.PodLabelPrefix})
+	keys := newKeyChecker()
 	check := func(section string, names []string) {
 		for _, name := range names {
 			if err := keys.Check(name); err != nil {

@@ -26,6 +26,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
+	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
 
 // drainTimeout bounds the wait at shutdown for pipelines that are stuck.
@@ -98,13 +99,17 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 		r.settings.Logger.Warn("The host is called localhost, so its series cannot be told from those of any other such host",
 			zap.String("remedy", "start the collector after the host has its name, or set override_value under resource_attributes::host.name"))
 	}
+	if keys := r.cfg.allRenamedTags(); keys != nil {
+		r.settings.Logger.Warn(`Some tags have reserved keys, so they are reported with the prefix "`+tags.RenamedPrefix+`"`, zap.Strings("keys", keys))
+	}
 
 	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.Boot, Devices: r.cfg.deviceFilter()})
 	if r.memory, err = openMemory(r.cfg, r.settings, host, monitor); err != nil {
 		return err
 	}
+	selected := newSelection(r.cfg)
 	options := scrape.Options{
-		Stages: sources(r.cfg, m, output.Host.Node), Health: monitor,
+		Stages: sources(r.cfg, m, selected, output.Host.Node), Health: monitor, Reporters: []scrape.Reporter{selected},
 		WorkloadLimit: r.cfg.Workloads.Limit, Boot: m.Boot, Log: r.settings.Logger,
 	}
 	if r.nextMetrics != nil {
@@ -116,7 +121,7 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 	}
 	if r.cfg.StatusFile != "" {
 		r.statusFile = status.NewPublisher(r.cfg.StatusFile, output.Host.Name, r.cfg.CollectionInterval+r.cfg.scrapeTimeout())
-		options.Enabled.Status, options.Outputs = true, []scrape.Output{r.statusFile}
+		options.Enabled.Status, options.Reporters = true, append(options.Reporters, r.statusFile)
 	}
 	r.scraper, err = scrape.Start(options)
 	return err

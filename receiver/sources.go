@@ -18,12 +18,12 @@ import (
 
 // sources lists every source. Each line is a stage, whose sources run at the same
 // time and may use what earlier stages have put in the snapshot.
-func sources(cfg *Config, m *machine.Machine, node string) [][]source.Source {
-	devices := inventory.New(m.Tree, cfg.deviceFilter(), m.Kernel, m.Processes)
+func sources(cfg *Config, m *machine.Machine, selected *selection, node string) [][]source.Source {
+	devices := inventory.New(m.Tree, selected.devices, m.Kernel, m.Processes)
 	return [][]source.Source{
 		{devices},
 		{
-			device.New(devices, device.Options{Counters: cfg.Counters, Representors: cfg.Devices.Representors, Ethtool: cfg.Ethtool}),
+			device.New(devices, device.Options{Counters: selected.counters, Representors: cfg.Devices.Representors, Ethtool: cfg.Ethtool}),
 			usage.New(cfg.Workloads, devices, m.OwnProcesses, m.Boot),
 			nixl.New(cfg.NIXL, m.Processes),
 		},

@@ -103,7 +103,7 @@ func (d *Driver) describe(found Listing, filter glob.Filter, namedElsewhere []st
 	for dir := model.Standard; dir <= model.Extended; dir++ {
 		first := len(specs)
 		for _, name := range found[dir] {
-			if name == lifespan || !filter.Allows(name) {
+			if !filter.Allows(name) || name == lifespan {
 				continue
 			}
 			s := &model.CounterSpec{Name: name, Dir: dir, Max: maximum(dir, name, found)}

@@ -52,9 +52,20 @@ func (l List) Match(name string) bool {
 type Filter struct {
 	Include List `mapstructure:"include"`
 	Exclude List `mapstructure:"exclude"`
+
+	watch *Watch
+}
+
+// WatchedBy returns a Filter that also shows each name to w.
+func (f Filter) WatchedBy(w *Watch) Filter {
+	f.watch = w
+	return f
 }
 
 // Allows reports whether the filter selects name.
 func (f Filter) Allows(name string) bool {
+	if f.watch != nil {
+		f.watch.see(name)
+	}
 	return (len(f.Include) == 0 || f.Include.Match(name)) && !f.Exclude.Match(name)
 }

@@ -16,9 +16,9 @@ type Problem struct {
 	// Normal marks a state that is often intended, such as a host without RDMA.
 	// It is logged as information, and does not affect the component's status.
 	Normal bool
-	// OfTenant marks a problem with a tenant's own files or pods. It is logged as
-	// a warning, but a tenant must not decide the component's status.
-	OfTenant bool
+	// Advisory marks a problem that is logged as a warning, but must not decide the
+	// component's status, such as one with a tenant's own files or pods.
+	Advisory bool
 }
 
 // NoRemedy is the Remedy of a problem that nobody can or need do anything about.
@@ -26,7 +26,7 @@ const NoRemedy = "none"
 
 // IsFault reports whether the problem counts against the receiver itself.
 func (p Problem) IsFault() bool {
-	return !p.Normal && !p.OfTenant
+	return !p.Normal && !p.Advisory
 }
 
 // Field is a key and a value for the log. A tenant's text belongs in a value.

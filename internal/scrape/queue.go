@@ -150,7 +150,7 @@ func (q *Queue) finish(list *[]queued, n int, err error) bool {
 	return done == n
 }
 
-// Problems implements Output.
+// Problems implements Reporter.
 func (q *Queue) Problems() (problems []model.Problem) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

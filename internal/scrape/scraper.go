@@ -32,30 +32,30 @@ type Options struct {
 	Events        *Queue
 	Health        *health.Monitor
 	WorkloadLimit int
-	// Outputs have problems that are logged and reported with those of the sources.
-	Outputs []Output
+	// Reporters have problems that are logged and reported with those of the sources.
+	Reporters []Reporter
 	// Boot is when the host booted, and so when its counters began.
 	Boot time.Time
 	Log  *zap.Logger
 }
 
-// Output is a place that results are sent to, and that may fail to take them.
-type Output interface {
-	// Problems returns all that the output has now. It never waits.
+// Reporter is a part beside the sources that can have problems, such as an output.
+type Reporter interface {
+	// Problems returns all that the part has now. It never waits.
 	Problems() []model.Problem
 }
 
 // Scraper takes snapshots of one host. It is for one goroutine at a time.
 type Scraper struct {
-	stages   [][]source.Source
-	events   *Queue
-	outputs  []Output
-	limiter  *limits.Limiter
-	totals   *totals.Tracker
-	activity *activity.Tracker
-	health   *health.Monitor
-	problems *problemLog
-	changes  changes
+	stages    [][]source.Source
+	events    *Queue
+	reporters []Reporter
+	limiter   *limits.Limiter
+	totals    *totals.Tracker
+	activity  *activity.Tracker
+	health    *health.Monitor
+	problems  *problemLog
+	changes   changes
 	// last is the latest snapshot, if that was whole.
 	last *model.Snapshot
 	// pods and accounts are nil unless a source knows them.
@@ -66,12 +66,12 @@ type Scraper struct {
 // Start starts the sources that are needed.
 func Start(options Options) (*Scraper, error) {
 	s := &Scraper{
-		events: options.Events, outputs: options.Outputs, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
+		events: options.Events, reporters: options.Reporters, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
 		totals: totals.NewTracker(options.Boot, time.Now()), activity: activity.NewTracker(), health: options.Health,
 		stages: make([][]source.Source, len(options.Stages)), changes: changes{signal: make(chan struct{}, 1)},
 	}
 	if s.events != nil {
-		s.outputs = append(s.outputs, s.events)
+		s.reporters = append(s.reporters, s.events)
 	}
 	settings := source.Settings{Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish, Wake: s.changes.wake}
 	// A later stage describes what an earlier one finds, which may be at once.
@@ -123,8 +123,8 @@ func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool)
 			Remedy:  "raise workloads.limit", Details: []model.Field{{Key: "workloads", Value: strconv.Itoa(over)}},
 		})
 	}
-	for _, output := range s.outputs {
-		snap.Problems = append(snap.Problems, output.Problems()...)
+	for _, reporter := range s.reporters {
+		snap.Problems = append(snap.Problems, reporter.Problems()...)
 	}
 	snap.Problems, s.last = s.problems.update(snap.Problems), snap
 	return snap, true

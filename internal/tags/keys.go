@@ -35,6 +35,18 @@ func (c *KeyChecker) Check(key string) error {
 		return fmt.Errorf("key %q must start with a letter from a to z, and be UTF-8: rename it", key)
 	}
 	label := Label(key)
+	if err := c.checkReserved(key); err != nil {
+		return err
+	}
+	if other, ok := c.seen[label]; ok && other != key {
+		return fmt.Errorf("keys %q and %q are both %q in Prometheus: rename one", other, key, label)
+	}
+	c.seen[label] = key
+	return nil
+}
+
+func (c *KeyChecker) checkReserved(key string) error {
+	label := Label(key)
 	if name, ok := c.reserved[label]; ok {
 		return fmt.Errorf("key %q is reserved, since it would replace %q: rename it", key, name)
 	}
@@ -43,11 +55,22 @@ func (c *KeyChecker) Check(key string) error {
 			return fmt.Errorf("key %q is reserved, like all that begin with %q: rename it", key, prefix)
 		}
 	}
-	if other, ok := c.seen[label]; ok && other != key {
-		return fmt.Errorf("keys %q and %q are both %q in Prometheus: rename one", other, key, label)
-	}
-	c.seen[label] = key
 	return nil
+}
+
+// RenamedPrefix goes before a key that RenameReserved has renamed.
+const RenamedPrefix = "tag."
+
+// RenameReserved gives each reserved key of a set the RenamedPrefix, unless the set
+// has that key too. It returns the keys as they were.
+func (c *KeyChecker) RenameReserved(set Set) (renamed []string) {
+	for _, key := range set.Keys() {
+		if _, taken := set[RenamedPrefix+key]; !taken && c.checkReserved(key) != nil {
+			set[RenamedPrefix+key], renamed = set[key], append(renamed, key)
+			delete(set, key)
+		}
+	}
+	return renamed
 }
 
 // Label returns a key as Prometheus spells it. Some of its translators keep

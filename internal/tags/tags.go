@@ -120,11 +120,14 @@ func (s Set) Keys() []string {
 	return slices.Sorted(maps.Keys(s))
 }
 
-// Validate reports values that no backend would take. Keys are checked
-// together with those of other scopes, by a KeyChecker.
+// Validate reports a colon in place of "=", and values that no backend would take.
+// Keys are checked together with those of other scopes, by a KeyChecker.
 func (s Set) Validate() error {
 	var errs []error
 	for _, key := range s.Keys() {
+		if name, value, found := strings.Cut(key, ":"); found && s[key] == "" {
+			errs = append(errs, fmt.Errorf("tag %q has no value: write %s=%s in a string, or %[2]s: %[3]s in a map", key, name, strings.TrimSpace(value)))
+		}
 		if !utf8.ValidString(s[key]) {
 			errs = append(errs, fmt.Errorf("tag %q: the value is not valid UTF-8: change its encoding", key))
 		}

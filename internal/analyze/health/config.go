@@ -6,9 +6,6 @@ import (
 	"math"
 	"time"
 
-	"go.opentelemetry.io/collector/confmap"
-
-	"github.com/otel-rdma/rdmareceiver/internal/confcheck"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 )
 
@@ -46,16 +43,6 @@ type Expectation struct {
 // DefaultConfig returns the defaults.
 func DefaultConfig() Config {
 	return Config{FlapWindow: 10 * time.Minute, FlapCount: 3, ErrorLimit: 20, PauseLimit: 0.1}
-}
-
-// Unmarshal refuses fractional counts.
-func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	return errors.Join(confcheck.WholeNumber(conf, "flap_count"), confcheck.WholeNumber(conf, "error_limit"), conf.Unmarshal(c))
-}
-
-// Unmarshal refuses a fractional count.
-func (e *Expectation) Unmarshal(conf *confmap.Conf) error {
-	return errors.Join(confcheck.WholeNumber(conf, "count"), conf.Unmarshal(e))
 }
 
 // Validate reports bad values. The Collector validates each Expectation itself.

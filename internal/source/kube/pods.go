@@ -213,7 +213,7 @@ func (s *podStore) problems() []model.Problem {
 		}
 		add := func(message, remedy string, details ...model.Field) {
 			subject := []model.Field{{Key: "namespace", Value: entry.pod.Namespace}, {Key: "pod", Value: entry.pod.Name}}
-			all = append(all, model.Problem{Message: message, Remedy: remedy, Subject: subject, Details: details, OfTenant: true})
+			all = append(all, model.Problem{Message: message, Remedy: remedy, Subject: subject, Details: details, Advisory: true})
 		}
 		if entry.annotationTooLong {
 			add("A pod's rdma.tags annotation is too long, and is ignored", "keep it to 16 KiB")

@@ -91,7 +91,7 @@ func TestRefusedTagsAreAProblemOfAPodInUse(t *testing.T) {
 		assert.Empty(t, pod.Tags)
 		s.send("MODIFIED", bad)
 		assert.Equal(t, []model.Problem{{
-			OfTenant: true,
+			Advisory: true,
 			Message:  "Some tags in a pod's rdma.tags annotation are left out",
 			Remedy:   `write "key=value,key=value", with values of UTF-8 text within the limit`,
 			Subject:  []model.Field{{Key: "namespace", Value: "ml"}, {Key: "pod", Value: "p"}},

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/collector/confmap"
-
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 )
 
@@ -31,19 +29,6 @@ type Config struct {
 // DefaultConfig polls twice in each of NIXL's default flush intervals.
 func DefaultConfig() Config {
 	return Config{PollInterval: 50 * time.Millisecond, IdleTimeout: 10 * time.Minute}
-}
-
-// Unmarshal refuses a min_duration without a unit, which would count as
-// nanoseconds. Validate could not tell 5000 from 5us.
-func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	switch value := conf.Get("min_duration"); value.(type) {
-	case int, int64, uint64, float64:
-		if fmt.Sprint(value) != "0" {
-			return fmt.Errorf("min_duration is %v: give it a unit, as in 100ms", value)
-		}
-	}
-	type plain Config
-	return conf.Unmarshal((*plain)(c))
 }
 
 // Validate reports every setting that cannot work.

@@ -56,7 +56,7 @@ var fileFaults = []fault{
 
 func problemOf(faults []fault, err error, subject ...model.Field) model.Problem {
 	f := faults[slices.IndexFunc(faults, func(f fault) bool { return f.cause == nil || errors.Is(err, f.cause) })]
-	return model.Problem{Message: f.message, Remedy: f.remedy, Subject: subject, Details: model.ErrorDetails(err), OfTenant: true}
+	return model.Problem{Message: f.message, Remedy: f.remedy, Subject: subject, Details: model.ErrorDetails(err), Advisory: true}
 }
 
 // fileProblems returns a problem for each of the first maxSubjects files that

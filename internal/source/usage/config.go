@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"go.opentelemetry.io/collector/confmap"
-
-	"github.com/otel-rdma/rdmareceiver/internal/confcheck"
 )
 
 // Config is the receiver's `workloads` section.
@@ -39,12 +37,12 @@ func DefaultConfig() Config {
 	return Config{Enabled: true, Limit: 256, ListObjects: Auto}
 }
 
-// Unmarshal refuses a fractional limit, and explains a list_objects of true or false.
+// Unmarshal explains a list_objects of true or false.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	if value, isBool := conf.Get("list_objects").(bool); isBool {
 		return fmt.Errorf("list_objects is %v: write auto, always or never", value)
 	}
-	return errors.Join(confcheck.WholeNumber(conf, "limit"), conf.Unmarshal(c))
+	return conf.Unmarshal(c)
 }
 
 // Validate reports bad values.
