@@ -71,7 +71,7 @@ func normalizeSection(section map[string]any, to reflect.Type, prefix string) (m
 	for _, key := range slices.Sorted(maps.Keys(section)) {
 		field, known := fields[key]
 		if !known {
-			errs = append(errs, fmt.Errorf("%s%s is not a key: the nearest is %s", prefix, key, nearest(key, fields)))
+			errs = append(errs, fmt.Errorf("has invalid keys: %s%s; the nearest is %s", prefix, key, nearest(key, fields)))
 			continue
 		}
 		value, err := normalize(section[key], field, prefix+key)

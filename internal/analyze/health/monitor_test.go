@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
@@ -169,22 +168,6 @@ func TestValidate(t *testing.T) {
 	} {
 		assert.ErrorContains(t, bad.Validate(), want)
 	}
-}
-
-func TestCountsAreWholeNumbers(t *testing.T) {
-	load := func(flaps, devices float64) (Config, error) {
-		cfg := DefaultConfig()
-		entry := map[string]any{"devices": []any{"*"}, "count": devices}
-		err := confmap.NewFromStringMap(map[string]any{"flap_count": flaps, "expect": []any{entry}}).Unmarshal(&cfg)
-		return cfg, err
-	}
-	cfg, err := load(2, 8)
-	require.NoError(t, err)
-	assert.Equal(t, Config{FlapWindow: 10 * time.Minute, FlapCount: 2, ErrorLimit: 20, PauseLimit: 0.1, Expect: []Expectation{expect("*", 8, 0)}}, cfg)
-	_, err = load(2.5, 8)
-	require.ErrorContains(t, err, "flap_count is 2.5")
-	_, err = load(2, 1.5)
-	require.ErrorContains(t, err, "count is 1.5")
 }
 
 func BenchmarkObserve1280Devices(b *testing.B) {

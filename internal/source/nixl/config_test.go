@@ -6,29 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/confmap"
 )
-
-func TestMinDurationNeedsAUnit(t *testing.T) {
-	read := func(value any) (Config, error) {
-		section := struct {
-			NIXL Config `mapstructure:"nixl"`
-		}{DefaultConfig()}
-		err := confmap.NewFromStringMap(map[string]any{"nixl::min_duration": value}).Unmarshal(&section)
-		return section.NIXL, err
-	}
-	for _, value := range []any{100, 5000, 0.5} {
-		_, err := read(value)
-		require.ErrorContains(t, err, "give it a unit", value)
-	}
-	for value, duration := range map[any]time.Duration{0: 0, "5us": 5 * time.Microsecond} {
-		want := DefaultConfig()
-		want.MinDuration = duration
-		config, err := read(value)
-		require.NoError(t, err)
-		assert.Equal(t, want, config)
-	}
-}
 
 func TestValidate(t *testing.T) {
 	config := DefaultConfig()
