@@ -81,7 +81,6 @@ type wire struct {
 	requests    map[string]int
 }
 
-// newWire starts a receiver on four ports. Call it within [synctest.Test].
 func newWire(t *testing.T) *wire {
 	t.Helper()
 	w := &wire{host: hosttest.New(t), pfc: 1 << 3, requests: map[string]int{}}
@@ -393,5 +392,17 @@ func TestModuleIsKnownAtALongInterval(t *testing.T) {
 		synctest.Wait()
 		w.setLink(false, 1)
 		requireOne(t, w.wait(time.Second), "Lane 3 received -19 dBm")
+	})
+}
+
+func TestFaultOfAModuleOutlastsFailedReadsButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
+		w.devices[0].PCI.Mkdir("hwmon/hwmon0").Set("temp2_label", "Module0").Set("temp2_input", "40000")
+		w.light(-19)
+		requireOne(t, w.run(2*time.Minute), "is failing")
+		w.change(func() { w.moduleErr = syscall.EIO })
+		assert.Empty(t, w.run(12*time.Minute))
+		requireOne(t, w.run(6*time.Minute), "no longer failing")
 	})
 }

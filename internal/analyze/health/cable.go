@@ -15,8 +15,9 @@ const (
 	// neighborTime is how long a link may be up and hear nothing before its last
 	// neighbor is forgotten. Switches announce themselves every 30 s.
 	neighborTime = 30 * time.Minute
-	// moduleTime is how long a module may go unread before it counts as gone.
-	moduleTime = 3 * time.Minute
+	// moduleTime is how long a module may go unread before its fault ends. A slow one
+	// is tried only every ten minutes.
+	moduleTime = 15 * time.Minute
 	// A value must come this far back within its limits before its fault ends. The
 	// margin of power is 0.5 dB.
 	powerMargin       = 1.12
@@ -37,9 +38,6 @@ func (m *Monitor) rememberCables(p *port) {
 		}
 
 		module := &l.read.Module
-		if module.Temperature.Valid || module.Lanes != nil || l.moduleSeen.IsZero() {
-			l.moduleSeen = m.now
-		}
 		if old := l.Module; old.SerialNumber != "" && module.SerialNumber != "" && old != module.ModuleIdentity && p.leader == nil {
 			e := model.Event{Name: model.ModuleReplaced, Port: p.Number}
 			e.Workloads = m.workloadsOn(m.now, func(other *port) bool { return other == p })
@@ -110,21 +108,23 @@ func dBm(watts float64) float64 {
 
 // badModule judges the modules of a port whose link works.
 func (m *Monitor) badModule(p *port) finding {
-	v := p.Verdicts[model.Failing]
-	holds := v != nil && (v.Reason == model.ReasonLight || v.Reason == model.ReasonTemperature)
-	needsLight := holds && v.Reason == model.ReasonLight
+	held := cmp.Or(p.Verdicts[model.Failing], &verdict{}).Reason
 	f := finding{outcome: lapsed}
 	for _, l := range p.Links {
 		module := &l.read.Module
-		e, found := excessOf(module, holds)
-		switch read := module.Lanes != nil || module.Temperature.Valid && !needsLight; {
+		// The adapter's own sensor gives a temperature even when the light cannot be read.
+		measured := module.Lanes != nil || module.Temperature.Valid && held != model.ReasonLight
+		if measured || l.moduleSeen.IsZero() {
+			l.moduleSeen = m.now
+		}
+		switch e, found := excessOf(module, held == model.ReasonLight || held == model.ReasonTemperature); {
 		case !p.active() || l.Lost:
-			f.outcome = unknown
+			f.outcome, l.moduleSeen = unknown, m.now
 		case found:
 			return fault(e.reason, e.summary)
-		case !read && (m.now.Sub(l.moduleSeen) < moduleTime || m.now.Sub(m.started) < moduleTime) && module.SerialNumber == "":
+		case !measured && m.now.Sub(l.moduleSeen) < moduleTime:
 			f.outcome = unknown
-		case read && f.outcome == lapsed:
+		case measured && f.outcome == lapsed:
 			f.outcome = healthy
 		}
 	}
