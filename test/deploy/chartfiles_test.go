@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -17,6 +18,11 @@ const (
 func TestChartsCopyOfTheRulesIsCurrent(t *testing.T) {
 	_, copied, _ := strings.Cut(read(t, harness.Path(t, chart+"/generated-rules.yaml")), "\n")
 	assert.Equal(t, read(t, harness.Path(t, rules)), copied, "run `make generate`")
+}
+
+func TestChartsCopyOfTheDashboardsIsCurrent(t *testing.T) {
+	output, err := exec.Command("diff", "-rq", harness.Path(t, "deploy/grafana/dashboards"), harness.Path(t, chart+"/generated-dashboards")).CombinedOutput()
+	assert.NoError(t, err, "run `make generate`: %s", output)
 }
 
 func TestChartHasTheProjectsVersion(t *testing.T) {

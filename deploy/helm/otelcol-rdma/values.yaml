@@ -7,6 +7,12 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# The name of the DaemonSet, and the start of the other objects' names. Defaults to
+# RELEASE-otelcol-rdma.
+fullnameOverride: ""
+# Labels for every object and for the pods. The selector does not use them.
+commonLabels: {}
+
 # Reports which pod uses which device. This takes hostPID and read access to
 # pods and their owners. Without it only the node's devices are reported.
 pods:
@@ -95,12 +101,31 @@ podMonitor:
   enabled: false
   # NIXL's hold_time is twice this, unless receiver.nixl.hold_time is set.
   interval: 15s
+  # At most the interval. Defaults to Prometheus's own setting.
+  scrapeTimeout: ""
   labels: {}
+  # These follow the chart's own, which set job and instance.
+  relabelings: []
+  metricRelabelings: []
 prometheusRule:
   enabled: false
   # Where you serve this project's docs directory, for the alerts' runbook_url.
   docsURL: docs
   labels: {}
+  # Labels to add to every alert, such as {team: network}.
+  alertLabels: {}
+  # Changes to single alerts, by name. Each may have enabled, for and labels:
+  # {RDMACounterSaturated: {enabled: false}, RDMAPortDown: {for: 5m, labels: {severity: warning}}}
+  alerts: {}
+
+# Puts each Grafana dashboard in a ConfigMap, for Grafana's sidecar to load.
+dashboards:
+  enabled: false
+  # Where the sidecar looks. Defaults to the release's namespace.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
 
 # The probes' port, on the node's loopback address.
 probePort: 9465
@@ -119,6 +144,7 @@ rbac:
 
 # For secrets and certificates that exporters need.
 env: []
+envFrom: []
 volumes: []
 volumeMounts: []
 

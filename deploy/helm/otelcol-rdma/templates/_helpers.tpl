@@ -1,6 +1,6 @@
 {{- define "rdma.name" -}}
 {{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
-{{- $name | trunc 63 | trimSuffix "-" -}}
+{{- .Values.fullnameOverride | default $name | trunc 63 | trimSuffix "-" -}}
 {{- end }}
 
 {{- define "rdma.selector" -}}
@@ -8,10 +8,20 @@ app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{- define "rdma.labels" -}}
+{{- define "rdma.ownLabels" -}}
 {{ include "rdma.selector" . }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{/* An object's labels, given (list $ LABELS). The chart's own win over LABELS, and those over commonLabels. */}}
+{{- define "rdma.labelsWith" -}}
+{{- $root := first . -}}
+{{- merge (include "rdma.ownLabels" $root | fromYaml) (last . | default dict) ($root.Values.commonLabels | default dict) | toYaml -}}
+{{- end }}
+
+{{- define "rdma.labels" -}}
+{{ include "rdma.labelsWith" (list . dict) }}
 {{- end }}
 
 {{- define "rdma.serviceAccount" -}}

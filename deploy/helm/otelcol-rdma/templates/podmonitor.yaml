@@ -9,7 +9,7 @@ metadata:
   name: {{ include "rdma.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "rdma.labels" . | fromYaml) (.Values.podMonitor.labels | default dict) | toYaml | nindent 4 }}
+    {{- include "rdma.labelsWith" (list . .Values.podMonitor.labels) | nindent 4 }}
 spec:
   selector:
     matchLabels:
@@ -17,6 +17,12 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.podMonitor.interval }}
+      {{- with .Values.podMonitor.scrapeTimeout }}
+      {{- if gt (include "rdma.seconds" . | float64) (include "rdma.seconds" $.Values.podMonitor.interval | float64) }}
+      {{- fail "podMonitor.scrapeTimeout must not be longer than podMonitor.interval" }}
+      {{- end }}
+      scrapeTimeout: {{ . }}
+      {{- end }}
       {{- if include "rdma.tokenSecret" . }}
       authorization:
         type: Bearer
@@ -32,4 +38,11 @@ spec:
         # So that `up` has the labels of the node's other series.
         - {action: replace, targetLabel: job, replacement: rdma}
         - {action: replace, targetLabel: instance, sourceLabels: [__meta_kubernetes_pod_node_name]}
+        {{- with .Values.podMonitor.relabelings }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- with .Values.podMonitor.metricRelabelings }}
+      metricRelabelings:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
 {{- end }}
