@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -37,9 +38,7 @@ func TestChartNamesAndLabelsEveryObject(t *testing.T) {
 			assert.Equal(t, "monitoring", object.Namespace)
 			assert.Equal(t, "RDMA", object.Annotations["grafana_folder"])
 			assert.Less(t, len(document), 200<<10, "kubectl apply records an object in an annotation of at most 256 KiB")
-			for name, text := range decode[corev1.ConfigMap](t, document).Data {
-				dashboards[name] = text
-			}
+			maps.Copy(dashboards, decode[corev1.ConfigMap](t, document).Data)
 		}
 	}
 

@@ -139,6 +139,19 @@ func TestNodeExporterExampleLeavesOutWhatRepeatsAnotherPort(t *testing.T) {
 	assert.Equal(t, linkErrors, missing["second"])
 }
 
+func TestNodeExporterExampleEndsTheSeriesOfARemovedDevice(t *testing.T) {
+	host, address := hosttest.New(t), harness.FreeAddress(t)
+	host.MLX5("mlx5_0")
+	removed := host.MLX5("mlx5_1")
+	collector := harness.Start(t, quickly(host)+"exporters: {prometheus: {metric_expiration: 1h}}",
+		example(t, "node-exporter.yaml"), harness.Env("RDMA_LISTEN="+address))
+	harness.Scrape(t, address, "node_infiniband_port_data_received_bytes_total", "device=mlx5_1")
+	removed.Unregister()
+	collector.Await("the end of the series", func() bool {
+		return len(harness.Scrape(t, address, "node_infiniband_state_id", "device=mlx5_0").Find("", "device=mlx5_1")) == 0
+	})
+}
+
 func TestNodeExporterExampleOnCapturedHosts(t *testing.T) {
 	dir := os.Getenv("RDMA_TEST_HOSTS")
 	if dir == "" {
