@@ -50,7 +50,7 @@ serviceAccount: {annotations: {note: "1"}}
 
 // blank is what is left when the entries of each map and list are commented out.
 const blank = `{tags: , deviceTags: , receiver: , exporters: , eventExporters: , extensions: , extraConfig: , env: , volumes: ,
-securityContext: , podLabels: , podAnnotations: , resources: , tolerations: , pods: {labels: , tags: , extraOwners: }, prometheus: {auth: }, storage: ,
+securityContext: , podLabels: , podAnnotations: , resources: , tolerations: , pods: {labels: , tags: , extraOwners: }, prometheus: {auth: }, storage: , cables: ,
 podMonitor: {enabled: true, labels: }, prometheusRule: {enabled: true, labels: }}`
 
 const verdictsMount = "/var/lib/otelcol-rdma-verdicts"
@@ -110,6 +110,8 @@ func TestChartGrantsOnlyWhatEachModeNeeds(t *testing.T) {
 		"exclusive":            {"pods: {exclusiveMode: true}", true, []corev1.Capability{"SYS_ADMIN", "SYS_PTRACE"}, nil},
 		"host with NIXL":       {"{pods: {enabled: false}, nixl: {enabled: true}}", false, []corev1.Capability{"DAC_OVERRIDE"}, []string{"/run/nixl"}},
 		"a further capability": {"{pods: {exclusiveMode: true}, securityContext: {capabilities: {add: [NET_ADMIN]}}}", true, []corev1.Capability{"NET_ADMIN", "SYS_ADMIN", "SYS_PTRACE"}, nil},
+		"optics and LLDP":      {"cables: {access: network}", true, []corev1.Capability{"NET_ADMIN", "NET_RAW"}, nil},
+		"those and exclusive":  {"{cables: {access: network}, pods: {exclusiveMode: true}}", true, []corev1.Capability{"NET_ADMIN", "NET_RAW", "SYS_ADMIN", "SYS_PTRACE"}, nil},
 		"blank values":         {blank, true, nil, nil},
 		"everything":           {everything, true, []corev1.Capability{"DAC_OVERRIDE", "SYS_ADMIN", "SYS_PTRACE"}, []string{"/run/nixl"}},
 	} {
@@ -134,6 +136,20 @@ func TestChartGrantsOnlyWhatEachModeNeeds(t *testing.T) {
 			}
 			assert.Equal(t, append([]string{"/var/lib/otelcol-rdma-helm/default/test"}, mode.hostPaths...), hostPaths)
 		})
+	}
+}
+
+func TestChartMakesOnlyTheCollectorPrivilegedForTheKernelsLog(t *testing.T) {
+	for _, others := range []string{"", everything} {
+		pod := decode[appsv1.DaemonSet](t, render(t, "test", "cables: {access: privileged}\n"+others)["DaemonSet"]).Spec.Template.Spec
+		security := pod.Containers[0].SecurityContext
+		assert.Equal(t, new(true), security.Privileged)
+		assert.Equal(t, new(int64(0)), security.RunAsUser)
+		assert.Nil(t, security.AllowPrivilegeEscalation, "the API refuses false for a privileged container")
+		assert.Contains(t, pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "rdma-kernel-log", MountPath: "/dev/kmsg", ReadOnly: true})
+		device := &corev1.HostPathVolumeSource{Path: "/dev/kmsg", Type: new(corev1.HostPathCharDev)}
+		assert.Contains(t, pod.Volumes, corev1.Volume{Name: "rdma-kernel-log", VolumeSource: corev1.VolumeSource{HostPath: device}})
+		assert.Nil(t, pod.InitContainers[0].SecurityContext.Privileged)
 	}
 }
 
@@ -256,6 +272,7 @@ func TestChartRefusesBadValuesByName(t *testing.T) {
 		`tags: {n: a}`:            "propertyName 'false'",
 		`tags: {a: "\x85"}`:       "'/tags/a'",
 		`storage: {hostPath: a}`:  "'/storage/hostPath'",
+		`cables: {access: true}`:  "'/cables/access'",
 		`tag: {a: b}`:             "'tag' not allowed",
 
 		`deviceTags: [{devices: [a], tags: {rail: 0}}]`:                   "'/deviceTags/0/tags/rail': got number, want string",
@@ -354,6 +371,8 @@ func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
 	lab.Sh(t, "%s --values %q", install, write(t, filepath.Join(t.TempDir(), "values.yaml"), everything))
 	assert.Equal(t, generated, cluster.Sh("%s | jq -r '.data.token | @base64d'", secret), "an upgrade keeps the token")
 	harness.Eventually(t, "the further grant", func() bool { return may("get", "ray.io", "rayjobs") })
+
+	lab.Sh(t, "%s --set cables.access=privileged", install) // The API server has rules for such containers.
 
 	cluster.Sh("%s -X DELETE", secret)
 	lab.Sh(t, "%s --set pods.enabled=false", install)

@@ -37,6 +37,14 @@ nixl:
   # To read deeper, set receiver.nixl.directories.
   hostPath: /run/nixl
 
+# What the collector may do to find a fault's cause and its cable (docs/cables.md).
+cables:
+  # none:       nothing more. Link changes, FEC, temperatures, MTU and PFC need nothing.
+  # network:    also optics and LLDP. The collector runs as root with NET_ADMIN and NET_RAW.
+  # privileged: also drivers' faults from the kernel's log. The container is privileged,
+  #             because Kubernetes lets no other container open the node's /dev/kmsg.
+  access: none
+
 # Keeps verdicts on links in a directory of the node, so that they outlast the pod
 # and a reboot. An init container, which runs as root with CHOWN alone, gives that
 # directory to the collector's user.

@@ -76,6 +76,11 @@ As with the token, only an explicit false turns that off.
 /run/otelcol-rdma
 {{- end }}
 
+{{/* The value of cables.access. A blank one grants nothing. */}}
+{{- define "rdma.cableAccess" -}}
+{{ (.Values.cables | default dict).access | default "none" }}
+{{- end }}
+
 {{/* The container's security context: only what the chosen features need. */}}
 {{- define "rdma.securityContext" -}}
 {{- $add := list -}}
@@ -87,8 +92,16 @@ As with the token, only an explicit false turns that off.
   {{- $add = append $add "DAC_OVERRIDE" -}}
   {{- if .Values.pods.enabled }}{{ $add = append $add "SYS_PTRACE" }}{{ end -}}
 {{- end -}}
+{{- $cables := include "rdma.cableAccess" . -}}
+{{- if ne $cables "none" }}{{ $add = concat $add (list "NET_ADMIN" "NET_RAW") }}{{ end -}}
 readOnlyRootFilesystem: true
+{{- if eq $cables "privileged" }}
+# Only this lifts the device cgroup, which denies /dev/kmsg even where it is mounted.
+# It grants every capability, and the API refuses it beside allowPrivilegeEscalation: false.
+privileged: true
+{{- else }}
 allowPrivilegeEscalation: false
+{{- end }}
 # With SYS_ADMIN, the runtime's profile allows setns and fsopen.
 seccompProfile:
   type: RuntimeDefault

@@ -104,6 +104,11 @@ spec:
               mountPath: {{ .Values.nixl.hostPath | quote }}
               mountPropagation: HostToContainer
             {{- end }}
+            {{- if eq (include "rdma.cableAccess" .) "privileged" }}
+            - name: rdma-kernel-log
+              mountPath: /dev/kmsg
+              readOnly: true
+            {{- end }}
             {{- with .Values.volumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -137,6 +142,12 @@ spec:
           hostPath:
             path: {{ .Values.nixl.hostPath | quote }}
             type: DirectoryOrCreate
+        {{- end }}
+        {{- if eq (include "rdma.cableAccess" .) "privileged" }}
+        - name: rdma-kernel-log
+          hostPath:
+            path: /dev/kmsg
+            type: CharDevice
         {{- end }}
         {{- with .Values.volumes }}
         {{- toYaml . | nindent 8 }}
