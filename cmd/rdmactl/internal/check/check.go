@@ -60,13 +60,20 @@ func Judge(s *status.Status, failOn []model.Condition) Result {
 	if i := slices.IndexFunc(s.Suspicions, fails); i >= 0 {
 		return Result{Unknown, describe(&s.Suspicions[i], "may be"), len(s.Faults)}
 	}
-	up := 0
+	// A link that health.ignore names is not judged, and is no evidence for the others.
+	var up, judgedUp, judgedNotUp int
 	for i := range s.Links {
 		switch link := &s.Links[i]; {
-		case link.State == status.StateActive:
+		case link.Ignored && link.State == status.StateActive:
 			up++
-		case link.State == status.StateUnknown && !link.Ignored:
+		case link.Ignored:
+			continue
+		case link.State == status.StateActive:
+			up, judgedUp = up+1, judgedUp+1
+		case link.State == status.StateUnknown:
 			return Result{Unknown, "the state of " + link.Device + " cannot be read", len(s.Faults)}
+		default:
+			judgedNotUp++
 		}
 	}
 	switch {
@@ -76,6 +83,8 @@ func Judge(s *status.Status, failOn []model.Condition) Result {
 		return Result{Level: Unknown, Reason: "no RDMA device was found"}
 	case up == 0: // A host that has lost its memory takes dead links for spare ports.
 		return Result{Level: Unknown, Reason: "no link is up, and none is known to be needed"}
+	case judgedUp == 0 && judgedNotUp > 0:
+		return Result{Level: Unknown, Reason: "only ignored links are up, and no other is known to be needed"}
 	case len(s.Links) == 1:
 		return Result{Level: OK, Reason: "the link is up and has no fault"}
 	default:

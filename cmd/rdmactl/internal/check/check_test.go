@@ -50,6 +50,18 @@ func TestJudge(t *testing.T) {
 	assert.Equal(t, Warning, Judge(s, []model.Condition{model.Flapping}).Level)
 }
 
+func TestIgnoredLinkIsNoEvidenceForTheOthers(t *testing.T) {
+	management := status.Link{Port: status.Port{State: status.StateActive}, Ignored: true}
+	s := &status.Status{Links: []status.Link{management, {Port: status.Port{State: status.StateDown}}}}
+	assert.Equal(t, "UNKNOWN: only ignored links are up, and no other is known to be needed", Judge(s, Failures).String())
+
+	s.Links[1].State = status.StateActive
+	assert.Equal(t, "OK: 2 of 2 links are up, and none has a fault", Judge(s, Failures).String())
+
+	s.Links = s.Links[:1]
+	assert.Equal(t, OK, Judge(s, Failures).Level, "a host without other links has none that could be dead")
+}
+
 func TestConditionsAreReadAsPeopleTypeThem(t *testing.T) {
 	conditions, err := ParseConditions([]string{"Down", " flapping missing", ""})
 	require.NoError(t, err)
