@@ -115,6 +115,16 @@ func TestStatusWithoutACollectorReadsTheHostAndSaysSo(t *testing.T) {
 	assert.Contains(t, s.Fallback, "stale")
 }
 
+func TestJSONKeepsANameButNotItsControlCharacters(t *testing.T) {
+	t.Parallel()
+	const name = "process/é\u009b2J\u202e\x7f\n\U000e0001"
+	output, _ := rdmactl(t, "status", "--json", statusFile(t, func(s *status.Status) { s.Workloads[0].Name = name }))
+	assert.Contains(t, output, `"process/é\u009b2J\u202e\u007f\n\udb40\udc01"`)
+	s, err := status.Parse([]byte(output))
+	require.NoError(t, err)
+	assert.Equal(t, name, s.Workloads[0].Name)
+}
+
 func TestHostWithoutRDMAGetsOneSentence(t *testing.T) {
 	t.Parallel()
 	host := hosttest.New(t)

@@ -7,12 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/screen"
+	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
 func statusCommand(from *reader) *cobra.Command {
@@ -28,9 +31,7 @@ func statusCommand(from *reader) *cobra.Command {
 				return err
 			}
 			if asJSON {
-				encoder := json.NewEncoder(os.Stdout)
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(s)
+				return printJSON(s)
 			}
 			lines := screen.Status(s, screen.Options{Width: outputWidth(), Now: time.Now(), All: all})
 			_, err = fmt.Fprintln(&colorprofile.Writer{Forward: os.Stdout, Profile: outputColors()}, strings.Join(lines, "\n"))
@@ -38,8 +39,29 @@ func statusCommand(from *reader) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the status as JSON")
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every virtual function and workload")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every condition, virtual function and workload")
 	return cmd
+}
+
+// printJSON escapes every character that is not graphic. The JSON encoder leaves some
+// that a terminal acts on, such as U+009B, and a tenant can put those in a name.
+func printJSON(s *status.Status) error {
+	data, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return err
+	}
+	var b strings.Builder
+	for _, r := range string(data) {
+		if r == '\n' || unicode.IsGraphic(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	_, err = fmt.Println(b.String())
+	return err
 }
 
 // outputWidth returns the terminal's width. A pipe has that of COLUMNS, or 80.
