@@ -12,11 +12,11 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
-// linkRow is a link, or one of its functions.
+// linkRow is a link, one of its functions, or an adapter that is missing.
 type linkRow struct {
 	*status.Port
 	name string
-	// link is empty for a function.
+	// link is empty unless the row is a link.
 	link status.Link
 }
 
@@ -29,7 +29,7 @@ func (p *page) links(s *status.Status, peak int64) {
 	table(p, p.linkRows(s), []column[linkRow]{
 		{title: "LINK", cell: text(func(r linkRow) string { return r.name })},
 		{title: "INTERFACE", drop: 7, cell: text(func(r linkRow) string { return r.link.Interface })},
-		{title: "STATE", cell: func(r linkRow, _ int) span { return r.state() }},
+		{title: "STATE", cell: func(r linkRow, _ int) span { return r.state(p.All) }},
 		{title: "SPEED", right: true, drop: 4, cell: text(linkRow.speed)},
 		{title: "RECEIVE", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.ReceivedBits, "b") }},
 		{title: "SEND", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.SentBits, "b") }},
@@ -54,14 +54,22 @@ func (p *page) linkRows(s *status.Status) (rows []linkRow) {
 		return port.Device
 	}
 
+	// A missing adapter has no link, and the table would look healthy without it.
+	for i := range s.Faults {
+		if f := &s.Faults[i]; f.Condition == status.Missing && f.Device != "" {
+			rows = append(rows, linkRow{Port: &status.Port{Conditions: []model.Condition{f.Condition}}, name: f.Device})
+		}
+	}
+
 	links := slices.Clone(s.Links)
 	slices.SortStableFunc(links, func(a, b status.Link) int { return gravity(a.Conditions) - gravity(b.Conditions) })
 	for i := range links {
 		link := &links[i]
 		rows = append(rows, linkRow{&link.Port, name(&link.Port), *link})
+		// A function gets a row if it has a condition that its link's row does not show.
+		isOwn := func(c model.Condition) bool { return !slices.Contains(link.Conditions, c) }
 		for j := range link.Functions {
-			// A function's own fault must not be hidden under a healthy link.
-			if f := &link.Functions[j]; p.All || gravity(f.Conditions) < gravity(link.Conditions) {
+			if f := &link.Functions[j]; p.All || slices.ContainsFunc(f.Conditions, isOwn) {
 				rows = append(rows, linkRow{Port: f, name: "  " + name(f)})
 			}
 		}
@@ -69,15 +77,15 @@ func (p *page) linkRows(s *status.Status) (rows []linkRow) {
 	return rows
 }
 
-func gravest(conditions []model.Condition) model.Condition {
-	return slices.MinFunc(conditions, func(a, b model.Condition) int { return status.Gravity(a) - status.Gravity(b) })
+func gravestFirst(conditions []model.Condition) []model.Condition {
+	return slices.SortedFunc(slices.Values(conditions), func(a, b model.Condition) int { return status.Gravity(a) - status.Gravity(b) })
 }
 
 func gravity(conditions []model.Condition) int {
 	if len(conditions) == 0 {
 		return math.MaxInt16
 	}
-	return status.Gravity(gravest(conditions))
+	return status.Gravity(gravestFirst(conditions)[0])
 }
 
 func styleOf(c model.Condition) style {
@@ -87,12 +95,17 @@ func styleOf(c model.Condition) style {
 	return warning
 }
 
-// state is in capitals for a fault, so that it stands out without colour too.
-func (r linkRow) state() span {
+// state is in capitals for a fault, so that it stands out without colour too. It names
+// the gravest condition and counts the others, unless all are asked for.
+func (r linkRow) state(all bool) span {
 	switch {
 	case len(r.Conditions) > 0:
-		c := gravest(r.Conditions)
-		return span{strings.ToUpper(string(c)), styleOf(c)}
+		conditions := gravestFirst(r.Conditions)
+		text := strings.Join(check.Names(conditions), ", ")
+		if others := len(conditions) - 1; others > 0 && !all {
+			text = fmt.Sprintf("%s +%d", conditions[0], others)
+		}
+		return span{strings.ToUpper(text), styleOf(conditions[0])}
 	case r.link.Ignored:
 		return span{"ignored", faint}
 	case r.State == status.StateActive:

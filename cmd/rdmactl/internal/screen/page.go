@@ -91,11 +91,12 @@ func (p *page) gap() {
 
 // paragraph adds text that wraps between words, and hangs beside its label. The
 // libraries' wrapping also breaks at hyphens, and so would split the names of pods.
+// Only a word that is longer than a line is split, so that none of it is lost.
 func (p *page) paragraph(label, text span) {
 	indent := span{text: strings.Repeat(" ", label.width())}
 	room := max(1, p.Width-label.width())
 	current := span{style: text.style}
-	for word := range strings.FieldsSeq(model.OneLine(text.text)) {
+	for _, word := range words(text.text, room) {
 		switch longer := (span{current.text + " " + word, text.style}); {
 		case current.text == "":
 			current.text = word
@@ -107,4 +108,12 @@ func (p *page) paragraph(label, text span) {
 		}
 	}
 	p.line(label, current)
+}
+
+// words returns the escaped words of text, with any that is wider than width in pieces.
+func words(text string, width int) (all []string) {
+	for word := range strings.FieldsSeq(model.OneLine(text)) {
+		all = append(all, strings.Fields(ansi.Hardwrap(word, width, false))...)
+	}
+	return all
 }

@@ -109,6 +109,42 @@ func TestEightAdaptersWithSixtyFourFunctionsFitOneScreen(t *testing.T) {
 	assert.Less(t, len(Status(hostWithFunctions(), Options{Width: 80, Now: now})), 24)
 }
 
+// text returns the screen of `rdmactl status` without colour.
+func text(s *status.Status, options Options) string {
+	options.Now = now
+	return ansi.Strip(strings.Join(Status(s, options), "\n"))
+}
+
+func TestTableShowsEveryCondition(t *testing.T) {
+	s := hostWithFunctions()
+	s.Links[0].Conditions = []model.Condition{model.Congested, model.Failing, model.Degraded}
+	s.Links[0].Functions[0].Conditions = []model.Condition{model.Degraded}
+	s.Links[0].Functions[1].Conditions = []model.Condition{model.Degraded, model.Stalled}
+	screen := text(s, Options{Width: 80})
+	assert.Regexp(t, `\nmlx5_0 +DEGRADED \+2 `, screen)
+	assert.Regexp(t, `\n  mlx5_9 +DEGRADED \+1 `, screen, "a function's own fault shows under a graver one of its link")
+	assert.NotContains(t, screen, "mlx5_8", "a function that only shares its link's fault has no row")
+	assert.Regexp(t, `\nmlx5_0 +DEGRADED, FAILING, CONGESTED `, text(s, Options{Width: 80, All: true}))
+}
+
+func TestMissingAdapterHasTheFirstRow(t *testing.T) {
+	s := hostWithFunctions()
+	s.Faults = []status.Fault{{Condition: status.Missing}, {Device: "mlx5_99", Condition: status.Missing}}
+	assert.Regexp(t, `USERS\nmlx5_99 +MISSING[ -]+\nmlx5_0 `, text(s, Options{Width: 80}))
+}
+
+func TestFaultNamesALongWorkloadInFull(t *testing.T) {
+	s := hostWithFunctions()
+	name := "pod/" + strings.Repeat("a-long-name-", 12) + "worker-17"
+	s.Faults[0].Workloads = []string{name}
+	assert.Contains(t, strings.ReplaceAll(text(s, Options{Width: 80}), "\n         ", ""), "  Hit    "+name+"\n")
+}
+
+func TestHostWithoutRDMASaysWhyTheFileWasNotUsed(t *testing.T) {
+	s := &status.Status{Host: "login-1", Origin: status.FromHost, Fallback: "open s.json: permission denied"}
+	assert.Equal(t, "No RDMA device was found on login-1 (read directly, because open s.json: permission denied).", text(s, Options{Width: 120}))
+}
+
 var colors = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 func TestNoTextLeavesItsLineOrTheScreen(t *testing.T) {
@@ -126,7 +162,7 @@ func TestNoTextLeavesItsLineOrTheScreen(t *testing.T) {
 		s.Problems[0] = status.Problem{Message: text, Remedy: text, Subjects: names}
 
 		options := Options{Width: rapid.IntRange(1, 220).Draw(t, "width"), Now: now, All: rapid.Bool().Draw(t, "all")}
-		for _, line := range rapid.SampledFrom([]drawer{Status, Links, Workloads, Events}).Draw(t, "screen")(s, options) {
+		for _, line := range rapid.SampledFrom([]drawer{Status, Links, Workloads, Events, Cables}).Draw(t, "screen")(s, options) {
 			require.NotContains(t, line, "\x1b[5;35m")
 			line = colors.ReplaceAllString(line, "")
 			require.False(t, strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }), "%q", line)

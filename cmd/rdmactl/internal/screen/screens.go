@@ -112,7 +112,7 @@ func (p *page) header(s *status.Status) (more bool) {
 
 func readBy(s *status.Status) string {
 	if s.Fallback != "" {
-		return " (read directly: no collector is running)"
+		return " (read directly, because " + s.Fallback + ")"
 	}
 	return ""
 }
