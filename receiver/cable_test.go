@@ -81,6 +81,7 @@ type wire struct {
 	requests    map[string]int
 }
 
+// newWire starts a receiver on four ports. Call it within [synctest.Test].
 func newWire(t *testing.T) *wire {
 	t.Helper()
 	w := &wire{host: hosttest.New(t), pfc: 1 << 3, requests: map[string]int{}}

@@ -19,12 +19,18 @@ import (
 type comparison struct {
 	pace                           pace
 	collector, nodeExporter, floor rounds
-	idle                           time.Duration
-	trace                          trace
+	// These two are scraped with gzip.
+	packaged, gzipNodeExporter rounds
+	idle                       time.Duration
+	trace                      trace
 }
 
 func (c comparison) advantage() float64 {
 	return c.nodeExporter.median().perSeries() / c.collector.median().perSeries()
+}
+
+func (c comparison) packagedAdvantage() float64 {
+	return c.gzipNodeExporter.median().perSeries() / c.packaged.median().perSeries()
 }
 
 func (c comparison) callsPerCounter() float64 { return per(c.trace.total, c.floor[0].series) }
@@ -49,8 +55,12 @@ func TestSyntheticHost(t *testing.T) {
 		for range count {
 			ours, points := measureCollector(t, p, receiver)
 			require.Len(t, points.Find("rdma.out_of_buffer"), devices)
-			theirs, points := measureNodeExporter(t, p, root)
+			theirs, points := measureNodeExporter(t, p, root, uncompressed)
 			require.Len(t, points.Find("node_infiniband_out_of_buffer_drops_total"), devices)
+			packaged, points := measurePackaged(t, p, root)
+			require.Len(t, points.Find("rdma_out_of_buffer_total"), devices)
+			compressed, _ := measureNodeExporter(t, p, root, withGzip)
+			c.packaged, c.gzipNodeExporter = append(c.packaged, packaged), append(c.gzipNodeExporter, compressed)
 			floor := measureFloor(t, p, root)
 			require.Equal(t, devices*hosttest.MLX5Counters, floor.series)
 			require.Greater(t, ours.series, floor.series)
@@ -74,7 +84,10 @@ func costTable(sizes []int, results map[int]comparison) *table {
 		for _, program := range []struct {
 			name string
 			rounds
-		}{{"otelcol-rdma", c.collector}, {"node_exporter", c.nodeExporter}, {"floor: one `pread` per counter", c.floor}} {
+		}{
+			{"otelcol-rdma, packaged, gzip", c.packaged}, {"node_exporter, gzip", c.gzipNodeExporter},
+			{"otelcol-rdma, OTLP", c.collector}, {"node_exporter", c.nodeExporter}, {"floor: one `pread` per counter", c.floor},
+		} {
 			m, process := program.median(), "|"
 			if m.rss > 0 {
 				process = fmt.Sprintf("%.0f (%.0f) | %d", float64(m.rss)/1e6, float64(m.anon)/1e6, m.descriptors)
@@ -111,8 +124,10 @@ func targetTable(results map[int]comparison) *table {
 		}
 	}
 	const advantage = "Times less CPU per series than node_exporter"
-	judge(advantage, 8, atLeast, 2.5, comparison.advantage)
-	judge(advantage, 128, atLeast, 4, comparison.advantage)
+	judge(advantage+", packaged", 8, atLeast, 1.2, comparison.packagedAdvantage)
+	judge("RSS, MB, packaged", 8, atMost, 75, func(c comparison) float64 { return float64(c.packaged.median().rss) / 1e6 })
+	judge(advantage+", OTLP", 8, atLeast, 2.5, comparison.advantage)
+	judge(advantage+", OTLP", 128, atLeast, 7, comparison.advantage)
 	if base, ok := results[128]; ok {
 		judge("CPU per series, relative to 128 devices", 1280, atMost, 1.3, func(c comparison) float64 {
 			return c.collector.median().perSeries() / base.collector.median().perSeries()

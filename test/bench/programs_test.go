@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -103,9 +104,37 @@ func measureIdle(tb testing.TB, receiver string, window time.Duration) time.Dura
 	return time.Duration(float64(processCPU(tb, c.PID())-before) / window.Seconds())
 }
 
-// measureNodeExporter runs one round, without compression and on one kept
-// connection like the collector, and also returns its last scrape.
-func measureNodeExporter(tb testing.TB, p pace, root string) (cost, harness.Points) {
+// measurePackaged runs one round of the packaged configuration, and scrapes it as
+// Prometheus does.
+func measurePackaged(tb testing.TB, p pace, root string) (cost, harness.Points) {
+	tb.Helper()
+	address := harness.FreeAddress(tb)
+	c := harness.Start(tb, fmt.Sprintf("receivers: {rdma: {collection_interval: %s, initial_delay: 0s, root_path: %s}}", p.interval, root),
+		harness.Base(harness.Path(tb, "deploy/linux/config.yaml")), harness.Env("RDMA_LISTEN="+address, "RUNTIME_DIRECTORY="+memoryDir(tb)))
+	defer c.Stop()
+	harness.Scrape(tb, address, "rdma_port_up")
+	return measureScraped(tb, p, c.PID(), address, withGzip)
+}
+
+// memoryDir returns a directory that is in memory, as /run is.
+func memoryDir(tb testing.TB) string {
+	tb.Helper()
+	dir, err := os.MkdirTemp("/dev/shm", "rdma") //nolint:usetesting // See above.
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+// encoding says whether a scraper asks for gzip, as Prometheus does.
+type encoding bool
+
+const (
+	uncompressed encoding = false
+	withGzip     encoding = true
+)
+
+// measureNodeExporter runs one round, and also returns its last scrape.
+func measureNodeExporter(tb testing.TB, p pace, root string, e encoding) (cost, harness.Points) {
 	tb.Helper()
 	address := harness.FreeAddress(tb)
 	process := harness.StartProcess(tb, exec.Command(harness.Tool(tb, "node_exporter"),
@@ -113,8 +142,13 @@ func measureNodeExporter(tb testing.TB, p pace, root string) (cost, harness.Poin
 		"--path.sysfs", filepath.Join(root, "sys"), "--web.listen-address", address))
 	defer process.Stop()
 	process.WaitLog("Listening on")
+	return measureScraped(tb, p, process.PID(), address, e)
+}
 
-	client := http.Client{Transport: &http.Transport{DisableCompression: true}}
+// measureScraped scrapes a process on one kept connection.
+func measureScraped(tb testing.TB, p pace, pid int, address string, e encoding) (cost, harness.Points) {
+	tb.Helper()
+	client := http.Client{Transport: &http.Transport{DisableCompression: e == uncompressed}}
 	defer client.CloseIdleConnections()
 	ticker := time.NewTicker(p.interval)
 	defer ticker.Stop()
@@ -126,13 +160,14 @@ func measureNodeExporter(tb testing.TB, p pace, root string) (cost, harness.Poin
 			text, err = io.ReadAll(response.Body)
 			require.NoError(tb, err)
 			require.NoError(tb, response.Body.Close())
+			require.Equal(tb, e == withGzip, response.Uncompressed, "whether the answer was compressed")
 		}
 		return text
 	}
 	scrape(p.warmUp)
-	before := processCPU(tb, process.PID())
+	before := processCPU(tb, pid)
 	last := scrape(p.scrapes)
-	result := costOf(tb, process.PID(), 0, (processCPU(tb, process.PID())-before)/time.Duration(p.scrapes))
+	result := costOf(tb, pid, 0, (processCPU(tb, pid)-before)/time.Duration(p.scrapes))
 	points := harness.ParseText(tb, last)
 	result.series = len(points)
 	return result, points

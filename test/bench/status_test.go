@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -20,11 +19,7 @@ func TestStatusFile(t *testing.T) {
 	const devices = 8
 	root, p := syntheticHost(t, devices)
 	count := setting(t, "RDMA_BENCH_ROUNDS", 1)[0]
-	// Like /run, this is in memory.
-	dir, err := os.MkdirTemp("/dev/shm", "rdma") //nolint:usetesting // See above.
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	file := filepath.Join(dir, "status.json")
+	file := filepath.Join(memoryDir(t), "status.json")
 	plain := "root_path: " + root
 	publishing := plain + ", status_file: " + file
 
