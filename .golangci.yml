@@ -2,6 +2,8 @@ version: "2"
 
 run:
   build-tags: [lab]
+  # Wait for another run, as under make -j, and do not fail.
+  allow-serial-runners: true
 
 linters:
   default: standard
