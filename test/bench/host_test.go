@@ -85,8 +85,11 @@ func costTable(sizes []int, results map[int]comparison) *table {
 			name string
 			rounds
 		}{
-			{"otelcol-rdma, packaged, gzip", c.packaged}, {"node_exporter, gzip", c.gzipNodeExporter},
-			{"otelcol-rdma, OTLP", c.collector}, {"node_exporter", c.nodeExporter}, {"floor: one `pread` per counter", c.floor},
+			{"otelcol-rdma, packaged, gzip", c.packaged},
+			{"node_exporter, gzip", c.gzipNodeExporter},
+			{"otelcol-rdma, OTLP", c.collector},
+			{"node_exporter", c.nodeExporter},
+			{"floor: one `pread` per counter", c.floor},
 		} {
 			m, process := program.median(), "|"
 			if m.rss > 0 {
