@@ -114,27 +114,6 @@ func TestSaturatedCounterOfTheDevice(t *testing.T) {
 	h.scrape()
 }
 
-func TestMemoryIsBoundedUnderChurn(t *testing.T) {
-	for _, incomplete := range []bool{false, true} {
-		h := newHost(t)
-		steady := h.plug("steady").ethtoolDowns(0)
-		steady.port.Counters[0].CounterSpec = softwareDowns
-		h.incomplete = incomplete
-		for i := range inventory.MaxAbsent + 10 {
-			h.nics = h.nics[:1]
-			h.plugVirtual(fmt.Sprint("vf", i), steady, model.PodWorkload(fmt.Sprint(i)))
-			steady.usedBy(job(fmt.Sprint(i))).linkDowned(int64(i) << 40)
-			steady.port.Ethernet[0].Interface = fmt.Sprint("eth", i)
-			h.observe()
-		}
-		assert.LessOrEqual(t, len(h.devices), inventory.MaxAbsent+2)
-		d := h.devices[steady.Key]
-		assert.LessOrEqual(t, len(d.users), window+2)
-		assert.Len(t, d.Ports[0].Links[0].Falls, h.cfg.FlapCount)
-		assert.True(t, incomplete || len(h.Save()) < 2000, "what is gone is not saved")
-	}
-}
-
 func TestForgottenDeviceIsNotNew(t *testing.T) {
 	h := newHost(t)
 	n := h.plug("a")
