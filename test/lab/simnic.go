@@ -78,6 +78,7 @@ const (
 	QueryQP       Command = "query_qp"
 	AnyEthtool    Command = "ethtool_*"
 	EthtoolValues Command = "ethtool_values"
+	EEPROM        Command = "eeprom"
 )
 
 // Adapter is one PCI function of a simulated adapter, and its RDMA device.
@@ -164,6 +165,24 @@ func (a *Adapter) Set(pattern string, value int64) {
 func (a *Adapter) Unplug() {
 	a.tb.Helper()
 	a.Set("port/state", 1)
+}
+
+// Plug makes the physical port active again.
+func (a *Adapter) Plug() {
+	a.tb.Helper()
+	a.Set("port/state", 4)
+}
+
+// Log makes the driver write a line about the adapter to the kernel's log.
+func (a *Adapter) Log(line string) {
+	a.tb.Helper()
+	writeFile(a.tb, a.Controls("log")[0], line)
+}
+
+// Insert gives the port's module a new memory: its lower page, then its upper pages.
+func (a *Adapter) Insert(memory []byte) {
+	a.tb.Helper()
+	require.NoError(a.tb, os.WriteFile(a.Controls("eeprom")[0], memory, 0))
 }
 
 // Hang makes commands of a kind wait until [Adapter.Heal] is called or the test

@@ -17,6 +17,10 @@ static const char *const command_names[SIM_COMMANDS] = {
 	[SIM_ETHTOOL_LAYOUT] = "ethtool_layout",
 	[SIM_ETHTOOL_VALUES] = "ethtool_values",
 	[SIM_EEPROM] = "eeprom",
+	[SIM_LINK_TROUBLE] = "link_trouble",
+	[SIM_FEC] = "fec",
+	[SIM_DCB] = "dcb",
+	[SIM_TEMPERATURE] = "temperature",
 };
 
 /* As on an adapter, no signal ends the wait. */
@@ -64,11 +68,31 @@ static int commands_show(struct seq_file *out, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(commands);
 
+/* Each write becomes one line of the kernel's log, as a driver reports a fault. */
+static ssize_t write_log(struct file *file, const char __user *from, size_t n, loff_t *position)
+{
+	struct sim_dev *dev = file->private_data;
+	char *line = memdup_user_nul(from, min_t(size_t, n, PAGE_SIZE));
+
+	if (IS_ERR(line))
+		return PTR_ERR(line);
+	dev_err(&dev->pci->dev, "%s\n", strim(line));
+	kfree(line);
+	return n;
+}
+
+static const struct file_operations log_fops = {
+	.owner = THIS_MODULE,
+	.open = simple_open,
+	.write = write_log,
+};
+
 void sim_firmware_init(struct sim_dev *dev)
 {
 	struct sim_firmware *firmware = &dev->firmware;
 	struct dentry *dir = debugfs_create_dir("firmware", dev->dir);
 
+	debugfs_create_file("log", 0200, dev->dir, dev, &log_fops);
 	firmware->timeout_ms = 60 * MSEC_PER_SEC;
 	debugfs_create_u32("timeout_ms", 0644, dir, &firmware->timeout_ms);
 	debugfs_create_atomic_t("waiting", 0444, dir, &firmware->waiting);

@@ -74,6 +74,7 @@ static void dismantle(struct sim_dev *dev)
 	struct sim_port *own_port = dev->pci->is_virtfn ? NULL : dev->port;
 
 	debugfs_remove(dev->dir);
+	sim_sensors_remove(dev);
 	if (netdev) {
 		ib_device_set_netdev(&dev->ib, NULL, 1);
 		unregister_netdev(netdev);
@@ -110,7 +111,9 @@ static int probe(struct pci_dev *pci, const struct pci_device_id *id)
 	sim_verbs_init(dev);
 	sim_pcie_add(dev);
 
-	err = dev->port->ethernet ? sim_netdev_add(dev) : 0;
+	err = sim_sensors_add(dev);
+	if (!err && dev->port->ethernet)
+		err = sim_netdev_add(dev);
 	if (!err)
 		err = ib_register_device(&dev->ib, "mlx5_%d", NULL);
 	if (err) {

@@ -14,6 +14,7 @@
 /* Room in the arrays of values. The tables of names are checked against it. */
 #define SIM_MAX_VALUES 64
 #define SIM_PRIORITIES 8
+#define SIM_SENSORS 2
 
 enum sim_command {
 	SIM_PORT_STATE,
@@ -28,6 +29,10 @@ enum sim_command {
 	SIM_ETHTOOL_LAYOUT,
 	SIM_ETHTOOL_VALUES,
 	SIM_EEPROM,
+	SIM_LINK_TROUBLE,
+	SIM_FEC,
+	SIM_DCB,
+	SIM_TEMPERATURE,
 	SIM_COMMANDS
 };
 
@@ -49,6 +54,8 @@ struct sim_port {
 	u64 errors[SIM_MAX_VALUES];
 
 	u8 pfc;
+	u8 ext_state, ext_substate;
+	u64 fec_corrected, fec_uncorrectable;
 	u64 phy[SIM_MAX_VALUES];
 	u64 priorities[SIM_PRIORITIES][SIM_MAX_VALUES];
 	/* The lower page, then upper pages 0 to 255. */
@@ -74,6 +81,11 @@ struct sim_dev {
 	u64 traffic[SIM_MAX_VALUES];
 	u64 hardware[SIM_MAX_VALUES];
 	u64 vport[SIM_MAX_VALUES];
+
+	struct device *hwmon;
+	struct {
+		u32 input, crit;
+	} sensors[SIM_SENSORS];
 
 	struct xarray sets;
 	struct dentry *sets_dir;
@@ -112,6 +124,10 @@ void sim_verbs_init(struct sim_dev *dev);
 /* netdev.c */
 int sim_netdev_add(struct sim_dev *dev);
 void sim_netdev_count_link_down(struct sim_port *port);
+
+/* sensors.c */
+int sim_sensors_add(struct sim_dev *dev);
+void sim_sensors_remove(struct sim_dev *dev);
 
 /* pcie.c */
 void sim_pcie_add(struct sim_dev *dev);
