@@ -1,6 +1,7 @@
 # test/bench/doc.go explains the variables. Example: make bench-host DEVICES=128 ROUNDS=3
 DEVICES ?= 8 128 1280
 RXE ?= 64
+FAULTS ?= 8
 ROUNDS ?= 5
 SCRAPES ?= 20
 INTERVAL ?=
@@ -8,7 +9,7 @@ INTERVAL ?=
 bench_run = cd test/bench && OTELCOL_RDMA=$(CURDIR)/$(1) RDMA_BENCH_DEVICES='$(DEVICES)' RDMA_BENCH_RXE=$(RXE) \
 	RDMA_BENCH_ROUNDS=$(ROUNDS) RDMA_BENCH_SCRAPES=$(SCRAPES) RDMA_BENCH_INTERVAL=$(INTERVAL) $(CURDIR)/.build/bench.test
 
-.PHONY: bench bench-host bench-status bench-lab bench-profile
+.PHONY: bench bench-host bench-status bench-lab bench-faults bench-profile
 
 # One after the other even under -j, since they would disturb each other.
 bench: ## Measure CPU, memory and system calls: bench-host, bench-status and bench-lab
@@ -22,9 +23,14 @@ bench-host: build .build/bench.test $(TOOLS)/node_exporter ## Compare with node_
 bench-status: build .build/bench.test ## Measure the status file and rdmactl
 	$(call bench_run,bin/otelcol-rdma) -test.run TestStatusFile
 
-bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kernel
+bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kernel, then run bench-faults
 	test/lab/install
 	$(call bench_run,bin/otelcol-rdma) -test.run TestSoftRoCE
+	$(MAKE) bench-faults
+
+bench-faults: build .build/bench.test ## Measure the time from a fault to its event, and what listening costs
+	test/lab/install
+	export RDMA_BENCH_FAULTS=$(FAULTS); $(call bench_run,bin/otelcol-rdma) -test.run TestFaultToEvent
 
 bench-profile: DEVICES = 128
 bench-profile: build .build/bench.test ## Write cpu.pprof and allocs.pprof of the collector at DEVICES (128)

@@ -17,12 +17,18 @@ import (
 
 // TestSoftRoCE gives CPU only as ratios, since emulation distorts every time.
 func TestSoftRoCE(t *testing.T) {
-	share := t.TempDir()
-	lab.Run(t, lab.Guest{Share: share}, func(t *testing.T) { //nolint:thelper // This is the test itself.
-		require.NoError(t, os.WriteFile(filepath.Join(os.Getenv("SHARE"), "report"), []byte(compareSources(t)), 0o644))
+	reportFromGuest(t, lab.Guest{}, compareSources)
+}
+
+// reportFromGuest prints on the host what measure returns in a guest.
+func reportFromGuest(t *testing.T, guest lab.Guest, measure func(*testing.T) string) {
+	t.Helper()
+	guest.Share = t.TempDir()
+	lab.Run(t, guest, func(t *testing.T) { //nolint:thelper // This is the test itself.
+		require.NoError(t, os.WriteFile(filepath.Join(os.Getenv("SHARE"), "report"), []byte(measure(t)), 0o644))
 	})
 	if !lab.InGuest() {
-		report, err := os.ReadFile(filepath.Join(share, "report"))
+		report, err := os.ReadFile(filepath.Join(guest.Share, "report"))
 		require.NoError(t, err)
 		fmt.Println(string(report))
 	}
