@@ -23,10 +23,13 @@ func TestSickFirmware(t *testing.T) {
 	})
 }
 
-// ethtoolPoints returns the points of a device that come from ethtool.
+// ethtoolPoints returns the points of a device that come from ethtool. The MTU comes
+// from sysfs, and the PFC settings outlast a failed read.
 func ethtoolPoints(points harness.Points, adapter *lab.Adapter) harness.Points {
 	return slices.DeleteFunc(points.Find("", adapter.On(), "network.interface.name"),
-		func(p harness.Point) bool { return p.Name == "rdma.port.info" })
+		func(p harness.Point) bool {
+			return slices.Contains([]string{"rdma.port.info", "rdma.port.mtu", "rdma.pfc.enabled"}, p.Name)
+		})
 }
 
 // An ethtool call that hangs blocks all network configuration on the host. One
