@@ -5,7 +5,6 @@ package lab_test
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,7 +82,7 @@ func TestFaultsNeedNoScrape(t *testing.T) {
 			steady.Plug()
 			sink.WaitEvent("rdma.port.up", steady.On())
 		})
-		t.Run("a storm", func(t *testing.T) { testStorm(t, sink, stormy, bystander, sick) })
+		t.Run("a storm", func(t *testing.T) { testStorm(t, sink, stormy, bystander) })
 		t.Run("a driver's line, but not a forged one", func(t *testing.T) {
 			forged := fmt.Sprintf("mlx5_core %s: %s\n SUBSYSTEM=pci\n DEVICE=+pci:%[1]s\n", sick.Address, fatalLine)
 			for _, priority := range []string{"", "<0>", "<3>"} {
@@ -167,27 +166,27 @@ func TestFaultsNeedNoScrape(t *testing.T) {
 	})
 }
 
-func testStorm(t *testing.T, sink *harness.Sink, stormy *lab.Adapter, others ...*lab.Adapter) {
+func testStorm(t *testing.T, sink *harness.Sink, stormy, bystander *lab.Adapter) {
 	t.Helper()
-	commands := func() (counts []int) {
-		for _, adapter := range slices.Concat(others, []*lab.Adapter{stormy}) {
-			counts = append(counts, adapter.Commands(lab.AnyCommand))
-		}
-		return counts
-	}
-	before, began := commands(), time.Now()
+	before, othersBefore, began := stormy.Commands(lab.AnyCommand), bystander.Commands(lab.AnyCommand), time.Now()
 	stormy.Unplug()
 	sink.WaitEvent("rdma.port.down", stormy.On())
+	assert.Equal(t, othersBefore, bystander.Commands(lab.AnyCommand), "a fall causes a read of that port alone")
 	// The kernel announces a carrier at most once a second, but every change of an alias.
 	lab.Sh(t, `seq 3000 | sed 's/^/link set %s alias /' | ip -batch -`, stormy.Interface)
 	stormy.Plug()
 	sink.WaitEvent("rdma.port.up", stormy.On())
-	after, lasted := commands(), time.Since(began)
+	own, others, lasted := stormy.Commands(lab.AnyCommand)-before, bystander.Commands(lab.AnyCommand)-othersBefore, time.Since(began)
+	lost := lab.Sh(t, `awk '$2 == 0 && $4 == "00000001" {n += $9} END {print n + 0}' /proc/net/netlink`)
+	t.Logf("%d commands in %v, and %d to another adapter; the kernel dropped %s messages", own, lasted, others, lost)
 
-	last := len(others)
-	assert.Equal(t, before[:last], after[:last], "the commands of the other adapters")
-	t.Logf("%d commands in %v", after[last]-before[last], lasted)
 	// The kernel itself asks for the port's state when the link falls or returns.
 	const ofKernel, perLook, betweenLooks = 10, 5, 400 * time.Millisecond
-	assert.LessOrEqual(t, after[last]-before[last], ofKernel+perLook*int(2+lasted/betweenLooks))
+	limit := ofKernel + perLook*int(2+lasted/betweenLooks)
+	assert.LessOrEqual(t, own, limit)
+	// A lost message may have been about any port, so only then are the others read too.
+	if lost == "0" {
+		limit = 0
+	}
+	assert.LessOrEqual(t, others, limit)
 }
