@@ -407,3 +407,24 @@ func TestFaultOfAModuleOutlastsFailedReadsButNotForEver(t *testing.T) {
 		requireOne(t, w.run(6*time.Minute), "no longer failing")
 	})
 }
+
+func TestFaultGainsAFarEndThatIsHeardLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
+		w.light(-19)
+		requireOne(t, w.run(2*time.Minute), "is failing")
+		w.announce("leaf-07")
+		assert.Contains(t, w.scrape().One(t, "rdma.port.fault").Attributes["rdma.fault.cable"], "Module SN0042, to leaf-07 Ethernet17/1")
+	})
+}
+
+func TestOnlyAFatalReportIsAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire(t)
+		for i, c := range [][2]string{{"Cable unplugged", "WARN"}, {"health compromised", "ERROR"}} {
+			w.kmsg <- kmsg.Record{PCIAddress: filepath.Base(w.devices[0].PCI.Path), Text: c[0]}
+			synctest.Wait()
+			assert.Equal(t, c[1], w.events.AllLogs()[i].ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).SeverityText())
+		}
+	})
+}

@@ -18,11 +18,13 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 )
 
 func TestMain(m *testing.M) {
+	descriptors.Process() // Its channels must not be made inside a synctest bubble.
 	goleak.VerifyTestMain(m)
 }
 

@@ -38,7 +38,7 @@ var severities = map[model.EventName]plog.SeverityNumber{
 	model.PortMismatched:   plog.SeverityNumberWarn,
 	model.PortBounced:      plog.SeverityNumberWarn,
 	model.CounterSaturated: plog.SeverityNumberWarn,
-	model.DeviceFault:      plog.SeverityNumberError,
+	model.DeviceFault:      plog.SeverityNumberWarn,
 	model.ModuleReplaced:   plog.SeverityNumberInfo,
 	model.DeviceRemoved:    plog.SeverityNumberWarn,
 	model.PortUp:           plog.SeverityNumberInfo,
@@ -80,6 +80,9 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 		e := &events[i]
 		record.SetObservedTimestamp(pcommon.NewTimestampFromTime(e.Time))
 		record.SetSeverityNumber(severities[e.Name])
+		if e.Fatal {
+			record.SetSeverityNumber(plog.SeverityNumberError)
+		}
 		record.SetSeverityText(strings.ToUpper(record.SeverityNumber().String()))
 		record.Body().SetStr(body(e))
 		addMissing(pointTags, record.Attributes())

@@ -102,5 +102,5 @@ func (d *Device) LocalLinks() iter.Seq2[*Port, *Link] {
 
 // IsUp reports whether one of the port's links carries traffic.
 func (p *Port) IsUp(l *Link) bool {
-	return p.State == Some(PortActive) && l.Carrier != Some(false)
+	return p.State.Value.IsActive() && l.Carrier != Some(false)
 }

@@ -27,6 +27,8 @@ type Event struct {
 	Counter   string
 	Condition Condition
 	Reason    Reason
+	// Fatal is set for a DeviceFault that has stopped the adapter.
+	Fatal bool
 	// Detail is one sentence that names the port and says what to do. It has no
 	// final stop.
 	Detail string

@@ -10,7 +10,14 @@ const (
 	PortInit   PortState = 2
 	PortArmed  PortState = 3
 	PortActive PortState = 4
+	// PortActiveDefer is that of an active port while it recovers from an error of its link.
+	PortActiveDefer PortState = 5
 )
+
+// IsActive reports whether the port is in service.
+func (s PortState) IsActive() bool {
+	return s == PortActive || s == PortActiveDefer
+}
 
 // HasLink reports whether the state needs a physical link.
 func (s PortState) HasLink() bool {

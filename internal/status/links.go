@@ -13,7 +13,7 @@ import (
 const MaxHistory = 120
 
 var stateNames = map[model.PortState]PortState{
-	model.PortInit: StateInit, model.PortArmed: StateArmed, model.PortActive: StateActive,
+	model.PortInit: StateInit, model.PortArmed: StateArmed, model.PortActive: StateActive, model.PortActiveDefer: StateActive,
 }
 
 // traffic is the bytes that have been received and sent.

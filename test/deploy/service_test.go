@@ -128,3 +128,47 @@ func TestServiceUnderSystemd(t *testing.T) {
 		})
 	})
 }
+
+// The unit's files are placed by hand, as from the tarball, so this needs no package.
+func TestServiceReadsCablesOnlyWithItsDropIn(t *testing.T) {
+	lab.Run(t, lab.Guest{Systemd: true, Setup: bareSystemd}, func(t *testing.T) { //nolint:thelper // This is the test itself.
+		const dropIns = "/etc/systemd/system/otelcol-rdma.service.d"
+		files := harness.Path(t, "deploy/linux")
+		lab.AddPair(t, 0)
+		lab.Sh(t, `sysctl kernel.dmesg_restrict=1
+			install -m 755 %q /usr/bin/otelcol-rdma
+			install -D -m 644 -t /etc/otelcol-rdma %[2]q/config.yaml
+			install -m 644 -t /etc/systemd/system %[2]q/otelcol-rdma.service
+			sed -i 's|^  rdma:|&\n    collection_interval: 1s|' /etc/otelcol-rdma/config.yaml`, harness.Binary(t), files)
+		// restart returns the status of the fifth scrape or a later one, by when every source has had its try.
+		restart := func() (process, status string) {
+			status = lab.Sh(t, `systemctl daemon-reload; systemctl restart otelcol-rdma
+				file=/run/otelcol-rdma/status.json; await 120 test -s $file
+				for _ in 1 2 3 4; do cp $file /run/last.json; changed() { ! cmp $file /run/last.json; }; await 60 changed; done
+				cat $file`)
+			return "/proc/" + lab.Sh(t, "systemctl show --value -p MainPID otelcol-rdma"), status
+		}
+		lacks := []string{"Optics cannot be read", "LLDP cannot be listened to"}
+
+		process, status := restart()
+		for _, lack := range lacks {
+			assert.Contains(t, status, lack)
+		}
+		assert.NotContains(t, lab.Sh(t, "ls -l %s/fd", process), "/dev/kmsg")
+
+		for _, step := range []struct{ dropIns, capabilities string }{
+			{"cables.conf", "400003000"},           // SYSLOG, NET_RAW and NET_ADMIN
+			{"{exclusive,nixl}.conf", "400283002"}, // Also SYS_ADMIN, SYS_PTRACE and DAC_OVERRIDE
+		} {
+			lab.Sh(t, "install -D -m 644 -t %s %q/drop-ins/%s", dropIns, files, step.dropIns)
+			process, status = restart()
+			for _, lack := range lacks {
+				assert.NotContains(t, status, lack, step.dropIns)
+			}
+			assert.Regexp(t, `CapEff:\s+0+`+step.capabilities+`\n`, lab.Sh(t, "cat %s/status", process))
+			assert.Contains(t, lab.Sh(t, "ls -l %s/fd", process), "/dev/kmsg", step.dropIns)
+			assert.Equal(t, "2", lab.Sh(t, "grep -c ' 88cc ' /proc/net/packet"), "one socket for LLDP on each interface")
+			assert.Equal(t, "closed", lab.Sh(t, "systemctl show --value -p DevicePolicy otelcol-rdma"))
+		}
+	})
+}

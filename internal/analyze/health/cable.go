@@ -133,7 +133,10 @@ func (m *Monitor) badModule(p *port) finding {
 
 // describeCable tells a technician what was measured on a port's cable, and how to
 // find that cable. Of a bond it describes the members that are at fault, or else all.
-func (p *port) describeCable() string {
+func (p *port) describeCable(c model.Condition, reason model.Reason) string {
+	if reason == model.ReasonPCIe || c == model.Unresponsive { // The cable has no part in those.
+		return ""
+	}
 	links := cmp.Or(p.leader, p).Links
 	if bad := slices.DeleteFunc(slices.Clone(links), (*link).isSound); len(bad) > 0 {
 		links = bad
@@ -148,6 +151,19 @@ func (p *port) describeCable() string {
 		}
 	}
 	return strings.Join(sentences, ". ")
+}
+
+// completeCables describes a fault's cable again when its module or far end has become
+// known. A fault that is found at start-up is raised before either has been heard of.
+func (p *port) completeCables() {
+	for c, v := range p.Verdicts {
+		if v.State != raised || len(p.Links) != 1 {
+			continue
+		}
+		if place := p.Links[0].describePlace(); !strings.HasSuffix(v.Cable, place) {
+			v.Cable = p.describeCable(c, v.Reason)
+		}
+	}
 }
 
 func (l *link) isSound() bool {

@@ -207,3 +207,11 @@ func TestDriversFatalReportHoldsUntilTheAdapterAnswers(t *testing.T) {
 	n.Answering = true
 	h.scrape("recovered unresponsive a")
 }
+
+func TestPortThatIsRecoveringFromALinkErrorIsNotDown(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	n.state(model.PortActiveDefer)
+	h.quiet(minute)
+}

@@ -25,9 +25,7 @@ func (m *Monitor) announce() {
 		switch lasted := model.Spell(m.now.Sub(c.Since)); {
 		case !c.ended:
 			c.Workloads, c.Accounts, c.Peers = e.Workloads, m.accountsOf(e.Workloads), e.Peers
-			if c.Reason != model.ReasonPCIe && c.condition != model.Unresponsive { // The cable has no part in those.
-				c.Cable = p.describeCable()
-			}
+			c.Cable = p.describeCable(c.condition, c.Reason)
 			m.raise(p.device, e, strings.TrimSuffix(fmt.Sprintf("is %s: %s; %s. %s", c.condition, c.Detail, model.Advice[c.Reason], c.Cable), ". "))
 		case c.forgotten:
 			e.Name = model.PortRecovered

@@ -67,7 +67,7 @@ func (p *port) rank() int {
 }
 
 func (p *port) active() bool {
-	return p.read.State == model.Some(model.PortActive)
+	return p.read.State.Valid && p.read.State.Value.IsActive()
 }
 
 // isMirror reports whether the port has no state of its own that anyone depends on.
@@ -145,6 +145,7 @@ func (m *Monitor) followLink(p *port) (_ model.PortState, watched bool) {
 	m.countFalls(p, before, watched && leftAlone && p.shouldWork())
 	p.fell = p.fell || p.fellBetween
 	m.rememberCables(p)
+	p.completeCables()
 	return before, watched
 }
 
@@ -157,7 +158,7 @@ func (m *Monitor) updateState(p *port) {
 			p.UpBy = m.now.Add(startTime)
 		}
 	}
-	p.looked, p.State = true, read.State.Value
+	p.looked, p.State = true, min(read.State.Value, model.PortActive)
 
 	wasSetDown := p.SetDown
 	switch read.InterfaceState {

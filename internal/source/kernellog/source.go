@@ -239,7 +239,7 @@ func (s *Source) summarise(now time.Time) {
 
 func (s *Source) raise(a *adapter, report model.DriverReport, now time.Time, evidence string) {
 	e := a.event
-	e.Time, e.Reason = now, report.Reason
+	e.Time, e.Reason, e.Fatal = now, report.Reason, report.Fatal
 	e.Detail = fmt.Sprintf("%s has a fault: %s; %s. %s", e.Device, report.Meaning, model.Advice[report.Reason], evidence)
 	s.settings.Publish([]model.Event{e})
 }

@@ -101,6 +101,12 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 					Message: "LLDP cannot be listened to, so the switches and ports at the far ends of links are missing",
 					Remedy:  "give the collector CAP_NET_RAW and AF_PACKET sockets (see Privileges in docs/cables.md), or set lldp.enabled to false", Normal: true,
 				})
+			} else if err != nil {
+				report.Add(model.Problem{
+					Message: "LLDP cannot be listened to on an interface, so the far end of its link is missing",
+					Remedy:  "none, if the interface is being removed or renamed", Normal: true,
+					Subject: []model.Field{{Key: "interface", Value: link.Interface}}, Details: model.ErrorDetails(err),
+				})
 			}
 		}
 	}
