@@ -164,7 +164,8 @@ func testExclusivePrivilege(t *testing.T) {
 		{"both", []string{"sys_admin", "sys_ptrace"}, ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			collector, sink := harness.Run(t, unhurried, asNobodyWith(test.capabilities...))
+			// Optics and LLDP would each ask for a capability of their own.
+			collector, sink := harness.Run(t, unhurried+"\noptics: {enabled: false}\nlldp: {enabled: false}", asNobodyWith(test.capabilities...))
 			points := sink.At(3)
 			assert.Equal(t, lab.Statistics(t)["rxe1"], hardwareCounters(t, points.Find("", "rdma.device.name=rxe1")))
 			assert.Equal(t, test.missing == "", sourceUp(t, points, "namespaces"))
