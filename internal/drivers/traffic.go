@@ -56,3 +56,13 @@ func BytesOf(set model.CounterSet, filter glob.Filter) (received, sent model.Opt
 	}
 	return total(model.BytesReceived), total(model.BytesSent)
 }
+
+// BytesOn returns a workload's own bytes on a port, if a counter set counts them.
+func BytesOn(usage *model.Usage, port int) (received, sent model.Optional[model.Total]) {
+	for _, set := range usage.CounterSets {
+		if set.Port == port {
+			received, sent = BytesOf(set, glob.Filter{})
+		}
+	}
+	return received, sent
+}

@@ -72,12 +72,7 @@ func (c *changes) takeEvents() (events []model.Event) {
 func (s *Scraper) AwaitChange(ctx context.Context) bool {
 	select {
 	case <-s.changes.signal:
-	case <-ctx.Done():
-		return false
-	}
-	select {
-	case <-time.After(settleTime):
-		return true
+		return source.Sleep(ctx, settleTime)
 	case <-ctx.Done():
 		return false
 	}

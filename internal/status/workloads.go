@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/drivers"
-	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -85,13 +84,8 @@ func (w *Workload) setTimes(a *model.Activity) {
 
 // trafficOf returns a workload's own bytes on the port, if counter sets count them.
 func (p *port) trafficOf(workload model.Workload) (own traffic, counted bool) {
-	for i := range p.device.Users {
-		usage := &p.device.Users[i]
-		for _, set := range usage.CounterSets {
-			if usage.Workload == workload && set.Port == p.Number {
-				own.received, own.sent = drivers.BytesOf(set, glob.Filter{})
-			}
-		}
+	if usage := p.device.UsageOf(workload); usage != nil {
+		own.received, own.sent = drivers.BytesOn(usage, p.Number)
 	}
 	return own, own.received.Valid || own.sent.Valid
 }

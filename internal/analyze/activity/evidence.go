@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/drivers"
-	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -141,10 +140,8 @@ func (l *look) atUse(key useKey, d *model.Device, usage *model.Usage) (_ evidenc
 		connections = usage.ConnectionsOn(key.port.Port)
 	}
 	var bytes [2]model.Optional[model.Total]
-	for _, set := range usage.CounterSets {
-		if set.Port == key.port.Port {
-			bytes[0], bytes[1] = drivers.BytesOf(set, glob.Filter{})
-		}
+	if connections == nil {
+		bytes[0], bytes[1] = drivers.BytesOn(usage, key.port.Port)
 	}
 	if connections == nil && !bytes[0].Valid {
 		return unread, false

@@ -131,7 +131,7 @@ func (s *Source) run(ctx context.Context) {
 			Remedy:  "in a pod, mount the service account's token; elsewhere, set kubernetes.auth_type to kubeConfig and KUBECONFIG to a file",
 			Details: model.ErrorDetails(err),
 		})
-		if !sleep(ctx, retryInterval) {
+		if !source.Sleep(ctx, retryInterval) {
 			return
 		}
 		c, err = newClient(s.cfg.AuthType, s.dial)
@@ -143,20 +143,10 @@ func (s *Source) run(ctx context.Context) {
 	defer wg.Wait()
 	wg.Go(func() { s.pods.run(ctx, s.listWatch(c)) })
 	wg.Go(func() { s.owners.run(ctx, c) })
-	for sleep(ctx, sweepInterval) {
+	for source.Sleep(ctx, sweepInterval) {
 		// Free deleted pods and their owners, and retry the chains that a failure left unfinished.
 		firsts := s.pods.sweep()
 		s.owners.keepOnly(firsts)
 		s.owners.prefetch(firsts...)
-	}
-}
-
-// sleep reports false if it was cut short.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

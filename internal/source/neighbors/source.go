@@ -139,7 +139,7 @@ func (s *Source) earOn(iface string) *ear {
 		s.ears[iface] = e
 		go func() {
 			for e.listen(ctx, s.listen, iface) {
-				if !sleep(ctx, retryPause) {
+				if !source.Sleep(ctx, retryPause) {
 					return
 				}
 			}
@@ -167,7 +167,7 @@ func (e *ear) listen(ctx context.Context, open func(string) (Listener, error), i
 		if a, err := lldp.Parse(frame); err == nil && a.Lifetime > 0 {
 			e.hear(a, time.Now())
 		}
-		sleep(ctx, framePause)
+		source.Sleep(ctx, framePause)
 	}
 }
 
@@ -195,14 +195,4 @@ func (e *ear) heard(now time.Time) (model.Neighbor, error) {
 		return model.Neighbor{}, e.err
 	}
 	return e.neighbor, e.err
-}
-
-// sleep reports false if it was cut short.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

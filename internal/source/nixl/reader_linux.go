@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/ring"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl/tenantdir"
 )
@@ -55,14 +56,14 @@ func (r *reader) run(ctx context.Context, ready chan<- struct{}) {
 	d := &discovery{reader: r, files: map[tenantdir.ID]*file{}}
 	pause := d.pass(ctx)
 	running.Go(func() {
-		for sleep(ctx, pause) {
+		for source.Sleep(ctx, pause) {
 			pause = d.pass(ctx)
 		}
 	})
 
 	rest := r.search(ctx)
 	close(ready)
-	for sleep(ctx, rest) {
+	for source.Sleep(ctx, rest) {
 		select {
 		case <-ctx.Done():
 		case <-r.searchWanted:
@@ -105,10 +106,4 @@ func await(c <-chan struct{}, limit time.Duration) {
 	case <-c:
 	case <-time.After(limit):
 	}
-}
-
-// sleep reports whether d has passed with ctx still going.
-func sleep(ctx context.Context, d time.Duration) bool {
-	await(ctx.Done(), d)
-	return ctx.Err() == nil
 }

@@ -30,21 +30,18 @@ func (p *page) cables(s *status.Status) (known bool) {
 	if rows == nil {
 		return false
 	}
-	text := func(of func(cableRow) string) func(cableRow, int) span {
-		return func(r cableRow, _ int) span { return span{text: of(r)} }
-	}
 	p.gap()
 	table(p, rows, []column[cableRow]{
-		{title: "LINK", cell: text(func(r cableRow) string { return r.link.Device })},
-		{title: "INTERFACE", drop: 3, cell: text(func(r cableRow) string { return r.Interface })},
-		{title: "FAR END", least: 20, cell: text(func(r cableRow) string { return r.Neighbor.String() })},
-		{title: "MODULE", cell: text(func(r cableRow) string { return r.Module.SerialNumber })},
-		{title: "PART", drop: 6, cell: text(func(r cableRow) string { return strings.TrimSpace(r.Module.Vendor + " " + r.Module.PartNumber) })},
-		{title: "WEAKEST", right: true, cell: text(cableRow.weakestLight)},
-		{title: "OPTIC", right: true, drop: 1, cell: text(func(r cableRow) string { return celsius(r.Temperature) })},
-		{title: "CHIP", right: true, drop: 2, cell: text(func(r cableRow) string { return celsius(r.link.Temperature) })},
-		{title: "MTU", right: true, drop: 4, cell: text(cableRow.mtu)},
-		{title: "PFC", drop: 5, cell: text(func(r cableRow) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(r.PFC), "[]"), " ", ",") })},
+		{title: "LINK", cell: textCell(func(r cableRow) string { return r.link.Device })},
+		{title: "INTERFACE", drop: 3, cell: textCell(func(r cableRow) string { return r.Interface })},
+		{title: "FAR END", least: 20, cell: textCell(func(r cableRow) string { return r.Neighbor.String() })},
+		{title: "MODULE", cell: textCell(func(r cableRow) string { return r.Module.SerialNumber })},
+		{title: "PART", drop: 6, cell: textCell(func(r cableRow) string { return strings.TrimSpace(r.Module.Vendor + " " + r.Module.PartNumber) })},
+		{title: "WEAKEST", right: true, cell: textCell(cableRow.weakestLight)},
+		{title: "OPTIC", right: true, drop: 1, cell: textCell(func(r cableRow) string { return celsius(r.Temperature) })},
+		{title: "CHIP", right: true, drop: 2, cell: textCell(func(r cableRow) string { return celsius(r.link.Temperature) })},
+		{title: "MTU", right: true, drop: 4, cell: textCell(cableRow.mtu)},
+		{title: "PFC", drop: 5, cell: textCell(func(r cableRow) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(r.PFC), "[]"), " ", ",") })},
 	})
 	return true
 }

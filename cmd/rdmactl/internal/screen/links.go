@@ -23,21 +23,18 @@ type linkRow struct {
 // links adds the table of links, with the faulty ones first. If peak is set, each
 // gets a graph of its traffic on that scale.
 func (p *page) links(s *status.Status, peak int64) {
-	text := func(of func(linkRow) string) func(linkRow, int) span {
-		return func(r linkRow, _ int) span { return span{text: of(r)} }
-	}
 	table(p, p.linkRows(s), []column[linkRow]{
-		{title: "LINK", cell: text(func(r linkRow) string { return r.name })},
-		{title: "INTERFACE", drop: 7, cell: text(func(r linkRow) string { return r.link.Interface })},
+		{title: "LINK", cell: textCell(func(r linkRow) string { return r.name })},
+		{title: "INTERFACE", drop: 7, cell: textCell(func(r linkRow) string { return r.link.Interface })},
 		{title: "STATE", cell: func(r linkRow, _ int) span { return r.state(p.All) }},
-		{title: "SPEED", right: true, drop: 4, cell: text(linkRow.speed)},
+		{title: "SPEED", right: true, drop: 4, cell: textCell(linkRow.speed)},
 		{title: "RECEIVE", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.ReceivedBits, "b") }},
 		{title: "SEND", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.SentBits, "b") }},
 		{title: "TRAFFIC", right: true, least: 12, drop: 1, cell: func(r linkRow, width int) span { return sparkline(r.link.History, peak, width) }},
 		{title: "ERRORS", right: true, drop: 3, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Errors, warning) }},
 		{title: "RESENT", right: true, drop: 6, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Retransmits, plain) }},
-		{title: "VFS", right: true, drop: 5, cell: text(linkRow.functions)},
-		{title: "FAR END", drop: 8, cell: text(linkRow.farEnd)},
+		{title: "VFS", right: true, drop: 5, cell: textCell(linkRow.functions)},
+		{title: "FAR END", drop: 8, cell: textCell(linkRow.farEnd)},
 		{title: "USERS", least: 14, drop: 2, cell: func(r linkRow, width int) span { return span{text: list(r.Workloads, "workloads", width)} }},
 	})
 }

@@ -29,6 +29,11 @@ type column[R any] struct {
 	width, wanted int
 }
 
+// textCell makes the cell of a column whose text has no style, and is the same at any width.
+func textCell[R any](of func(row R) string) func(R, int) span {
+	return func(row R, _ int) span { return span{text: of(row)} }
+}
+
 // table adds a line of titles, and a line for each row.
 func table[R any](p *page, rows []R, columns []column[R]) {
 	columns = fit(measure(columns, rows, p.Width), p.Width)
