@@ -125,7 +125,7 @@ func (r *resourceSeries) metricOf(m pmetric.Metric) *metricSeries {
 func (known *metricSeries) refresh(m pmetric.Metric) bool {
 	i, same := 0, true
 	eachPoint(m, func(attributes pcommon.Map, start pcommon.Timestamp) {
-		if same = same && i < len(known.series) && known.series[i].hash == hashOf(attributes); same {
+		if same = same && i < len(known.series) && known.series[i].attributes.Equal(attributes); same {
 			known.series[i].start = start
 		}
 		i++

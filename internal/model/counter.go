@@ -100,5 +100,9 @@ type Term struct {
 // Ways is the number of ways in which a Sum can be counted.
 const Ways = 2
 
-// LinkDowned is the name of the counter of times that a link went down.
-const LinkDowned = "link_downed"
+// The names of the counters of times that a link went down, and that it trained
+// again without going down.
+const (
+	LinkDowned    = "link_downed"
+	LinkRecovered = "link_error_recovery"
+)

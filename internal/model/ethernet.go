@@ -52,3 +52,9 @@ const (
 func (k EthernetKind) IsPhysical() bool {
 	return k >= PauseFrames && k <= LinkDowns
 }
+
+// DependsOnSettings reports whether a driver may have the statistic only with
+// certain settings, such as PFC on its priority.
+func (k EthernetKind) DependsOnSettings() bool {
+	return k >= PauseFrames && k <= GlobalPauseMicroseconds || k == Extra
+}

@@ -2,6 +2,7 @@
 DEVICES ?= 8 128 1280
 RXE ?= 64
 FAULTS ?= 8
+ADAPTERS ?= 8
 ROUNDS ?= 5
 SCRAPES ?= 20
 INTERVAL ?=
@@ -9,7 +10,7 @@ INTERVAL ?=
 bench_run = cd test/bench && OTELCOL_RDMA=$(CURDIR)/$(1) RDMA_BENCH_DEVICES='$(DEVICES)' RDMA_BENCH_RXE=$(RXE) \
 	RDMA_BENCH_ROUNDS=$(ROUNDS) RDMA_BENCH_SCRAPES=$(SCRAPES) RDMA_BENCH_INTERVAL=$(INTERVAL) $(CURDIR)/.build/bench.test
 
-.PHONY: bench bench-host bench-status bench-lab bench-faults bench-profile
+.PHONY: bench bench-host bench-status bench-lab bench-firmware bench-faults bench-profile
 
 # One after the other even under -j, since they would disturb each other.
 bench: ## Measure CPU, memory and system calls: bench-host, bench-status and bench-lab
@@ -23,10 +24,15 @@ bench-host: build .build/bench.test $(TOOLS)/node_exporter ## Compare with node_
 bench-status: build .build/bench.test ## Measure the status file and rdmactl
 	$(call bench_run,bin/otelcol-rdma) -test.run TestStatusFile
 
-bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kernel, then run bench-faults
+bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kernel, then run bench-firmware and bench-faults
 	test/lab/install
 	$(call bench_run,bin/otelcol-rdma) -test.run TestSoftRoCE
+	$(MAKE) bench-firmware
 	$(MAKE) bench-faults
+
+bench-firmware: build .build/bench.test $(TOOLS)/node_exporter ## Count firmware commands beside node_exporter on simulated adapters
+	test/lab/install
+	export RDMA_BENCH_ADAPTERS=$(ADAPTERS); $(call bench_run,bin/otelcol-rdma) -test.run TestFirmware
 
 bench-faults: build .build/bench.test ## Measure the time from a fault to its event, and what listening costs
 	test/lab/install

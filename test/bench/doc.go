@@ -7,6 +7,7 @@
 //
 //	RDMA_BENCH_DEVICES   sizes of the synthetic host, such as "8 128 1280"
 //	RDMA_BENCH_RXE       Soft-RoCE devices in the guest
+//	RDMA_BENCH_ADAPTERS  simulated adapters whose firmware commands are counted, from 1 to 8
 //	RDMA_BENCH_FAULTS    faults of each kind to time, from 1 to 8; without it, none
 //	RDMA_BENCH_ROUNDS    fresh processes of each program at each size
 //	RDMA_BENCH_SCRAPES   measured scrapes in a round

@@ -83,8 +83,7 @@ func measureDelays(t *testing.T, sink *harness.Sink, adapters []*lab.Adapter) *t
 	}
 	out := newTable("Fault", "Event", "Median, until the backend has it", "Longest (target: 2s)")
 	for _, f := range faults {
-		median := medianOf(f.delays, func(d time.Duration) time.Duration { return d })
-		out.row("%s | %s | %v | %v", f.name, f.event, median.Round(time.Millisecond), slices.Max(f.delays).Round(time.Millisecond))
+		out.row("%s | %s | %v | %v", f.name, f.event, median(f.delays).Round(time.Millisecond), slices.Max(f.delays).Round(time.Millisecond))
 	}
 	return out
 }

@@ -126,7 +126,11 @@ func medianOf[T any, V ~int | ~int64](items []T, value func(T) V) V {
 	for _, item := range items {
 		values = append(values, value(item))
 	}
-	slices.Sort(values)
+	return median(values)
+}
+
+func median[V ~int | ~int64](values []V) V {
+	values = slices.Sorted(slices.Values(values))
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 

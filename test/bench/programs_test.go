@@ -136,13 +136,20 @@ const (
 // measureNodeExporter runs one round, and also returns its last scrape.
 func measureNodeExporter(tb testing.TB, p pace, root string, e encoding) (cost, harness.Points) {
 	tb.Helper()
-	address := harness.FreeAddress(tb)
-	process := harness.StartProcess(tb, exec.Command(harness.Tool(tb, "node_exporter"),
+	process, address := startNodeExporter(tb, root)
+	defer process.Stop()
+	return measureScraped(tb, p, process.PID(), address, e)
+}
+
+// startNodeExporter runs node_exporter with only its InfiniBand collector.
+func startNodeExporter(tb testing.TB, root string) (process *harness.Process, address string) {
+	tb.Helper()
+	address = harness.FreeAddress(tb)
+	process = harness.StartProcess(tb, exec.Command(harness.Tool(tb, "node_exporter"),
 		"--collector.disable-defaults", "--collector.infiniband", "--web.disable-exporter-metrics",
 		"--path.sysfs", filepath.Join(root, "sys"), "--web.listen-address", address))
-	defer process.Stop()
 	process.WaitLog("Listening on")
-	return measureScraped(tb, p, process.PID(), address, e)
+	return process, address
 }
 
 // measureScraped scrapes a process on one kept connection.

@@ -34,6 +34,7 @@ func TestSimulatedAdapters(t *testing.T) {
 		collector, sink := harness.Run(t, unhurried+"ethtool: {extra_statistics: ['rx_err_lane_*']}", asNobodyWith())
 		t.Run("counters", func(t *testing.T) { testAdaptersEqualTheKernel(t, sink) })
 		t.Run("ethtool", func(t *testing.T) { testStatisticsEqualEthtool(t, sink) })
+		t.Run("speed", func(t *testing.T) { testSpeedAfterTraining(t, collector, sink) })
 		t.Run("PCIe", func(t *testing.T) { testPCIe(t, sink) })
 		t.Run("ended series", func(t *testing.T) { testSeriesEnd(t, sink) })
 		t.Run("driver-type queue pairs", func(t *testing.T) { testDriverTypeQueuePairs(t, sink) })
@@ -82,6 +83,33 @@ func whileStopped(collector *harness.Collector, sink *harness.Sink, change func(
 	collector.Signal(syscall.SIGSTOP)
 	defer collector.Signal(syscall.SIGCONT)
 	change()
+}
+
+// The rate is not read in every scrape. A link that trains again between two scrapes
+// must still show its new speed in the next one, on its virtual function too.
+func testSpeedAfterTraining(t *testing.T, collector *harness.Collector, sink *harness.Sink) {
+	t.Helper()
+	adapter := lab.AddAdapter(t, 1, lab.InfiniBand, 1)
+	sink.WaitValue(400e9/8, "rdma.port.speed", adapter.Functions[0].On())
+	for _, training := range []struct {
+		counter      string
+		value, speed int64
+		gbps         float64
+	}{
+		{"link_downed", 1, 64, 200},
+		{"link_error_recovery", 1, 32, 100},
+		{"link_downed", 255, 64, 200},
+		{"link_downed", 256, 128, 400}, // The counter is stuck, and shows nothing.
+	} {
+		whileStopped(collector, sink, func() {
+			adapter.Set("counters/"+training.counter, training.value)
+			adapter.Set("port/speed", training.speed)
+		})
+		points := sink.Next()
+		for _, device := range []*lab.Adapter{adapter, adapter.Functions[0]} {
+			assert.InDelta(t, training.gbps*1e9/8, points.One(t, "rdma.port.speed", device.On()).Value, 1, "%v on %s", training, device.Name)
+		}
+	}
 }
 
 func testAdaptersEqualTheKernel(t *testing.T, sink *harness.Sink) {

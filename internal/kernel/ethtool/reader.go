@@ -43,13 +43,19 @@ type Socket interface {
 
 // Reader reads one network interface. It holds no descriptor, so it pins no
 // network namespace. It is for one goroutine at a time.
+//
+// The kernel gives values without their names, and on mlx5 each request for the
+// names costs firmware commands. So a Reader remembers the names. It misses a new
+// statistic that takes the place of another with the same value, until that value
+// moves. Make a new Reader now and then.
 type Reader struct {
 	iface        string
 	extra        glob.List
 	skipPhysical bool
 
-	// picks were made for this driver and the list of names with this hash.
-	driver string
+	// The driver's list had this length, and its names had this hash, when picks
+	// was made. Without picks the list is not known.
+	length int
 	hash   uint64
 	picks  []pick
 }
@@ -58,6 +64,8 @@ type Reader struct {
 type pick struct {
 	index int
 	key   model.EthernetKey
+	// last is the value that the last read found in that place.
+	last model.Optional[uint64]
 }
 
 // NewReader returns a Reader for the statistics of iface that its driver's
@@ -89,57 +97,74 @@ func (r *Reader) Read(socket Socket, dst []model.EthernetCounter) ([]model.Ether
 }
 
 func (r *Reader) try(socket Socket, dst []model.EthernetCounter) ([]model.EthernetCounter, error) {
-	driver, n, err := socket.Info(r.iface)
-	if err != nil || n == 0 || (drivers.EthtoolStatistics[driver] == nil && len(r.extra) == 0) {
+	if r.picks == nil {
+		// Values cost dozens of firmware commands, so some of them must be wanted.
+		if err := r.readList(socket); err != nil || r.picks == nil {
+			return dst, err
+		}
+	}
+	if err := r.readValues(socket); err != nil {
+		r.picks = nil
 		return dst, err
-	}
-	if n > maxStatistics {
-		return dst, fmt.Errorf("the driver has %d statistics, and the limit is %d", n, maxStatistics)
-	}
-	names, err := socket.Names(r.iface, n)
-	if err != nil {
-		return dst, err
-	}
-	r.choose(driver, names)
-	if len(r.picks) == 0 {
-		return dst, nil // Values cost dozens of firmware commands.
-	}
-	values, err := socket.Values(r.iface, n)
-	if err != nil {
-		return dst, err
-	}
-	// Values come without names, and moving PFC to another priority changes
-	// mlx5's list but not its length. Only the same names on both sides of the
-	// values say which is which.
-	after, err := socket.Names(r.iface, n)
-	if err != nil {
-		return dst, err
-	}
-	if !bytes.Equal(names, after) {
-		return dst, errChanged
 	}
 	for _, p := range r.picks {
-		if v := binary.NativeEndian.Uint64(values[p.index*valueSize:]); v <= math.MaxInt64 {
-			dst = append(dst, model.EthernetCounter{EthernetKey: p.key, Total: model.Total{Value: int64(v)}})
+		if p.last.Value <= math.MaxInt64 {
+			dst = append(dst, model.EthernetCounter{EthernetKey: p.key, Total: model.Total{Value: int64(p.last.Value)}})
 		}
 	}
 	return dst, nil
 }
 
-// choose brings picks up to date. Of two statistics with one name, the first counts.
-func (r *Reader) choose(driver string, names []byte) {
-	hash := maphash.Bytes(seed, names)
-	if driver == r.driver && hash == r.hash {
-		return
+func (r *Reader) readList(socket Socket) error {
+	driver, n, err := socket.Info(r.iface)
+	if err != nil || n == 0 || (drivers.EthtoolStatistics[driver] == nil && len(r.extra) == 0) {
+		return err
 	}
-	r.driver, r.hash, r.picks = driver, hash, nil
+	if n > maxStatistics {
+		return fmt.Errorf("the driver has %d statistics, and the limit is %d", n, maxStatistics)
+	}
+	names, err := socket.Names(r.iface, n)
+	if err != nil {
+		return err
+	}
+	r.length, r.hash = n, maphash.Bytes(seed, names)
+	r.choose(driver, names)
+	return nil
+}
 
+// readValues gives each pick its value. The socket notices a list of another length.
+// But moving PFC to another priority changes mlx5's list and not its length, so a
+// new value in such a place counts only if the names are still the same.
+func (r *Reader) readValues(socket Socket) error {
+	values, err := socket.Values(r.iface, r.length)
+	if err != nil {
+		return err
+	}
+	doubtful := false
+	for i := range r.picks {
+		p := &r.picks[i]
+		value := model.Some(binary.NativeEndian.Uint64(values[p.index*valueSize:]))
+		doubtful = doubtful || !p.last.Valid || value != p.last && p.key.Kind.DependsOnSettings()
+		p.last = value
+	}
+	if !doubtful {
+		return nil
+	}
+	names, err := socket.Names(r.iface, r.length)
+	if err == nil && maphash.Bytes(seed, names) != r.hash {
+		return errChanged
+	}
+	return err
+}
+
+// choose makes the picks. Of two statistics with one name, the first counts.
+func (r *Reader) choose(driver string, names []byte) {
 	taken := map[model.EthernetKey]bool{}
 	add := func(index int, key model.EthernetKey) {
 		key.Interface = r.iface
 		if !taken[key] {
 			taken[key] = true
-			r.picks = append(r.picks, pick{index, key})
+			r.picks = append(r.picks, pick{index: index, key: key})
 		}
 	}
 	for i, field := range slices.Collect(slices.Chunk(names, nameSize)) {

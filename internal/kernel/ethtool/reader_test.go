@@ -158,12 +158,26 @@ func TestTooManyStatistics(t *testing.T) {
 	require.ErrorContains(t, err, "the limit is 131072")
 }
 
-func TestAnotherDriverUnderTheSameName(t *testing.T) {
+func TestNamesAreFetchedAgainOnlyWhenAValueIsInDoubt(t *testing.T) {
+	const sent, paused, other = "tx_vport_rdma_unicast_bytes", "rx_prio3_pause", "rx_prio4_pause"
 	r := NewReader(iface, nil)
-	k := &fakeKernel{driver: "bnxt_en", lists: [][]statistic{{{"link_down_events", 1}}}}
-	assert.Len(t, mustRead(t, r, k), 1)
-	k.driver = "ionic"
-	assert.Empty(t, mustRead(t, r, k))
+	for _, scrape := range []struct {
+		what string
+		list []statistic
+		want []string
+	}{
+		{"the first read", []statistic{{sent, 1}, {paused, 0}}, []string{"info", "names", "values", "names"}},
+		{"traffic", []statistic{{sent, 2}, {paused, 0}}, []string{"values"}},
+		{"a pause", []statistic{{sent, 3}, {paused, 1}}, []string{"values", "names"}},
+		{"no further pause", []statistic{{sent, 4}, {paused, 1}}, []string{"values"}},
+		{"PFC has moved", []statistic{{sent, 5}, {other, 0}}, []string{"values", "names", "info", "names", "values", "names"}},
+		{"a longer list", []statistic{{sent, 6}, {paused, 1}, {other, 0}}, []string{"values", "info", "names", "values", "names"}},
+	} {
+		k := &fakeKernel{driver: "mlx5_core", lists: [][]statistic{scrape.list}}
+		got := mustRead(t, r, k)
+		assert.Equal(t, scrape.want, k.requests, scrape.what)
+		assert.Equal(t, mustRead(t, NewReader(iface, nil), k), got, scrape.what)
+	}
 }
 
 func TestAListThatNeverSettles(t *testing.T) {
@@ -182,16 +196,26 @@ func TestAValueStaysWithItsNameWhenTheListChanges(t *testing.T) {
 		}
 		return list
 	})
+	pausesOf := func(list []statistic) counters {
+		pauses := counters{}
+		for _, s := range list {
+			pauses[model.EthernetKey{Kind: model.PauseFrames, Priority: int(s.value - 100)}] = int64(s.value)
+		}
+		return pauses
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		r, list := NewReader(iface, nil), lists.Draw(t, "first")
 		for range 5 {
-			old := slices.Repeat([][]statistic{list}, rapid.IntRange(0, 3).Draw(t, "requests before the change"))
+			before := list
 			list = lists.Draw(t, "next")
-			want := counters{}
-			for _, s := range list {
-				want[model.EthernetKey{Kind: model.PauseFrames, Priority: int(s.value - 100)}] = int64(s.value)
+			old := slices.Repeat([][]statistic{before}, rapid.IntRange(0, 3).Draw(t, "requests before the change"))
+			k := &fakeKernel{driver: "mlx5_core", lists: append(old, list)}
+			got := mustRead(t, r, k)
+			if len(k.requests) <= len(old) { // The read was over before the change.
+				require.Equal(t, pausesOf(before), got)
+				got = mustRead(t, r, &fakeKernel{driver: "mlx5_core", lists: [][]statistic{list}})
 			}
-			require.Equal(t, want, mustRead(t, r, &fakeKernel{driver: "mlx5_core", lists: append(old, list)}))
+			require.Equal(t, pausesOf(list), got)
 		}
 	})
 }

@@ -19,12 +19,12 @@ type FileSet struct {
 	// from there costs a third of walking its whole path.
 	dir slot
 	// listed has the directories of a copy, as they were when they were listed.
-	listed map[string]dirVersion
+	listed map[*File]dirVersion
 }
 
 // NewFileSet returns an empty FileSet. Fill it on one goroutine.
 func (t *Tree) NewFileSet() *FileSet {
-	return &FileSet{tree: t, files: map[string]*File{}, listed: map[string]dirVersion{}}
+	return &FileSet{tree: t, files: map[string]*File{}, listed: map[*File]dirVersion{}}
 }
 
 // File returns the file with a name, without opening it.
@@ -53,14 +53,17 @@ func (s *FileSet) Watch(dir string) {
 	if s.tree.live {
 		return
 	}
-	dir = s.tree.Abs(dir)
-	version := versionOf(dir)
+	f := s.File(dir + "/.")
+	version := f.version()
+	// Nobody closes a set whose listing has timed out, so nothing may be open yet.
+	f.kept.take().close()
+	s.EndScrape()
 	// A second change within the same tick would leave the version as it is.
 	if time.Since(time.Unix(0, version.changed)).Abs() < clockTick {
 		time.Sleep(clockTick)
 	}
 	if version != (dirVersion{}) {
-		s.listed[dir] = version
+		s.listed[f] = version
 	}
 }
 
@@ -68,7 +71,7 @@ func (s *FileSet) Watch(dir string) {
 // open descriptor would go on reading the old file.
 func (s *FileSet) Edited() bool {
 	for dir, version := range s.listed {
-		if versionOf(dir) != version {
+		if dir.version() != version {
 			return true
 		}
 	}
@@ -99,25 +102,42 @@ var buffers = sync.Pool{New: func() any { return new([1024]byte) }}
 
 // Read parses the first kilobyte of a file's present content.
 func Read[T any](f *File, parse func([]byte) (T, error)) (value T, err error) {
+	buf := buffers.Get().(*[1024]byte)
+	defer buffers.Put(buf)
+	var data []byte
+	if err := f.use(func(fd int) (err error) {
+		data, err = read(fd, buf[:])
+		return err
+	}); err != nil {
+		return value, err
+	}
+	return parse(data)
+}
+
+// version returns the zero version for a directory that cannot be found.
+func (f *File) version() (version dirVersion) {
+	_ = f.use(func(fd int) (err error) {
+		version, err = versionOf(fd)
+		return err
+	})
+	return version
+}
+
+// use calls a function with the file's descriptor.
+func (f *File) use(call func(fd int) error) (err error) {
 	d := f.kept.take()
 	if d == nil {
 		if d, err = f.open(); err != nil {
-			return value, err
+			return err
 		}
 	}
-	buf := buffers.Get().(*[1024]byte)
-	defer buffers.Put(buf)
-	data, err := read(d.fd, buf[:])
-	if err != nil {
-		d.close() // A descriptor whose file was removed fails for good.
-		return value, err
-	}
-	if d.release != nil {
+	// A descriptor whose file was removed fails for good.
+	if err = call(d.fd); err == nil && d.release != nil {
 		f.kept.put(d)
 	} else {
 		d.close()
 	}
-	return parse(data)
+	return err
 }
 
 func (f *File) open() (*descriptor, error) {

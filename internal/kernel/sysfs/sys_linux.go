@@ -101,11 +101,8 @@ func identify(path string) (model.DeviceID, error) {
 	return model.DeviceID{Inode: stat.Ino, Birth: stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)}, nil
 }
 
-// versionOf returns the zero version for a directory that cannot be found.
-func versionOf(dir string) dirVersion {
+func versionOf(fd int) (dirVersion, error) {
 	var stat unix.Stat_t
-	if unix.Stat(dir, &stat) != nil {
-		return dirVersion{}
-	}
-	return dirVersion{inode: stat.Ino, changed: stat.Ctim.Nano()}
+	err := unix.Fstat(fd, &stat)
+	return dirVersion{inode: stat.Ino, changed: stat.Ctim.Nano()}, err
 }

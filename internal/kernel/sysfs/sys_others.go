@@ -20,4 +20,4 @@ func identify(string) (model.DeviceID, error) {
 	return model.DeviceID{}, errors.ErrUnsupported
 }
 
-func versionOf(string) dirVersion { return dirVersion{} }
+func versionOf(int) (dirVersion, error) { return dirVersion{}, errors.ErrUnsupported }

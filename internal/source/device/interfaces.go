@@ -132,7 +132,7 @@ func (p *port) ownsLinks() bool {
 
 // flagSteps spares the many virtual functions while they are active.
 func (p *port) flagSteps(*run) []*step {
-	if !p.wants.verdicts || p.layer != model.LinkEthernet || !p.ownsLinks() && p.values.State.Value == model.PortActive {
+	if !p.wants.verdicts || p.layer != model.LinkEthernet || !p.ownsLinks() && p.values.State.Value.IsActive() {
 		return nil
 	}
 	return []*step{p.flagStep}

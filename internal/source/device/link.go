@@ -27,6 +27,7 @@ type portLink struct {
 	// lastState is invalid while the state cannot be read.
 	lastState    model.Optional[model.PortState]
 	stateChanged bool
+	rate         knownRate
 }
 
 func (p *port) planLink() {
@@ -100,24 +101,6 @@ func (p *port) keepQuery(answer nldev.Port) {
 func (p *port) keepState(number int) {
 	p.values.State = model.Some(model.PortState(number))
 	p.stateChanged, p.lastState = p.stateChanged || p.values.State != p.lastState, p.values.State
-}
-
-// rateSteps comes after the state. A new state often brings new GIDs, and ends
-// what made other reads fail: the rate is refused while a link has no width.
-func (p *port) rateSteps(run *run) []*step {
-	if p.stateChanged {
-		p.stateChanged = false
-		p.gidStep.Expire()
-		run.Retry()
-	}
-	return []*step{p.rateStep}
-}
-
-func (p *port) keepRate(rate sysfs.Rate) {
-	if rate.BitsPerSecond != 0 {
-		p.values.BitsPerSecond = model.Some(rate.BitsPerSecond)
-		p.values.Lanes = model.Optional[int]{Value: rate.Lanes, Valid: rate.Lanes != 0}
-	}
 }
 
 // describeState says whether the state is missing through the adapter's fault.

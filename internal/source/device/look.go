@@ -31,12 +31,7 @@ func (r *reader) startLook(ctx context.Context, snap *model.Snapshot, h *handle,
 		before[i], p.values.State = *p.values, model.Optional[model.PortState]{}
 	}
 	each := func(stepsOf func(*port, *run) []*step) func(*run) []*step {
-		return func(run *run) (all []*step) {
-			for _, p := range ports {
-				all = append(all, stepsOf(p, run)...)
-			}
-			return all
-		}
+		return func(run *run) []*step { return stepsOfPorts(ports, stepsOf, run) }
 	}
 	look := r.runner.StartPart(ctx, snap.Time, h, []row{
 		{Group: stateGroup, Steps: each((*port).stateByNetlink), MaxPause: statePause},
@@ -68,7 +63,7 @@ func (p *port) updateLinks(before model.Optional[model.PortState]) {
 	v := p.values
 	for i := range v.Links {
 		link := &v.Links[i]
-		wasUp := before == model.Some(model.PortActive) && link.Carrier != model.Some(false)
+		wasUp := before.Value.IsActive() && link.Carrier != model.Some(false)
 		if len(p.readings.links) == len(v.Links) {
 			link.Carrier, link.CarrierFalls = p.readings.links[i].Carrier, p.readings.links[i].CarrierFalls
 		}

@@ -37,8 +37,8 @@ const (
 	// layoutPeriod is how often a device's files are listed without a reason to
 	// think that they changed.
 	layoutPeriod = 10 * time.Minute
-	// addressPeriod is how often GIDs, interfaces and the firmware's version are
-	// read while a port's state stays the same.
+	// addressPeriod is how often GIDs, interfaces, the rate, the names of ethtool's
+	// statistics and the firmware's version are read while a port stays the same.
 	addressPeriod = time.Minute
 	// statePause is the longest wait before a state that fails is read again.
 	statePause = 30 * time.Second
@@ -55,8 +55,8 @@ func (r *reader) table() []row {
 		{Group: stateGroup, Steps: r.eachPort((*port).stateByNetlink), MaxPause: statePause},
 		{Group: stateGroup, Steps: r.eachPort((*port).stateByFiles), MaxPause: statePause, After: after(stateGroup)},
 		{Group: trafficGroup, Steps: r.eachPort((*port).trafficSteps)},
-		{Group: stateGroup, Steps: r.eachPort((*port).rateSteps)},
 		{Group: errorsGroup, Steps: r.eachPort((*port).errorSteps)},
+		{Group: stateGroup, Steps: r.eachPort((*port).rateSteps)},
 		{Group: descriptionGroup, Steps: r.pcieSteps},
 		{Group: descriptionGroup, Steps: r.eachPort((*port).addressSteps)},
 		{Group: descriptionGroup, Steps: r.eachPort((*port).interfaceSteps)},
@@ -188,18 +188,22 @@ func (r *reader) closeFiles() {
 
 // eachPort makes a row of the steps of all ports.
 func (r *reader) eachPort(stepsOf func(*port, *run) []*step) func(*run) []*step {
-	return func(run *run) (all []*step) {
-		switch {
-		case r.layout == nil:
+	return func(run *run) []*step {
+		if r.layout == nil {
 			return nil
-		case len(r.ports) == 1:
-			return stepsOf(r.ports[0], run)
 		}
-		for _, p := range r.ports {
-			all = append(all, stepsOf(p, run)...)
-		}
-		return all
+		return stepsOfPorts(r.ports, stepsOf, run)
 	}
+}
+
+func stepsOfPorts(ports []*port, stepsOf func(*port, *run) []*step, run *run) (all []*step) {
+	if len(ports) == 1 {
+		return stepsOf(ports[0], run)
+	}
+	for _, p := range ports {
+		all = append(all, stepsOf(p, run)...)
+	}
+	return all
 }
 
 // fileStep returns a step that parses a file below the device's directory. The
