@@ -39,11 +39,11 @@ bench-faults: build .build/bench.test ## Measure the time from a fault to its ev
 	export RDMA_BENCH_FAULTS=$(FAULTS); $(call bench_run,bin/otelcol-rdma) -test.run TestFaultToEvent
 
 bench-profile: DEVICES = 128
-bench-profile: build .build/bench.test ## Write cpu.pprof and allocs.pprof of the collector at DEVICES (128)
+bench-profile: build .build/bench.test ## Write the CPU profiles otlp.pprof and packaged.pprof at DEVICES (128)
 	echo '{"Replace": {"pprof.go": "$(CURDIR)/test/bench/testdata/pprof.go"}}' >.build/pprof.json
 	$(GO) -C .build/otelcol-rdma build -tags grpcnotrace -overlay ../pprof.json -o ../otelcol-rdma-pprof
 	$(call bench_run,.build/otelcol-rdma-pprof) -test.run '^$$' -test.bench Profile -test.benchtime 1x
-	$(GO) tool pprof -top -nodecount 25 cpu.pprof
+	for route in otlp packaged; do $(GO) tool pprof -top -cum -nodecount 40 $$route.pprof; done
 
 .build/bench.test: FORCE
 	$(GO) test -tags lab -c -o $@ ./test/bench

@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"runtime"
 	"testing"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
-	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
 // comparison holds the figures for one size of host.
@@ -143,17 +141,4 @@ func targetTable(results map[int]comparison) *table {
 	judge("RSS, MB", 8, atMost, 70, megabytes)
 	judge("RSS, MB", 128, atMost, 90, megabytes)
 	return out
-}
-
-// BenchmarkProfile needs the collector that `make bench-profile` builds.
-func BenchmarkProfile(b *testing.B) {
-	root, p := syntheticHost(b, setting(b, "RDMA_BENCH_DEVICES", 128)[0])
-	address := harness.FreeAddress(b)
-	c := startCollector(b, p.interval, "root_path: "+root, harness.Env("RDMA_PPROF="+address))
-	c.await(p.warmUp)
-	for file, path := range map[string]string{"cpu.pprof": "profile?seconds=30", "allocs.pprof": "allocs?seconds=5"} {
-		profile, err := harness.Get("http://" + address + "/debug/pprof/" + path)
-		require.NoError(b, err)
-		require.NoError(b, os.WriteFile(harness.Path(b, file), profile, 0o644))
-	}
 }

@@ -50,7 +50,7 @@ func startCollector(tb testing.TB, interval time.Duration, receiver string, opti
 receivers: {rdma: {collection_interval: %s, %s}}
 exporters: {otlp_grpc: {endpoint: "%s", tls: {insecure: true}, compression: none, timeout: 1m}}
 service: {pipelines: {metrics: {receivers: [rdma], exporters: [otlp_grpc]}}}
-`, interval, receiver, listener.Addr()), options...)
+`, interval, receiver, listener.Addr()), append(options, harness.AsService(tb))...)
 	return c
 }
 
@@ -77,9 +77,9 @@ func (c *collector) await(scrapes int) pmetric.Metrics {
 }
 
 // measureCollector runs one round, and also returns its last scrape.
-func measureCollector(tb testing.TB, p pace, receiver string) (cost, harness.Points) {
+func measureCollector(tb testing.TB, p pace, receiver string, options ...harness.Option) (cost, harness.Points) {
 	tb.Helper()
-	c := startCollector(tb, p.interval, receiver)
+	c := startCollector(tb, p.interval, receiver, options...)
 	defer c.Stop()
 	last := c.await(p.warmUp)
 	series, before := last.DataPointCount(), processCPU(tb, c.PID())
@@ -106,11 +106,12 @@ func measureIdle(tb testing.TB, receiver string, window time.Duration) time.Dura
 
 // measurePackaged runs one round of the packaged configuration, and scrapes it as
 // Prometheus does.
-func measurePackaged(tb testing.TB, p pace, root string) (cost, harness.Points) {
+func measurePackaged(tb testing.TB, p pace, root string, options ...harness.Option) (cost, harness.Points) {
 	tb.Helper()
 	address := harness.FreeAddress(tb)
-	c := harness.Start(tb, fmt.Sprintf("receivers: {rdma: {collection_interval: %s, initial_delay: 0s, root_path: %s}}", p.interval, root),
-		harness.Base(harness.Path(tb, "deploy/linux/config.yaml")), harness.Env("RDMA_LISTEN="+address, "RUNTIME_DIRECTORY="+memoryDir(tb)))
+	options = append(options, harness.Base(harness.Path(tb, "deploy/linux/config.yaml")), harness.AsService(tb),
+		harness.Env("RDMA_LISTEN="+address, "RUNTIME_DIRECTORY="+memoryDir(tb)))
+	c := harness.Start(tb, fmt.Sprintf("receivers: {rdma: {collection_interval: %s, initial_delay: 0s, root_path: %s}}", p.interval, root), options...)
 	defer c.Stop()
 	harness.Scrape(tb, address, "rdma_port_up")
 	return measureScraped(tb, p, c.PID(), address, withGzip)

@@ -17,21 +17,26 @@ import (
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
-const queueIsFull = "queue is full"
+const (
+	queueIsFull = "queue is full"
+	refusing    = "Refusing data"
+)
 
 // startChart runs the chart's configuration on host, without a token and with the
-// memory that its container has. It returns the address of the metrics too.
-func startChart(t *testing.T, host *hosttest.Host, values string) (*harness.Collector, string) {
+// memory and the Go settings that its container has. It returns the address of the
+// metrics too.
+func startChart(t *testing.T, host *hosttest.Host, interval time.Duration, values string) (*harness.Collector, string) {
 	t.Helper()
-	metrics := harness.FreeAddress(t)
+	container, metrics := containerOf(t, values), harness.FreeAddress(t)
+	mebibytes := container.Resources.Limits.Memory().Value() >> 20
 	m := render(t, "test", values+fmt.Sprintf(`
 pods: {enabled: false}
-receiver: {root_path: %q, collection_interval: 100ms, timeout: 10s, initial_delay: 0s}
+receiver: {root_path: %q, collection_interval: %v, timeout: 1m, initial_delay: 0s}
 prometheus: {port: %s, auth: {enabled: false}}
 probePort: %s
-extraConfig: {processors: {memory_limiter: {limit_mib: 409, spike_limit_mib: 102}}}`,
-		host.Root, port(t, metrics), port(t, harness.FreeAddress(t))))
-	return harness.Start(t, m.config(t), nodeEnv), metrics
+extraConfig: {processors: {memory_limiter: {limit_mib: %d, spike_limit_mib: %d}}}`,
+		host.Root, interval, port(t, metrics), port(t, harness.FreeAddress(t)), mebibytes*80/100, mebibytes*20/100))
+	return harness.Start(t, m.config(t), nodeEnv, harness.Env(variablesOf(container)...)), metrics
 }
 
 // hungBackend returns an address that accepts connections and never answers.
@@ -79,8 +84,7 @@ func TestChartLosesNoOtherOutputToADeadBackend(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			host := hosttest.New(t)
 			adapters := addAdapters(host, 72)
-			collector, metrics := startChart(t, host, "exporters: "+fmt.Sprintf(values, dead))
-			const refusing = "Refusing data"
+			collector, metrics := startChart(t, host, 100*time.Millisecond, "exporters: "+fmt.Sprintf(values, dead))
 			collector.Await("the backlog", func() bool { return len(collector.Lines(queueIsFull))+len(collector.Lines(refusing)) > 0 })
 			require.Empty(t, collector.Lines(refusing))
 
@@ -89,7 +93,7 @@ func TestChartLosesNoOtherOutputToADeadBackend(t *testing.T) {
 				return harness.Scrape(t, metrics, "rdma_port_up").One(t, "rdma_port_up", "rdma_device_name=mlx5_19").Int == 0
 			})
 			assert.Empty(t, collector.Lines("Memory usage is above"))
-			t.Log(strings.Fields(strings.SplitAfter(read(t, fmt.Sprintf("/proc/%d/status", collector.PID())), "VmHWM:")[1])[0], "kB at the peak")
+			t.Log(peakMiB(t, collector), "MiB at the peak")
 		})
 	}
 }
@@ -102,7 +106,7 @@ func TestOneBackendsFullQueueRepeatsNoEventElsewhere(t *testing.T) {
 	t.Run("chart", func(t *testing.T) {
 		host := hosttest.New(t)
 		adapters := addAdapters(host, 5)
-		collector, metrics := startChart(t, host, fmt.Sprintf(
+		collector, metrics := startChart(t, host, 100*time.Millisecond, fmt.Sprintf(
 			"exporters: {otlp_grpc: {endpoint: %q, %s}}\neventExporters: [debug, otlp_grpc]", harness.FreeAddress(t), tinyQueue))
 		harness.Scrape(t, metrics, "rdma_port_up")
 		pullCables(t, adapters, loggedEvents(collector))
@@ -174,7 +178,7 @@ func TestStopAndReloadEndBehindABackendThatHangs(t *testing.T) {
 	} {
 		collectors[name] = harness.Start(t, config, example(t, name), env)
 	}
-	collectors["chart"], _ = startChart(t, host, fmt.Sprintf(`
+	collectors["chart"], _ = startChart(t, host, 100*time.Millisecond, fmt.Sprintf(`
 deviceTags: %s
 exporters:
   otlp_grpc: {endpoint: %[2]q}

@@ -141,6 +141,9 @@ probePort: 9465
 resources:
   requests: {cpu: 50m, memory: 96Mi}
   limits: {cpu: "1", memory: 512Mi}
+# The most RDMA devices that a node has, virtual functions included. 512Mi is enough
+# for 256. For more, this raises the memory limit to 256Mi plus 1Mi for each device.
+maxDevices: 0
 
 serviceAccount:
   create: true
@@ -150,7 +153,8 @@ serviceAccount:
 rbac:
   create: true
 
-# For secrets and certificates that exporters need.
+# For secrets and certificates that exporters need. env can also replace the chart's
+# GOMAXPROCS, GOGC and GOMEMLIMIT.
 env: []
 envFrom: []
 volumes: []

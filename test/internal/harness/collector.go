@@ -4,7 +4,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -24,6 +26,16 @@ type launch struct {
 // Env adds variables, given as KEY=value, to the collector's environment.
 func Env(variables ...string) Option {
 	return func(l *launch) { l.env = append(l.env, variables...) }
+}
+
+// AsService gives the collector the variables that the packaged systemd unit sets.
+func AsService(tb testing.TB) Option {
+	tb.Helper()
+	unit, err := os.ReadFile(Path(tb, "deploy/linux/otelcol-rdma.service"))
+	require.NoError(tb, err)
+	setting := regexp.MustCompile(`(?m)^Environment=(.*)`).FindSubmatch(unit)
+	require.NotNil(tb, setting, "the unit's Environment=")
+	return Env(strings.Fields(string(setting[1]))...)
 }
 
 // Under runs the collector through a command such as `ip netns exec pod`,

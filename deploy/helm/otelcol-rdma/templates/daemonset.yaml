@@ -53,9 +53,7 @@ spec:
             - name: K8S_NODE_IP
               valueFrom:
                 fieldRef: {fieldPath: status.hostIP}
-            {{- with .Values.env }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
+            {{- include "rdma.env" . | nindent 12 }}
           {{- with .Values.envFrom }}
           envFrom:
             {{- toYaml . | nindent 12 }}
@@ -79,7 +77,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           resources:
-            {{- toYaml .Values.resources | nindent 12 }}
+            {{- include "rdma.resources" . | nindent 12 }}
           securityContext:
             {{- include "rdma.mergedSecurityContext" . | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
