@@ -35,6 +35,8 @@ exporters:
       sizer: bytes
       queue_size: 16777216
       num_consumers: 1 # keeps the samples in order
+    retry_on_failure:
+      max_elapsed_time: 1h # the default drops a request after 5 minutes
 
 service:
   extensions: [file_storage/verdicts, stop_deadline]

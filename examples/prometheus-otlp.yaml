@@ -39,6 +39,8 @@ exporters:
       sizer: bytes
       queue_size: 16777216
       num_consumers: 1 # Prometheus refuses samples that arrive out of order
+    retry_on_failure:
+      max_elapsed_time: 1h # the default drops a request after 5 minutes
 
 service:
   extensions: [file_storage/verdicts, stop_deadline]

@@ -34,6 +34,8 @@ exporters:
       excluded: ["service.*"]
     remote_write_queue:
       queue_size: 40 # scrapes: ten minutes. When it is full, new ones are dropped.
+    retry_on_failure:
+      max_elapsed_time: 1h # the default drops a request after 5 minutes
 
 service:
   extensions: [file_storage/verdicts, stop_deadline]

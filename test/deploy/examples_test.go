@@ -72,6 +72,32 @@ func TestEveryShippedConfigurationBoundsItsMemory(t *testing.T) {
 	}
 }
 
+// By default an exporter drops a request after 5 minutes, however much room its queue has.
+func TestEveryShippedQueueRetriesForAtLeastAnHour(t *testing.T) {
+	type queue struct{ Enabled *bool }
+	off := func(q queue) bool { return q.Enabled != nil && !*q.Enabled }
+	for _, file := range shippedConfigurations(t) {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			var config struct {
+				Exporters map[string]struct {
+					OTLP        queue `yaml:"sending_queue"`
+					RemoteWrite queue `yaml:"remote_write_queue"`
+					Retry       struct {
+						Limit string `yaml:"max_elapsed_time"`
+					} `yaml:"retry_on_failure"`
+				}
+			}
+			require.NoError(t, yaml.Unmarshal([]byte(read(t, file)), &config))
+			for id, exporter := range config.Exporters {
+				pushes := strings.HasPrefix(id, "otlp") || strings.HasPrefix(id, "prometheus_remote_write")
+				if pushes && !off(exporter.OTLP) && !off(exporter.RemoteWrite) {
+					assert.Contains(t, []string{"1h", "0s"}, exporter.Retry.Limit, "%s; 0s is no limit", id)
+				}
+			}
+		})
+	}
+}
+
 func TestSlurmExampleFindsTheMissingAdapterAndRecordsEvents(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
