@@ -5,6 +5,7 @@ receivers:
   rdma:
     storage: file_storage/verdicts
     status_file: ${env:RUNTIME_DIRECTORY:-/run/otelcol-rdma}/status.json # for rdmactl
+    tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
     collection_interval: 2s # for a live view; a cluster needs no more than the default, 15s
 
 extensions:

@@ -5,6 +5,7 @@ receivers:
   rdma:
     storage: file_storage/verdicts
     status_file: ${env:RUNTIME_DIRECTORY:-/run/otelcol-rdma}/status.json # for rdmactl
+    tags: ${env:RDMA_TAGS:-} # such as "cluster=east,rack=12"
     root_path: ${env:RDMA_ROOT:-/} # in a container, where the host's / is mounted
     devices:
       attributes:

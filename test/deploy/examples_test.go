@@ -98,6 +98,18 @@ func TestEveryShippedQueueRetriesForAtLeastAnHour(t *testing.T) {
 	}
 }
 
+func TestEveryShippedReceiverTakesTagsFromTheEnvironment(t *testing.T) {
+	for _, file := range shippedConfigurations(t) {
+		var config struct {
+			Receivers map[string]struct{ Tags string }
+		}
+		require.NoError(t, yaml.Unmarshal([]byte(read(t, file)), &config))
+		if receiver, ok := config.Receivers["rdma"]; ok {
+			assert.Equal(t, "${env:RDMA_TAGS:-}", receiver.Tags, filepath.Base(file))
+		}
+	}
+}
+
 func TestSlurmExampleFindsTheMissingAdapterAndRecordsEvents(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
