@@ -19,7 +19,7 @@ receivers:
         - ${env:NIXL_TELEMETRY_DIR:-/run/nixl}/* # a directory for each job, where agents' names repeat
         # Every pod's emptyDir volume that is called nixl-telemetry:
         # - /var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/nixl-telemetry
-      # Keep this longer than Prometheus's scrape_interval, or Prometheus can miss
+      # Set this to twice Prometheus's scrape_interval, or Prometheus can miss
       # a new agent's 0 and the last totals of an agent that has exited.
       hold_time: 30s
       min_duration: 100ms # for records only: the metrics count every transfer
