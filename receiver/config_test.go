@@ -35,7 +35,7 @@ func TestDefaults(t *testing.T) {
 	assert.False(t, cfg.Events.NixlTransfer.Enabled)
 }
 
-// The manual's first example has every key, so it must load.
+// The manual's "An example of every section" must load.
 func TestDocumentedConfiguration(t *testing.T) {
 	page, err := os.ReadFile("../docs/configuration.md")
 	require.NoError(t, err)
