@@ -99,25 +99,26 @@ groups:
           or rdma:workload_host_impaired:seconds - sum without (rdma_port_condition) (min_over_time(rdma_workload_impaired_time_seconds_total[5m]))
 
       # The node-seconds that each job or other workload has spent on bad links. A total outlasts its workload by an hour.
+      # The tag `cluster` keeps equal ids apart. Other tags are dropped, because one such as `rack` would split a job.
       - record: rdma:workload_impaired:node_seconds_total
         expr: |
           sum by (
-            k8s_namespace_name, rdma_workload_kind, rdma_workload_name, user_id, user_name,
+            cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name, user_id, user_name,
             slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition, pbs_job_id
           ) (
             rdma:workload_host_impaired:rise_seconds{host_name!=""}
             or last_over_time(rdma:workload_impaired:node_seconds_total[1h])
-              and on (k8s_namespace_name, rdma_workload_kind, rdma_workload_name) present_over_time(rdma:workload_host_impaired:seconds[1h])
+              and on (cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name) present_over_time(rdma:workload_host_impaired:seconds[1h])
           )
 
       # The same for each owner: a user with a Slurm account, a user alone, or a pod's namespace and top owner.
       - record: rdma:owner_impaired:node_seconds_total
         expr: |
-          sum by (k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account) (
+          sum by (cluster, k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account) (
             rdma:workload_host_impaired:rise_seconds{host_name!="", user_id!=""}
             or rdma:workload_host_impaired:rise_seconds{host_name!="", k8s_namespace_name!=""}
             or last_over_time(rdma:owner_impaired:node_seconds_total[1h])
-              and on (k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account)
+              and on (cluster, k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account)
                 present_over_time(rdma:workload_host_impaired:seconds[1h])
           )
 

@@ -627,6 +627,22 @@ tests:
           - {labels: 'rdma:owner_impaired:node_seconds_total{user_id="1300"}', value: 600}
           - {labels: 'rdma:owner_impaired:node_seconds_total{k8s_namespace_name="ml", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train"}', value: 60}
 
+  - name: two clusters with the same job and user ids have their own totals, which end separately
+    input_series:
+      - {series: 'rdma_workload_impaired_time_seconds_total{cluster="east", host_name="a", instance="a/4", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", rdma_port_condition="down"}', values: 0 60x80}
+      - {series: 'rdma_workload_impaired_time_seconds_total{cluster="west", host_name="b", instance="b/4", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", rdma_port_condition="down"}', values: 0 5 stale}
+    promql_expr_test:
+      - expr: sum by (cluster) (rdma:workload_impaired:node_seconds_total)
+        eval_time: 10m
+        exp_samples: &clusters
+          - {labels: '{cluster="east"}', value: 60}
+          - {labels: '{cluster="west"}', value: 5}
+      - {expr: 'sum by (cluster) (rdma:owner_impaired:node_seconds_total)', eval_time: 10m, exp_samples: *clusters}
+      - expr: count by (cluster) ({__name__=~"rdma:.*:node_seconds_total"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{cluster="east"}', value: 2}
+
   - name: impaired time is neither lost nor counted twice
     interval: 15s
     input_series:
