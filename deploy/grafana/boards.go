@@ -197,7 +197,7 @@ func workloadRows(part, legend string) []row {
 				"sum("+maxBy("host_name", idle)+" >= bool 60)"),
 			figure(quarter, "Hosts", "Hosts on which it has a device just now.", count, "count(group by (host_name) ("+present+"))"),
 			figure(quarter, "Node time on bad links", "What bad links have cost it within the time range, added up over its hosts.", seconds, "sum("+timeLost("SCOPE")+")"),
-			ranking(third, "Stalled longest", "Within the time range. Begin with the host that stalled first.",
+			ranking(third, "Stalled longest", "Its total time in a stall on each host, within the time range. Begin with the host at the top.",
 				part, "Stalled", seconds, highest, timeLost(`rdma_port_condition="stalled", SCOPE`)+" > 0"),
 			ranking(third, "Idle longest", idleHelp, part, "Idle", seconds, highest, maxBy(part, idle)),
 			ranking(third, "Slowest", "Packets sent and received on its ports. "+shared, "host_name", "Packets", perSecond, lowest, packets),
