@@ -242,6 +242,14 @@ tests:
         exp_samples:
           - {labels: '{alertname="RDMAPortFlapping"}', value: 61}
 
+  - name: RDMAPortFailing takes over when symbol errors stop and another reason remains
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="symbol_errors"}', values: 1x9 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="failing", rdma_fault_reason="falls"}', values: _x10 1x10}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 9m, exp_samples: [{labels: '{alertname="RDMASymbolErrors"}', value: 1}]}
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 10m, exp_samples: [{labels: '{alertname="RDMAPortFailing"}', value: 1}]}
+
   - name: a dying adapter has one alert
     interval: 15s
     input_series:

@@ -140,6 +140,19 @@ func TestFaultNamesALongWorkloadInFull(t *testing.T) {
 	assert.Contains(t, strings.ReplaceAll(text(s, Options{Width: 80}), "\n         ", ""), "  Hit    "+name+"\n")
 }
 
+func TestServiceThatIsOnlyIdleIsLeftOut(t *testing.T) {
+	s := hostWithFunctions()
+	s.Workloads = []status.Workload{
+		{Name: "slurm_job/4720", Idle: new(420.0)},
+		{Name: "systemd_unit/idle.service", Idle: new(420.0)},
+		{Name: "systemd_unit/impaired.service", Idle: new(420.0), Impaired: 5},
+	}
+	screen := text(s, Options{Width: 80})
+	assert.Contains(t, screen, "slurm_job/4720")
+	assert.Contains(t, screen, "impaired.service")
+	assert.NotContains(t, screen, "idle.service")
+}
+
 func TestHostWithoutRDMASaysWhyTheFileWasNotUsed(t *testing.T) {
 	s := &status.Status{Host: "login-1", Origin: status.FromHost, Fallback: "open s.json: permission denied"}
 	assert.Equal(t, "No RDMA device was found on login-1 (read directly, because open s.json: permission denied).", text(s, Options{Width: 120}))
