@@ -10,7 +10,7 @@ import (
 )
 
 func checkCommand(from *reader, exitCode *int) *cobra.Command {
-	var names []string
+	var names, required []string
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Exit with 0 if the links are healthy, 1 if one is faulty, and 2 if that is unknown",
@@ -29,6 +29,9 @@ func checkCommand(from *reader, exitCode *int) *cobra.Command {
 				result = check.Result{Level: check.Unknown, Reason: err.Error()}
 			} else {
 				result = check.Judge(s, failOn)
+				for _, subject := range required {
+					result = result.Require(s, subject)
+				}
 			}
 			*exitCode = result.Level.ExitCode()
 			_, err = fmt.Println(result)
@@ -36,6 +39,7 @@ func checkCommand(from *reader, exitCode *int) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&names, "fail-on", check.Names(check.Failures), "the `conditions` that count as faulty; the others only warn")
+	cmd.Flags().StringSliceVar(&required, "require", nil, "exit with 2 rather than 0 while these `names`, such as mlx5_0 or 'mlx5_0 port 1', are absent or name an inactive port")
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(check.Names(status.Conditions), cobra.ShellCompDirectiveNoFileComp))
 	return cmd

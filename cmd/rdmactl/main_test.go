@@ -59,6 +59,8 @@ func TestCheckGivesOneOnlyForAFault(t *testing.T) {
 	}{
 		{[]string{sick}, 1, "FAULT: mlx5_3 port 1 is down: it has no link (+1 more)\n"},
 		{[]string{warned}, 0, "WARNING: mlx5_1 port 1 is failing"},
+		{[]string{warned, "--require", "mlx5_0 port 1"}, 0, "WARNING: mlx5_1 port 1 is failing"},
+		{[]string{warned, "--require", "mlx5_3 port 1", "--require", "mlx5_0"}, 2, "UNKNOWN: mlx5_3 port 1 is required, but is not active"},
 		{[]string{warned, "--fail-on", "down, failing"}, 1, "FAULT: mlx5_1 port 1 is failing"},
 		{[]string{statusFile(t, func(s *status.Status) { s.Faults = s.Faults[:0] })}, 0, "OK: 2 of 4 links are up"},
 		{[]string{statusFile(t, func(s *status.Status) { s.NextDue = s.Time })}, 2, "UNKNOWN: the status file is stale"},

@@ -147,6 +147,28 @@ func TestHealthCheckDecides(t *testing.T) {
 	}
 }
 
+// After a reboot without stored verdicts, a dead link looks like a spare port.
+func TestHealthCheckUndrainsOnlyOnceItsReasonIsRepaired(t *testing.T) {
+	const forgetful = `[ "$2" != --require ] || { echo "UNKNOWN: $3 is absent"; exit 2; }; ` + saysOK
+	for reason, subject := range map[string]string{
+		"mlx5_0 port 1 is down: it is cut | short (+1 more)":    "mlx5_0 port 1",
+		"mlx5_3 is missing: the host had the adapter":           "mlx5_3",
+		"an expected device is missing: health.expect asks for": "",
+	} {
+		t.Run(reason, func(t *testing.T) {
+			s := newFakeSlurm(t, "")
+			s.list("nodes", "gpu5|idle+drain|2026-01-01T00:00:00|rdmactl: "+reason)
+			s.mustCheck(forgetful)
+			if subject != "" {
+				assert.Empty(t, s.calls("scontrol"))
+				assert.Contains(t, s.calls("logger"), "gpu5 stays drained: UNKNOWN: "+subject+" is absent")
+				s.mustCheck(saysOK)
+			}
+			assert.Equal(t, undrain, s.calls("scontrol"))
+		})
+	}
+}
+
 func TestHealthCheckSaysWhatFailedAndDrainsNothing(t *testing.T) {
 	for name, c := range map[string]struct{ settings, rdmactl, sinfo, want string }{
 		"rdmactl is missing":     {rdmactl: "exec ./absent", want: "no verdict (exit 127)"},
@@ -207,7 +229,7 @@ func TestHealthCheckTriesAgainAfterScontrolFailed(t *testing.T) {
 
 func TestHealthCheckPassesItsSettingsOn(t *testing.T) {
 	s := newFakeSlurm(t, "CHECK_OPTIONS='--fail-on down'\nSLURM_CONF=/opt/slurm.conf")
-	s.fake("sinfo", `[ "$SLURM_CONF" = /opt/slurm.conf ] && echo '`+idle+`'`)
+	s.fake("sinfo", `[ "$SLURM_CONF" = /opt/slurm.conf ] && echo '`+drainedAt("gpu5", 0)+`'`)
 	s.mustCheck(`[ "$2" = --fail-on ] && [ "$3" = down ] && ` + saysOK)
-	assert.NotEmpty(t, s.calls("sinfo"))
+	assert.Equal(t, undrain, s.calls("scontrol"))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -89,6 +90,29 @@ func Judge(s *status.Status, failOn []model.Condition) Result {
 		return Result{Level: OK, Reason: "the link is up and has no fault"}
 	default:
 		return Result{Level: OK, Reason: fmt.Sprintf("%d of %d links are up, and none has a fault", up, len(s.Links))}
+	}
+}
+
+// Require turns a healthy result into an unknown one unless the subject works.
+// A subject is written as in a fault: "mlx5_0" must be present, and "mlx5_0 port 1"
+// must also be active or ignored. A virtual function may be down while nothing uses
+// it, so the state that counts is that of its link.
+func (r Result) Require(s *status.Status, subject string) Result {
+	if r.Level != OK && r.Level != Warning {
+		return r
+	}
+	device, number, isPort := strings.Cut(subject, " port ")
+	named := func(p status.Port) bool {
+		return p.Device == device && (!isPort || strconv.Itoa(p.Number) == number)
+	}
+	i := slices.IndexFunc(s.Links, func(l status.Link) bool { return named(l.Port) || slices.ContainsFunc(l.Functions, named) })
+	switch {
+	case i < 0:
+		return Result{Unknown, subject + " is required, but is absent", len(s.Faults)}
+	case isPort && s.Links[i].State != status.StateActive && !s.Links[i].Ignored:
+		return Result{Unknown, subject + " is required, but is not active", len(s.Faults)}
+	default:
+		return r
 	}
 }
 

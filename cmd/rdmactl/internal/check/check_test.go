@@ -62,6 +62,29 @@ func TestIgnoredLinkIsNoEvidenceForTheOthers(t *testing.T) {
 	assert.Equal(t, OK, Judge(s, Failures).Level, "a host without other links has none that could be dead")
 }
 
+func TestRequire(t *testing.T) {
+	port := func(device string, number int, state status.PortState) status.Port {
+		return status.Port{Device: device, Number: number, State: state}
+	}
+	s := &status.Status{Links: []status.Link{
+		{Port: port("dual", 1, status.StateActive), Functions: []status.Port{port("unused", 1, status.StateDown)}},
+		{Port: port("dual", 2, status.StateInit), Functions: []status.Port{port("cut", 1, status.StateDown)}},
+		{Port: port("spare", 1, status.StateDown)},
+		{Port: port("retired", 1, status.StateDown), Ignored: true},
+	}}
+	healthy := Judge(s, Failures)
+	require.Equal(t, OK, healthy.Level)
+	for _, subject := range []string{"dual port 1", "unused port 1", "spare", "retired port 1"} {
+		assert.Equal(t, healthy, healthy.Require(s, subject), subject)
+	}
+	for subject, want := range map[string]string{
+		"dual port 2": "not active", "cut port 1": "not active", "dual port 3": "absent", "gone": "absent", "gone port 1": "absent",
+	} {
+		assert.Equal(t, "UNKNOWN: "+subject+" is required, but is "+want, healthy.Require(s, subject).String())
+	}
+	assert.Equal(t, Fault, Result{Level: Fault}.Require(s, "gone").Level)
+}
+
 func TestConditionsAreReadAsPeopleTypeThem(t *testing.T) {
 	conditions, err := ParseConditions([]string{"Down", " flapping missing", ""})
 	require.NoError(t, err)
