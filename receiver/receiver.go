@@ -120,7 +120,7 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 		options.Enabled.Events, options.Events = r.cfg.Events, r.startEvents(emit.NewEventWriter(output, r.settings))
 	}
 	if r.cfg.StatusFile != "" {
-		r.statusFile = status.NewPublisher(r.cfg.StatusFile, output.Host.Name, r.cfg.CollectionInterval+r.cfg.scrapeTimeout())
+		r.statusFile = status.NewPublisher(r.cfg.StatusFile, output.Host.Name, r.cfg.CollectionInterval+r.cfg.scrapeTimeout(), r.cfg.Health.Ignore)
 		options.Enabled.Status, options.Reporters = true, append(options.Reporters, r.statusFile)
 	}
 	r.scraper, err = scrape.Start(options)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -22,6 +23,7 @@ const dueMargin = 2 * time.Second
 type Publisher struct {
 	path    string
 	period  time.Duration
+	ignore  glob.List
 	tracker *Tracker
 
 	// unwritten holds the latest status until the writer takes it.
@@ -33,10 +35,10 @@ type Publisher struct {
 }
 
 // NewPublisher returns a Publisher for a collector that takes at most period from
-// one snapshot to the next. Call Close when it stops.
-func NewPublisher(path, host string, period time.Duration) *Publisher {
+// one snapshot to the next, and whose health.ignore is ignore. Call Close when it stops.
+func NewPublisher(path, host string, period time.Duration, ignore glob.List) *Publisher {
 	p := &Publisher{
-		path: path, period: period, tracker: NewTracker(host, FromCollector),
+		path: path, period: period, ignore: ignore, tracker: NewTracker(host, FromCollector),
 		unwritten: make(chan *Status, 1), done: make(chan struct{}),
 	}
 	go func() {
@@ -65,7 +67,7 @@ func (p *Publisher) Revise(snap *model.Snapshot) {
 
 func (p *Publisher) send(due time.Time) {
 	s := *p.last
-	s.NextDue = due
+	s.NextDue, s.Ignore = due, p.ignore
 	select {
 	case <-p.unwritten: // The writer has not taken the last status yet.
 	default:

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -28,6 +29,8 @@ type Status struct {
 	NextDue time.Time `json:"next_due,omitzero"`
 	// Fallback says why rdmactl has read the host and not the status file.
 	Fallback string `json:"fallback,omitempty"`
+	// Ignore is the collector's health.ignore. Unlike Link.Ignored, it covers absent devices.
+	Ignore glob.List `json:"ignore,omitempty"`
 
 	Links []Link `json:"links"`
 	// Faults are those that hold, and Suspicions those that have been seen but

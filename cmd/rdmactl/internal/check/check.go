@@ -93,9 +93,9 @@ func Judge(s *status.Status, failOn []model.Condition) Result {
 	}
 }
 
-// Require turns a healthy result into an unknown one unless the subject works.
+// Require turns a healthy result into an unknown one unless the subject works or is ignored.
 // A subject is written as in a fault: "mlx5_0" must be present, and "mlx5_0 port 1"
-// must also be active or ignored. A virtual function may be down while nothing uses
+// must also be active. A virtual function may be down while nothing uses
 // it, so the state that counts is that of its link.
 func (r Result) Require(s *status.Status, subject string) Result {
 	if r.Level != OK && r.Level != Warning {
@@ -107,9 +107,11 @@ func (r Result) Require(s *status.Status, subject string) Result {
 	}
 	i := slices.IndexFunc(s.Links, func(l status.Link) bool { return named(l.Port) || slices.ContainsFunc(l.Functions, named) })
 	switch {
+	case s.Ignore.Match(device):
+		return r
 	case i < 0:
 		return Result{Unknown, subject + " is required, but is absent", len(s.Faults)}
-	case isPort && s.Links[i].State != status.StateActive && !s.Links[i].Ignored:
+	case isPort && s.Links[i].State != status.StateActive:
 		return Result{Unknown, subject + " is required, but is not active", len(s.Faults)}
 	default:
 		return r

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
@@ -66,7 +67,7 @@ func TestRequire(t *testing.T) {
 	port := func(device string, number int, state status.PortState) status.Port {
 		return status.Port{Device: device, Number: number, State: state}
 	}
-	s := &status.Status{Links: []status.Link{
+	s := &status.Status{Ignore: glob.List{"re*"}, Links: []status.Link{
 		{Port: port("dual", 1, status.StateActive), Functions: []status.Port{port("unused", 1, status.StateDown)}},
 		{Port: port("dual", 2, status.StateInit), Functions: []status.Port{port("cut", 1, status.StateDown)}},
 		{Port: port("spare", 1, status.StateDown)},
@@ -74,7 +75,7 @@ func TestRequire(t *testing.T) {
 	}}
 	healthy := Judge(s, Failures)
 	require.Equal(t, OK, healthy.Level)
-	for _, subject := range []string{"dual port 1", "unused port 1", "spare", "retired port 1"} {
+	for _, subject := range []string{"dual port 1", "unused port 1", "spare", "retired port 1", "removed", "removed port 1"} {
 		assert.Equal(t, healthy, healthy.Require(s, subject), subject)
 	}
 	for subject, want := range map[string]string{
