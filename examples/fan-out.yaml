@@ -41,7 +41,7 @@ processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
     check_interval: 1s
-    limit_mib: 400
+    limit_mib: 800
   # The receiver sends an event again if the pipeline refuses it. This processor
   # passes events on at once and returns no error, so that one backend's full
   # queue does not make the other backend get them twice.

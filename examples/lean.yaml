@@ -22,7 +22,7 @@ processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
     check_interval: 1s
-    limit_mib: 400
+    limit_mib: 800
   # Drops every metric that is not named here. Verdicts are made before this step.
   filter/lean:
     metric_conditions:

@@ -40,7 +40,7 @@ processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
     check_interval: 1s
-    limit_mib: 400
+    limit_mib: 800
   # Records of transfers can fill a file in seconds. They get a file of their own,
   # so that they do not rotate the link events out of theirs.
   filter/events:

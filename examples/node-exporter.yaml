@@ -20,7 +20,7 @@ processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
     check_interval: 1s
-    limit_mib: 400
+    limit_mib: 800
 
   # node_exporter has only what belongs to the host, and no counter without a port.
   filter/host:

@@ -24,7 +24,7 @@ processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
     check_interval: 1s
-    limit_mib: 400
+    limit_mib: 800
 
 exporters:
   otlp_http:

@@ -21,7 +21,7 @@ processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
     check_interval: 1s
-    limit_mib: 400
+    limit_mib: 800
   # Prometheus makes labels of point attributes only, so tags, pod names and job
   # ids are copied there. service.* become job and instance. Where prometheus.yml
   # sets otlp.promote_all_resource_attributes, drop this and send less.

@@ -21,7 +21,7 @@ processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
     check_interval: 1s
-    limit_mib: 400
+    limit_mib: 800
 
 exporters:
   prometheus_remote_write:

@@ -69,23 +69,23 @@ heap until memory_limiter refuses the metrics of every output.
 
 {{- range $id, $exporter := $pushing -}}
   {{- $client := $exporter -}}
+  {{- $own := $exporter.sending_queue | default $exporter.remote_write_queue | default dict -}}
   {{- if has (splitList "/" $id | first) $otlp -}}
     {{- $queue := dict "num_consumers" 1 -}}
     {{- /* A size of the user's own is in the user's own unit. The exporters share 16 MiB. */ -}}
-    {{- $own := $exporter.sending_queue | default dict -}}
     {{- if not (or $own.queue_size $own.sizer) -}}
       {{- $_ := merge $queue (dict "sizer" "bytes" "queue_size" (div 16777216 (len $pushing))) -}}
     {{- end -}}
     {{- $_ := set $exporter "sending_queue" (mergeOverwrite $queue $own) -}}
-    {{- /* Without a queue, retries hold up the other outputs. */ -}}
-    {{- if ne (toString $own.enabled) "false" -}}
-      {{- $_ = set $exporter "retry_on_failure" (mergeOverwrite (dict "max_elapsed_time" "1h") ($exporter.retry_on_failure | default dict)) -}}
-    {{- end -}}
   {{- else -}}
     {{- /* This exporter can only count scrapes. */ -}}
     {{- $queue := dict "queue_size" (div 40 (len $pushing) | max 1) -}}
-    {{- $_ := set $exporter "remote_write_queue" (mergeOverwrite $queue ($exporter.remote_write_queue | default dict)) -}}
+    {{- $_ := set $exporter "remote_write_queue" (mergeOverwrite $queue $own) -}}
     {{- $client = $exporter.http | default $exporter -}}
+  {{- end -}}
+  {{- /* Without a queue, retries hold up the other outputs. */ -}}
+  {{- if ne (toString $own.enabled) "false" -}}
+    {{- $_ := set $exporter "retry_on_failure" (mergeOverwrite (dict "max_elapsed_time" "1h") ($exporter.retry_on_failure | default dict)) -}}
   {{- end -}}
   {{- $_ := set $client "middlewares" (append ($client.middlewares | default list) (dict "id" "stop_deadline") | uniq) -}}
 {{- end -}}
