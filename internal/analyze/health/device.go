@@ -40,6 +40,8 @@ type device struct {
 	want   expected
 	// ignored says that health.ignore names it.
 	ignored bool
+	// listsQueuePairs says that this run has listed its queue pairs at least once.
+	listsQueuePairs bool
 }
 
 // updateDevices follows the snapshot's list of devices, and announces its changes.
@@ -122,6 +124,7 @@ func (m *Monitor) update(d *device, seen *model.Device, snap *model.Snapshot) {
 	seen.Ignored = d.ignored
 	d.Address, d.Registration = seen.PCIAddress, seen.ID.Inode
 	d.Adapter = d.Adapter || isAdapter(seen)
+	d.listsQueuePairs = d.listsQueuePairs || seen.QueuePairsListed
 	d.users.update(seen, snap, moved, m.now, m.now.Add(-m.cfg.FlapWindow))
 
 	guid := guidOf(seen)

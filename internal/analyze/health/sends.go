@@ -162,5 +162,11 @@ func (h *sendHistory) isStalled() bool {
 // as the timeouts began. A queue pair that is stuck looks like one that is idle,
 // so only this coincidence tells them apart.
 func (h *sendHistory) stoppedAtOnset(lastMoved time.Time) bool {
-	return h.run != nil && !lastMoved.Before(h.run.onset.Add(-onsetTime)) && !lastMoved.After(h.run.firstSeen)
+	return h.movedUntilOnset(lastMoved) && !lastMoved.After(h.run.firstSeen)
+}
+
+// movedUntilOnset reports whether something that last moved at a time was still
+// moving when the timeouts began.
+func (h *sendHistory) movedUntilOnset(lastMoved time.Time) bool {
+	return h.run != nil && !lastMoved.Before(h.run.onset.Add(-onsetTime))
 }

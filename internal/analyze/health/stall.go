@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -28,11 +27,19 @@ type stall struct {
 type witness string
 
 const (
-	// byQueuePairs is for a workload whose own queue pairs have stopped or failed.
+	// byFailedQueuePair is for a workload that was moving data until a queue pair of
+	// its own failed, and that still has a failed one. Such a workload hangs.
+	byFailedQueuePair witness = "failed_queue_pair"
+	// byQueuePairs is for any other workload whose own queue pairs have stopped or failed.
 	byQueuePairs witness = "queue_pairs"
 	// byPort is for a workload that is only known to be on a port that has stalled.
 	byPort witness = "port"
 )
+
+// isOwn reports whether the workload's own queue pairs are the witness.
+func (w witness) isOwn() bool {
+	return w == byFailedQueuePair || w == byQueuePairs
+}
 
 func (s *stall) holdsUp(id model.Workload) bool {
 	return s.Stuck[id.String()] != ""
@@ -111,7 +118,7 @@ func (m *Monitor) findStall(p *port) {
 	}
 	stuck := suspects.stopped
 	switch {
-	case len(stuck) > 0 || slices.Contains(slices.Collect(maps.Values(p.Stall.Stuck)), byQueuePairs):
+	case len(stuck) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(p.Stall.Stuck)), witness.isOwn):
 		// Queue pairs have shown whose stall it is.
 	case p.device.users.hasLeft(p.Number, m.now):
 		// The workload that has just left has probably died of it.
@@ -123,23 +130,32 @@ func (m *Monitor) findStall(p *port) {
 		stuck = suspects.unseen
 	}
 	for _, id := range stuck {
-		shown := byPort
-		if slices.Contains(suspects.stopped, id) && seen.UsageOf(id).MotionOn(p.Number).Valid {
-			shown = byQueuePairs
+		usage := seen.UsageOf(id)
+		switch motion := usage.MotionOn(p.Number); {
+		case !motion.Valid || !slices.Contains(suspects.stopped, id):
+			p.Stall.add(id, byPort)
+		// An idle service may have kept a queue pair in state ERR since an ordinary disconnect.
+		case h.ranOutOfRetries && usage.HasFailedQueuePair(p.Number) && h.movedUntilOnset(motion.Value.Last):
+			p.Stall.add(id, byFailedQueuePair)
+		default:
+			p.Stall.add(id, byQueuePairs)
 		}
-		p.Stall.add(id, shown)
 	}
 }
 
+// add keeps a workload's first witness, unless its queue pair has failed since.
 func (s *stall) add(id model.Workload, shown witness) {
 	if s.Stuck == nil {
 		s.Stuck = map[string]witness{}
 	}
-	s.Stuck[id.String()] = cmp.Or(s.Stuck[id.String()], shown)
+	if !s.holdsUp(id) || shown == byFailedQueuePair {
+		s.Stuck[id.String()] = shown
+	}
 }
 
-// stallIsOver drops the workloads that have left or move again. The stall ends with
-// the last of them, or when no send has timed out for a while.
+// stallIsOver drops the workloads that have left or move again. Once no send has timed
+// out for a while, it also drops those that are not seen to hang. The stall ends with
+// the last of them.
 func (m *Monitor) stallIsOver(p *port) bool {
 	s, h, seen := p.Stall, &p.sends, p.device.seen
 	if len(s.Stuck) == 0 {
@@ -149,18 +165,31 @@ func (m *Monitor) stallIsOver(p *port) bool {
 	for _, id := range seen.WorkloadsOn(p.Number) {
 		present[id.String()] = id
 	}
-	maps.DeleteFunc(s.Stuck, func(name string, shown witness) bool {
-		id, here := present[name]
-		if !here && seen.UsersListed {
-			return true
-		}
-		return seen.UsageOf(id).MotionOn(p.Number).Value.Moved || shown == byPort && h.progressed
-	})
 	quiet := timeoutGap
 	if s.Reason == model.ReasonRetriesExceeded { // Nothing is sent any more, so nothing times out.
 		quiet = max(quiet, m.cfg.FlapWindow)
 	}
-	return len(s.Stuck) == 0 || m.now.Sub(h.troubled) >= quiet
+	for name, shown := range s.Stuck {
+		id, here := present[name]
+		usage := seen.UsageOf(id)
+		if shown == byFailedQueuePair && seen.QueuePairsListed && !p.showsHang(usage) {
+			s.Stuck[name] = byQueuePairs
+		}
+		left := !here && seen.UsersListed
+		moved := usage.MotionOn(p.Number).Value.Moved || shown == byPort && h.progressed
+		// A list that fails is no repair, but without any lists no repair could be seen.
+		hangs := s.Stuck[name] == byFailedQueuePair && p.device.listsQueuePairs
+		if left || moved || !hangs && m.now.Sub(h.troubled) >= quiet {
+			delete(s.Stuck, name)
+		}
+	}
+	return len(s.Stuck) == 0
+}
+
+// showsHang reports whether a workload has a failed queue pair on the port, and only
+// queue pairs that would show it if the workload moved.
+func (p *port) showsHang(usage *model.Usage) bool {
+	return usage.HasFailedQueuePair(p.Number) && usage.ConnectionsOn(p.Number) != nil
 }
 
 func (m *Monitor) stallFinding(p *port) finding {
@@ -179,7 +208,7 @@ func (p *port) stallBegan(now time.Time) time.Time {
 	h, seen := &p.sends, p.device.seen
 	for i := range seen.Users {
 		last := seen.Users[i].MotionOn(p.Number).Value.Last
-		if p.Stall.Stuck[seen.Users[i].Workload.String()] == byQueuePairs && h.stoppedAtOnset(last) {
+		if p.Stall.Stuck[seen.Users[i].Workload.String()].isOwn() && h.stoppedAtOnset(last) {
 			return last
 		}
 	}

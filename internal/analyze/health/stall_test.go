@@ -226,13 +226,51 @@ func TestSendThatRunsOutOfRetries(t *testing.T) {
 		f.add(model.RetriesExceeded, 1)
 		return w
 	}
-	t.Run("the job hangs", func(t *testing.T) {
-		listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
-			giveUp(f)
+	for name, release := range map[string]func(*fabric, *flow){
+		"leaves":                  (*fabric).end,
+		"moves data again":        func(_ *fabric, w *flow) { w.dropped = false },
+		"destroys its queue pair": func(_ *fabric, w *flow) { w.unlisted = true },
+		"resets its queue pair":   func(_ *fabric, w *flow) { w.dropped, w.failed, w.rate = false, false, 0 },
+	} {
+		t.Run("the job hangs until it "+name, func(t *testing.T) {
+			f := newFabric(t, true, interval)
+			f.start("busy", 1e6)
+			w := giveUp(f)
+			require.Equal(t, []string{"stalled mlx5_0 1"}, f.run(time.Hour))
+			f.listed = false
+			require.Empty(t, f.run(time.Hour), "a list that fails is no repair")
+			f.listed = true
+			f.restart()
+			require.Empty(t, f.run(time.Hour))
+			assert.Equal(t, []string{"mlx5_0 1 stalled retries_exceeded"}, f.report.holding())
+			release(f, w)
+			assert.Equal(t, []string{"recovered stalled mlx5_0 1"}, f.run(interval))
+		})
+	}
+	for name, fail := range map[string]func(*fabric){
+		"queue pairs are not listed":       func(f *fabric) { f.listed = false; giveUp(f) },
+		"queue pairs cannot show progress": func(f *fabric) { f.nic.Driver = "bnxt_re"; giveUp(f) },
+		"a queue pair had failed long before": func(f *fabric) {
+			f.start("1", 0).failed = true
+			f.run(time.Minute)
+			f.add(model.RetriesExceeded, 1)
+		},
+	} {
+		t.Run("nothing shows a hang if "+name, func(t *testing.T) {
+			f := newFabric(t, true, interval)
+			fail(f)
 			require.Equal(t, []string{"stalled mlx5_0 1"}, f.run(9*time.Minute))
 			assert.Equal(t, []string{"mlx5_0 1 stalled retries_exceeded"}, f.report.holding())
 			assert.Equal(t, []string{"recovered stalled mlx5_0 1"}, f.run(2*time.Minute))
 		})
+	}
+	t.Run("a restart switches the lists off", func(t *testing.T) {
+		f := newFabric(t, true, interval)
+		giveUp(f)
+		f.run(time.Hour)
+		f.listed = false
+		f.restart()
+		assert.Equal(t, []string{"recovered stalled mlx5_0 1"}, f.run(11*time.Minute))
 	})
 	t.Run("the job dies beside an idle one", func(t *testing.T) {
 		listedOrNot(t, func(t *testing.T, f *fabric) { //nolint:thelper // This is the test itself.
@@ -387,7 +425,7 @@ func TestStallsAlternateEndAndHitOnlyPortsThatDropPackets(t *testing.T) {
 
 		f.nic.up().unread = false
 		for _, w := range f.flows {
-			w.dropped = w.failed
+			w.dropped, w.failed, w.rate = false, false, 0
 		}
 		f.step = time.Minute
 		for range 6*f.cfg.FlapWindow/f.step + 2 {
