@@ -84,6 +84,15 @@ func TestPortTellsOnlyOfItsOnlyUser(t *testing.T) {
 	assert.Equal(t, []int{20}, h.idle(), "the shared packets may have been its own")
 }
 
+func TestPortThatIsRecoveringFromALinkErrorStillCarriesData(t *testing.T) {
+	h := newHost()
+	d := h.plug("mlx5_core", "1")
+	h.idle()
+	d.Ports[0].State.Value = model.PortActiveDefer
+	carry(d, model.PacketsReceived, 1)
+	assert.Equal(t, []int{0}, h.idle())
+}
+
 func TestResendsAndManagementPacketsAreNoData(t *testing.T) {
 	h := newHost()
 	d := h.plug("mlx5_core", "1")

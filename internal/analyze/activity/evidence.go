@@ -89,7 +89,7 @@ func (l *look) atDevice(d *model.Device) {
 				l.add(id, own)
 			// Libraries open every device, also those that they then do not use.
 			case usage != nil && d.QueuePairsListed && len(usage.QueuePairs) == 0 && l.connected[id],
-				read.State.Valid && read.State.Value != model.PortActive, read.Role > model.FirstUplink:
+				read.State.Valid && !read.State.Value.IsActive(), read.Role > model.FirstUplink:
 				l.add(id, still)
 			case id == d.Owner || len(d.Users) == 1 || len(users) == 1:
 				l.add(id, ofPort)
