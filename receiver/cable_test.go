@@ -254,6 +254,26 @@ func TestFallThatALookHasSeenCountsOnce(t *testing.T) {
 	}
 }
 
+func TestChangeOfTheMTUIsNoFall(t *testing.T) {
+	for _, heard := range []bool{false, true} {
+		t.Run(fmt.Sprint("heard=", heard), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWire(t)
+				for i, netdev := range w.netdevs {
+					netdev.Set("mtu", "4200").Set("carrier_down_count", "1")
+					if heard {
+						w.links <- []string{fmt.Sprint("eth", i)}
+					}
+				}
+				assert.Empty(t, w.wait(time.Second))
+				assert.Empty(t, w.run(time.Minute))
+				w.netdevs[0].Set("carrier_down_count", "2")
+				requireOne(t, w.run(time.Minute), "mlx5_0 port 1 bounced")
+			})
+		})
+	}
+}
+
 func TestStormOfChangesCausesFewReadsOfThatPortAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWire(t)

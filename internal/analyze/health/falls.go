@@ -27,6 +27,12 @@ const (
 	byCarrier    fallSource = "carrier"
 )
 
+// isOfAdapter reports whether the source counts on the wire. The others also show a
+// driver that restarts its queues, as many do for a new MTU.
+func (s fallSource) isOfAdapter() bool {
+	return s == byEthtool || s == byLinkDowned
+}
+
 // fallCounter is one source's view of a link's falls. One fall can show in
 // several sources, and in different scrapes, but must count once.
 type fallCounter struct {
@@ -49,10 +55,10 @@ func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
 		})
 
 		var falls int64
-		rises := l.rises(p, i == 0, before)
+		rises, reconfigured := l.rises(p, i == 0, before), l.followMTU(m.now)
 		for _, source := range []fallSource{byEthtool, byLinkDowned, byCarrier, byState} {
 			switch rise, read := rises[source]; {
-			case read && watched:
+			case read && watched && (source.isOfAdapter() || !reconfigured):
 				falls += m.credit(l, source, rise)
 			case rise > 0:
 				p.fell = true
@@ -69,6 +75,18 @@ func (m *Monitor) countFalls(p *port, before model.PortState, watched bool) {
 			m.raise(p.device, e, fmt.Sprintf("bounced: %s went down and came back; if that recurs, %s", l.name(), model.Advice[e.Reason]))
 		}
 	}
+}
+
+// followMTU notes the link's MTU, and reports whether that has just changed. The
+// carrier is read at another moment, and so may show the change later.
+func (l *link) followMTU(now time.Time) (changed bool) {
+	if mtu := l.read.MTU; mtu.Valid {
+		if l.MTU != 0 && l.MTU != mtu.Value {
+			l.mtuChanged = now
+		}
+		l.MTU = mtu.Value
+	}
+	return now.Sub(l.mtuChanged) < lagTime
 }
 
 // rises returns how many falls each source that was read has shown since its last

@@ -79,6 +79,21 @@ func TestFlapsOfABondMember(t *testing.T) {
 	assert.Contains(t, h.report.Events[1].Detail, "the link of eth1")
 }
 
+func TestChangeOfTheMTUHidesNoFallThatTheAdapterCounts(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").bond()
+	member := &n.port.Links[0]
+	member.MTU, member.CarrierFalls = model.Some(1500), model.Some[int64](0)
+	h.scrape()
+	h.restart()
+	member.MTU.Value = 9000
+	h.scrape()
+	member.CarrierFalls.Value++ // It was read just before the change, and the MTU just after.
+	h.scrape()
+	n.linkDowned(1)
+	h.scrape("bounced a")
+}
+
 func TestLinkDownedThatSaysNothing(t *testing.T) {
 	h := newHost(t)
 	n := h.plug("a").linkDowned(255)

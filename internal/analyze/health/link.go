@@ -21,6 +21,8 @@ type link struct {
 	// that of the last look.
 	Best   int64 `json:"best,omitempty"`
 	Latest int64 `json:"latest,omitempty"`
+	// MTU is the last one that was read, or 0.
+	MTU int `json:"mtu,omitempty"`
 	// Lost says that the link is a bond's member, and was down at the last look.
 	Lost bool `json:"lost,omitempty"`
 	// UpBy is when a member that has not come up with its bond should have.
@@ -32,6 +34,8 @@ type link struct {
 	// neighborSeen is when it last had a neighbor or was down, and moduleSeen when its
 	// module last gave a reading. Both begin as the time of the first look.
 	neighborSeen, moduleSeen time.Time
+	// mtuChanged is when it was last found with another MTU.
+	mtuChanged time.Time
 
 	// read is the link in the snapshot in hand.
 	read model.Link

@@ -55,7 +55,7 @@ func newReader(s *Source) *reader {
 
 func (r *reader) start(ctx context.Context, now time.Time, h *handle, d *model.Device) {
 	r.now, r.handle, r.device, r.run = now, h, d, nil
-	files, requests := r.fileSteps(), slices.Concat(r.troubleSteps(), r.requestSteps())
+	files, requests := slices.Concat(r.mtuSteps(), r.temperatureSteps()), slices.Concat(r.troubleSteps(), r.requestSteps())
 	// If the counters have taken all of the scrape's time, that is no failure of these reads.
 	if ctx.Err() == nil && len(files)+len(requests) > 0 {
 		r.run = r.runner.Start(ctx, now, h, table(files, requests))
@@ -64,8 +64,8 @@ func (r *reader) start(ctx context.Context, now time.Time, h *handle, d *model.D
 
 func (r *reader) startLook(ctx context.Context, now time.Time) {
 	r.run = nil
-	if requests := r.troubleSteps(); ctx.Err() == nil && requests != nil {
-		r.run = r.runner.StartPart(ctx, now, r.handle, table(nil, requests))
+	if files, requests := r.mtuSteps(), r.troubleSteps(); ctx.Err() == nil && len(files)+len(requests) > 0 {
+		r.run = r.runner.StartPart(ctx, now, r.handle, table(files, requests))
 	}
 }
 
@@ -77,7 +77,7 @@ func table(files, requests []*step) []row {
 	}
 }
 
-func (r *reader) fileSteps() (all []*step) {
+func (r *reader) mtuSteps() (all []*step) {
 	for i := range r.device.Ports {
 		p := &r.device.Ports[i]
 		for j := range p.Links {
@@ -88,6 +88,10 @@ func (r *reader) fileSteps() (all []*step) {
 			}
 		}
 	}
+	return all
+}
+
+func (r *reader) temperatureSteps() (all []*step) {
 	if r.wants.temperatures && r.device.Answering && r.handle.Function != "" && r.temperatures.isDue(r.now) {
 		all = append(all, steps.New("temperatures",
 			func(h *handle) (sysfs.Temperatures, error) { return h.Tree.Temperatures(h.Function) },

@@ -102,7 +102,8 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 	return report
 }
 
-// Look implements source.Looker. It asks why the links that have just fallen are down.
+// Look implements source.Looker. It asks why the links that have just fallen are down,
+// and reads their MTU, since a change of that looks like a fall.
 func (s *Source) Look(ctx context.Context, snap *model.Snapshot, focus source.Focus) {
 	var started []*reader
 	for i := range snap.Devices {
