@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -71,6 +73,38 @@ func TestEachChangeGivesOneEvent(t *testing.T) {
 	require.Equal(t, want, got)
 	assert.Equal(t, map[string]string{"rdma.device.name": "mlx5_0", "rdma.port.number": "1", "rdma.fault.reason": "no_link", "rdma.workloads": "[]", "rail": "3"}, emittest.Text(all[0].Attributes()))
 	assert.Equal(t, "east", emittest.Text(r.events.AllLogs()[0].ResourceLogs().At(0).Resource().Attributes())["cluster"])
+}
+
+func TestDeviceInAPodThatCannotBeSeenIsNotRemoved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		host.Set("sys/module/ib_core/parameters/netns_mode", "N")
+		d := host.MLX5("mlx5_0")
+		w := &wire{rig: newRig(t, host.Root, "health: {expect: [{devices: [mlx5_0]}]}", inBubble)}
+		// The kernel hides the device's directory, and leaves the one that holds it.
+		hidden := filepath.Join(t.TempDir(), "device")
+		lend := func() {
+			host.Remove("sys/class/infiniband/mlx5_0")
+			require.NoError(t, os.Rename(d.Path, hidden))
+		}
+		require.Empty(t, w.run(time.Minute))
+		lend()
+		require.Empty(t, w.run(time.Hour))
+		assert.Zero(t, w.scrape().One(t, "rdma.device.missing").Value)
+
+		require.NoError(t, os.Rename(hidden, d.Path))
+		host.Link("sys/class/infiniband/mlx5_0", d.Dir)
+		d.Down(1).Set("counters/link_downed", "1")
+		require.Empty(t, w.run(30*time.Second), "a port that comes back has time to come up")
+		d.Port(1)
+		require.Empty(t, w.run(time.Minute))
+
+		lend()
+		require.Empty(t, w.run(time.Minute))
+		d.PCI.Remove("infiniband") // The function and its driver are still there.
+		requireOne(t, w.run(time.Minute), "mlx5_0 was removed")
+		assert.EqualValues(t, 1, w.scrape().One(t, "rdma.device.missing").Value)
+	})
 }
 
 func TestBodyOfAnEventNamesTheJob(t *testing.T) {

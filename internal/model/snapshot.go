@@ -24,8 +24,8 @@ type Snapshot struct {
 
 	// Devices has every device that was listed, even if nothing of it could be read.
 	Devices []Device
-	// Complete says that every place a device can be was listed, so that a
-	// device that is not in Devices is really gone.
+	// Complete says that every place that can be listed was, so that a device
+	// that is in neither Devices nor OutOfView is really gone.
 	Complete bool
 	// Exclusive says that each device is visible in one network namespace only.
 	Exclusive bool
@@ -33,9 +33,9 @@ type Snapshot struct {
 	Changes []Change
 	// Searched says that every other network namespace was searched for devices.
 	Searched bool
-	// InTransit names the devices that a complete snapshot lacks, but that may
-	// be on their way from a deleted pod back to the host.
-	InTransit []string
+	// OutOfView names the devices that a complete snapshot lacks, but that are in a
+	// namespace that was not searched, or may be on their way back from a deleted pod.
+	OutOfView []string
 	// Missing is how many expected or remembered devices are absent. It is valid
 	// if there are any such devices and the number is known.
 	Missing Optional[int]
@@ -61,6 +61,11 @@ type Snapshot struct {
 	Runs []SourceRun
 	// Problems are all that the receiver has at the time.
 	Problems []Problem
+}
+
+// MayHideDevices reports whether a device may be in a pod that cannot be looked into.
+func (s *Snapshot) MayHideDevices() bool {
+	return s.Exclusive && !s.Searched
 }
 
 // Workloads returns every workload that owns or uses a device, or has an agent.
@@ -108,7 +113,7 @@ const (
 	Added     ChangeKind = iota
 	Removed              // It is gone, but is remembered in case it returns.
 	Moved                // It has another owner.
-	Reloaded             // It was registered again, or has returned after Removed.
+	Reloaded             // It was registered again, or has returned after Removed or from a hidden namespace.
 	Forgotten            // Its key will never be used again.
 )
 

@@ -131,7 +131,7 @@ func (h *host) snapshot() *model.Snapshot {
 func (h *host) observe() report {
 	h.now = h.now.Add(cmp.Or(h.step, interval))
 	snap := h.snapshot()
-	h.history.Update(snap, h.searched)
+	h.history.Update(snap, h.searched, func(model.DeviceKey) bool { return false })
 	links.Apply(snap.Devices)
 	h.activity.AddMotion(snap)
 	h.report = report{snap, h.Observe(snap)}

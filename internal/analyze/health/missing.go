@@ -19,7 +19,7 @@ func (m *Monitor) countMissing(snap *model.Snapshot) {
 	for _, adapter := range snap.Vanished {
 		gone = append(gone, adapter.Name)
 	}
-	present := slices.Clone(snap.InTransit)
+	present := slices.Clone(snap.OutOfView)
 	for i := range snap.Devices {
 		present = append(present, snap.Devices[i].Name)
 	}
@@ -67,17 +67,12 @@ func count[S ~[]T, T any](items S, counts func(T) bool) (n int) {
 	return n
 }
 
-// mayHideAdapters reports whether an adapter may be in a pod that cannot be looked into.
-func mayHideAdapters(snap *model.Snapshot) bool {
-	return snap.Exclusive && !snap.Searched
-}
-
 // checkRemembered deals with the devices of an earlier run that have not shown in
 // this one, once they have had time to.
 func (m *Monitor) checkRemembered(snap *model.Snapshot) {
 	// A driver may still be loading, or a device on its way back from a pod.
 	mayYetShow := (m.justBooted() || snap.Exclusive) && m.now.Sub(m.started) < startTime
-	if !snap.Complete || mayHideAdapters(snap) || mayYetShow {
+	if !snap.Complete || snap.MayHideDevices() || mayYetShow {
 		return
 	}
 	for _, d := range m.remembered {
@@ -95,14 +90,14 @@ func (m *Monitor) checkRemembered(snap *model.Snapshot) {
 func (m *Monitor) listVanished(snap *model.Snapshot) (anyAdapter bool) {
 	for d := range m.allDevices() {
 		anyAdapter = anyAdapter || d.Adapter
-		if d.Gone && !mayHideAdapters(snap) && m.isMissed(d) {
+		if d.Gone && !snap.MayHideDevices() && m.isMissed(d) {
 			snap.Vanished = append(snap.Vanished, model.VanishedAdapter{
 				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Since: d.GoneAt, Workloads: d.Victims, Accounts: d.Accounts,
 			})
 		}
 	}
 	for _, d := range m.remembered {
-		if !d.Gone && !mayHideAdapters(snap) && m.isMissed(d) {
+		if !d.Gone && !snap.MayHideDevices() && m.isMissed(d) {
 			snap.Awaited = append(snap.Awaited, d.Name)
 		}
 	}

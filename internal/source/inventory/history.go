@@ -38,6 +38,8 @@ type record struct {
 	// listed is when the device was last listed, and missing when a complete
 	// snapshot first lacked it after that.
 	listed, missing time.Time
+	// hidden says that it has been in a namespace that cannot be listed since then.
+	hidden bool
 	// announced is the registration that the changes so far say is there, if any.
 	announced *registration
 }
@@ -50,7 +52,8 @@ type registration struct {
 
 // Update gives each device of a snapshot its key, and adds the changes since the
 // last snapshot. Searched says that any device may have gone to another namespace.
-func (h *History) Update(snap *model.Snapshot, searched bool) {
+// isHidden reports whether a device that the snapshot lacks is known to exist.
+func (h *History) Update(snap *model.Snapshot, searched bool, isHidden func(model.DeviceKey) bool) {
 	if h.byID == nil {
 		h.byID = map[model.DeviceID]*record{}
 	}
@@ -76,7 +79,7 @@ func (h *History) Update(snap *model.Snapshot, searched bool) {
 	// An incomplete snapshot cannot tell a removal, so additions wait too. That
 	// keeps the two changes of a reload in their true order.
 	if snap.Complete {
-		h.announce(snap, present, absent, searched)
+		h.announce(snap, present, absent, searched, isHidden)
 		h.firstComplete, h.lastComplete = cmp.Or(h.firstComplete, snap.Time), snap.Time
 	}
 	for _, r := range absent[:max(0, len(absent)-MaxAbsent)] {
@@ -105,7 +108,7 @@ func (h *History) see(snap *model.Snapshot, d *model.Device, absent []*record, s
 			r.announced = &now
 		}
 	}
-	if removed := r.announced == nil && !r.missing.IsZero(); removed || r.id != d.ID {
+	if removed := r.announced == nil && !r.missing.IsZero(); removed || r.hidden || r.id != d.ID {
 		snap.Changes = append(snap.Changes, now.change(model.Reloaded, r.key))
 		r.atStartUp = false
 	}
@@ -116,7 +119,7 @@ func (h *History) see(snap *model.Snapshot, d *model.Device, absent []*record, s
 		*r.announced = now
 	}
 	r.registration, r.address, r.parent, r.virtual = now, d.PCIAddress, d.Parent, d.Kind.Virtual()
-	r.listed, r.missing = snap.Time, time.Time{}
+	r.listed, r.missing, r.hidden = snap.Time, time.Time{}, false
 	h.byID[d.ID] = r
 	d.Key, d.AtStartUp = r.key, r.atStartUp
 	return r
@@ -142,7 +145,7 @@ func (r *record) transitTime(searched bool) time.Duration {
 	return 0
 }
 
-func (h *History) announce(snap *model.Snapshot, present, absent []*record, searched bool) {
+func (h *History) announce(snap *model.Snapshot, present, absent []*record, searched bool, isHidden func(model.DeviceKey) bool) {
 	var removed []model.Change
 	remove := func(r *record) {
 		removed, r.announced = append(removed, r.announced.change(model.Removed, r.key)), nil
@@ -153,10 +156,11 @@ func (h *History) announce(snap *model.Snapshot, present, absent []*record, sear
 		}
 		// Names are unique across namespaces, so a device whose name is taken is gone.
 		taken := slices.ContainsFunc(present, func(other *record) bool { return other.name == r.name })
-		if taken || snap.Time.Sub(r.missing) >= r.transitTime(searched) {
+		hidden := isHidden(r.key)
+		if taken || !hidden && snap.Time.Sub(r.missing) >= r.transitTime(searched) {
 			remove(r)
 		} else {
-			snap.InTransit = append(snap.InTransit, r.name)
+			r.hidden, snap.OutOfView = r.hidden || hidden, append(snap.OutOfView, r.name)
 		}
 	}
 	for _, r := range present {

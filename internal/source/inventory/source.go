@@ -5,6 +5,7 @@ package inventory
 
 import (
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -30,6 +31,8 @@ type Source struct {
 	limiter   *limits.Limiter
 	runner    *steps.Runner[struct{}]
 	history   History
+	// bases has the Location.Base of each device that the history remembers.
+	bases map[model.DeviceKey]string
 
 	// entries are the host's devices, and indices netlink's numbers for them. The
 	// indices are nil until netlink has answered.
@@ -48,7 +51,10 @@ type Source struct {
 // New returns a Source for the devices in a tree that pass a filter. It follows
 // devices into other namespaces only if it has processes to name their owners by.
 func New(tree *sysfs.Tree, filter glob.Filter, kernel Kernel, processes *proc.Resolver) *Source {
-	return &Source{tree: tree, filter: filter, kernel: kernel, processes: processes, runner: steps.NewRunner[struct{}](kernel.Budget)}
+	return &Source{
+		tree: tree, filter: filter, kernel: kernel, processes: processes,
+		runner: steps.NewRunner[struct{}](kernel.Budget), bases: map[model.DeviceKey]string{},
+	}
 }
 
 // Name implements source.Source.
@@ -118,8 +124,35 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 		s.replaceTenants(nil)
 	}
 	s.list(snap, append(host.handles(entries, s.indices, model.Host), search.handles...))
-	s.history.Update(snap, searched)
+	s.updateHistory(snap, searched)
 	return report
+}
+
+func (s *Source) updateHistory(snap *model.Snapshot, searched bool) {
+	s.history.Update(snap, searched, func(key model.DeviceKey) bool {
+		return snap.MayHideDevices() && s.hasHiddenDevice(s.bases[key])
+	})
+	for i := range snap.Devices {
+		s.bases[snap.Devices[i].Key] = s.handles[i].Base
+	}
+	for _, c := range snap.Changes {
+		if c.Kind == model.Forgotten {
+			delete(s.bases, c.Key)
+		}
+	}
+}
+
+// hasHiddenDevice reports whether an RDMA device of another namespace is built on a
+// base. The kernel shows the base's directory "infiniband" in every namespace, and
+// deletes it with its last device, so it looks empty only while its devices are
+// elsewhere. A bound driver proves nothing: mlx5_core stays bound after it has
+// unregistered the device of an adapter that has failed.
+func (s *Source) hasHiddenDevice(base string) bool {
+	if base == "" { // Software devices have none.
+		return false
+	}
+	visible, err := os.ReadDir(s.tree.Abs(base + "/infiniband"))
+	return err == nil && len(visible) == 0
 }
 
 // run gives a table a third of the scrape's time, so that a listing that hangs
