@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/kmsg"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
@@ -436,6 +437,34 @@ func TestFaultGainsAFarEndThatIsHeardLater(t *testing.T) {
 		w.announce("leaf-07")
 		assert.Contains(t, w.scrape().One(t, "rdma.port.fault").Attributes["rdma.fault.cable"], "Module SN0042, to leaf-07 Ethernet17/1")
 	})
+}
+
+func TestFaultOfTheAdapterNamesNoCable(t *testing.T) {
+	for name, spoil := range map[string]func(*wire){
+		"pcie": func(w *wire) { w.devices[0].PCI.Set("current_link_width", "8") },
+		"unresponsive": func(w *wire) {
+			w.kmsg <- kmsg.Record{PCIAddress: filepath.Base(w.devices[0].PCI.Path), Text: "Fatal error 3 detected"}
+			synctest.Wait()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWire(t)
+				w.announce("leaf-07")
+				w.scrape().One(t, "rdma.port.neighbor.info")
+				spoil(w)
+				var found emittest.Points
+				for range 10 {
+					found = append(found, w.scrape().Of("rdma.port.fault", name)...)
+					w.wait(15 * time.Second)
+				}
+				require.NotEmpty(t, found)
+				for _, point := range found {
+					assert.NotContains(t, point.Attributes, "rdma.fault.cable")
+				}
+			})
+		})
+	}
 }
 
 func TestOnlyAFatalReportIsAnError(t *testing.T) {

@@ -124,6 +124,15 @@ func TestNameThatOccursTwice(t *testing.T) {
 	assert.Empty(t, got.Of("", "lifespan"))
 }
 
+func TestNameInAllThreeDirectoriesOfAPortGivesTwoSeries(t *testing.T) {
+	host := hosttest.New(t)
+	host.Device("mlx4_0").Port(1).Set("counters/link_downed", "1").Set("counters_ext/link_downed", "2").Set("hw_counters/link_downed", "3")
+	got := newRig(t, host.Root, "").scrape()
+
+	assert.EqualValues(t, 1, got.One(t, "rdma.link_downed").Value)
+	assert.Len(t, got.Of("rdma.driver.counter", "link_downed"), 1)
+}
+
 func TestSaturation(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0").Set("ports/1/counters/symbol_error", "65535").Set("ports/1/counters/port_rcv_errors", "255").

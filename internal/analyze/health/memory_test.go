@@ -119,6 +119,20 @@ func TestRememberedAdapterIsMissingUntilItReturnsOrIsIgnored(t *testing.T) {
 	assert.Equal(t, model.Some(0), h.report.Missing)
 }
 
+func TestSoftwareDeviceAndFunctionThatJoinsABondAreNotMissing(t *testing.T) {
+	h := newHost(t)
+	adapters, software := h.plugAdapters(2), h.plug("rxe0")
+	adapters[1].at("0000:00:00.1")
+	h.scrape()
+	adapters[0].bond().onOwnFunctions()
+	adapters[1].hidden, software.hidden = true, true
+	h.scrape("removed a1", "removed rxe0")
+	assert.Equal(t, model.Some(0), h.report.Missing)
+	h.restart()
+	h.quiet(window)
+	assert.Equal(t, model.Some(0), h.report.Missing)
+}
+
 func TestNamedDeviceThatIsAbsentIsMissing(t *testing.T) {
 	h := newHost(t, Expectation{Devices: glob.List{"a0", "a1", "a9"}}, expect("ib*", 0, 0))
 	gone := h.plugAdapters(2)[1].usedBy(job("1"))
