@@ -434,6 +434,31 @@ tests:
           - {labels: '{alertname="RDMADeviceMissing", alertstate="firing", severity="critical", host_name="a"}', value: 175}
           - {labels: '{alertname="RDMADeviceVanished", alertstate="firing", severity="warning", host_name="b", rack="12", rdma_device_name="d", rdma_device_pci_address="1"}', value: 175}
 
+  - name: a saturated counter of a spare or ignored port raises nothing
+    input_series:
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="active", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x20}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="active", rdma_port_number="1"}', values: 1x20}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="active", rdma_port_number="1", rdma_port_condition="down"}', values: 0x20}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="down", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x20}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="down", rdma_port_number="1"}', values: 0x20}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="down", rdma_port_number="1", rdma_port_condition="down"}', values: 1x20}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="spare", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x20}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="spare", rdma_port_number="1"}', values: 0x20}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="spare", rdma_port_number="1", rdma_port_condition="down"}', values: 0x20}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="ignored", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x20}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="ignored", rdma_port_number="1"}', values: 1x20}
+      - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="unread", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x20}
+      - {series: 'rdma_counter_saturated{host_name="b", rdma_device_name="nostatus", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x20}
+      - {series: 'rdma_port_up{host_name="b", rdma_device_name="nostatus", rdma_port_number="1"}', values: 1x20}
+    promql_expr_test:
+      - expr: count by (rdma_device_name) (ALERTS{alertname="RDMACounterSaturated", alertstate="firing"})
+        eval_time: 18m
+        exp_samples:
+          - {labels: '{rdma_device_name="active"}', value: 1}
+          - {labels: '{rdma_device_name="down"}', value: 1}
+          - {labels: '{rdma_device_name="unread"}', value: 1}
+          - {labels: '{rdma_device_name="nostatus"}', value: 1}
+
   - name: a saturated counter
     input_series:
       - {series: 'rdma_counter_saturated{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_counter_name="link_downed"}', values: 1x15}

@@ -98,6 +98,18 @@ func TestChartLosesNoOtherOutputToADeadBackend(t *testing.T) {
 	}
 }
 
+func TestChartRetriesForAnHourWhereThereIsAQueue(t *testing.T) {
+	for exporter, want := range map[string]int{
+		"otlp_grpc: {endpoint: 'a:1'}":                                                                  1,
+		"otlp_grpc: {endpoint: 'a:1', sending_queue: {enabled: false}}":                                 0,
+		"prometheus_remote_write: {http: {endpoint: 'http://a'}}":                                       1,
+		"prometheus_remote_write: {http: {endpoint: 'http://a'}, remote_write_queue: {enabled: false}}": 0,
+	} {
+		config := render(t, "test", "exporters: {"+exporter+"}").config(t)
+		assert.Equal(t, want, strings.Count(config, `"max_elapsed_time": "1h"`), exporter)
+	}
+}
+
 // The receiver sends refused events again, so the refusal must not reach it.
 func TestOneBackendsFullQueueRepeatsNoEventElsewhere(t *testing.T) {
 	const tinyQueue = "sending_queue: {sizer: requests, queue_size: 1}"

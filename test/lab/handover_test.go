@@ -20,6 +20,7 @@ func TestVirtualFunctionChangesHands(t *testing.T) {
 	lab.Run(t, lab.Guest{SimNIC: true, Setup: exclusiveGuest.Setup}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		t.Run("traffic", testEachOwnerHasItsOwnTraffic)
 		t.Run("GIDs", testGIDsOfAPod)
+		t.Run("out of view", testFunctionOutOfView)
 	})
 }
 
@@ -109,4 +110,24 @@ func testGIDsOfAPod(t *testing.T) {
 	_, sink := harness.Run(t, unhurried)
 	gids := sink.At(1).Find("rdma.port.gid.info", function.On(), "k8s.pod.uid="+pod.uid)
 	assert.Contains(t, gids.Values("rdma.port.gid"), "::ffff:10.7.0.1")
+}
+
+// Without privileges the collector cannot look into a pod. A function that is there is not removed.
+func testFunctionOutOfView(t *testing.T) {
+	adapter := lab.AddAdapter(t, 3, lab.InfiniBand, 1)
+	function := adapter.Functions[0]
+	_, sink := harness.Run(t, unhurried, asNobodyWith())
+	sink.WaitPoint("rdma.port.up", function.On())
+
+	startSandboxes(t, function.Name)
+	moved := time.Now()
+	sink.Wait("the end of the 30 s that a device has to come back", func(points harness.Points) bool {
+		up := points.Find("rdma.port.up", adapter.On())
+		return len(up) == 1 && up[0].Time.Sub(moved) > 35*time.Second
+	})
+	assert.Empty(t, sink.Next().Find("", function.On()))
+	assert.Empty(t, sink.Events())
+
+	lab.Sh(t, "echo 0 >/sys/bus/pci/devices/%s/sriov_numvfs", adapter.Address)
+	sink.WaitEvent("rdma.device.removed", function.On())
 }

@@ -381,6 +381,13 @@ groups:
             rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
           ) (present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m]))
           unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition=~"flapping|failing"}
+          unless on (host_name, rdma_device_name, rdma_port_number) (
+            # A spare port is not active and not down either.
+            (rdma_port_up == 0 and on (host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"} == 0)
+            # An ignored port has no verdicts, although its host reports some.
+            or (rdma_port_up unless on (host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"})
+            and on (host_name) rdma_port_status{rdma_port_condition="down"}
+          )
         for: 15m
         labels:
           severity: info
