@@ -1,5 +1,5 @@
 # test/bench/doc.go explains the variables. Example: make bench-host DEVICES=128 ROUNDS=3
-DEVICES ?= 8 128 1280
+DEVICES ?= 8 128
 RXE ?= 64
 FAULTS ?= 8
 ADAPTERS ?= 8

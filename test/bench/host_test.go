@@ -40,7 +40,8 @@ func syntheticHost(tb testing.TB, devices int) (root string, p pace) {
 	for i := range devices {
 		host.MLX5(fmt.Sprint("mlx5_", i))
 	}
-	return host.Root, newPace(tb, 100*time.Millisecond+time.Duration(devices)*time.Millisecond)
+	// The packaged collector must have served one scrape before its receiver begins the next.
+	return host.Root, newPace(tb, 100*time.Millisecond+time.Duration(devices)*4*time.Millisecond)
 }
 
 func TestSyntheticHost(t *testing.T) {

@@ -43,16 +43,16 @@ func peakMiB(t *testing.T, collector *harness.Collector) int64 {
 
 func TestChartSetsTheRuntimeForItsLimit(t *testing.T) {
 	for values, want := range map[string]struct{ limit, variables string }{
-		"":                                     {"512Mi", "GOGC=150 GOMAXPROCS=2 GOMEMLIMIT=307MiB"},
-		"maxDevices: 8":                        {"512Mi", "GOGC=150 GOMAXPROCS=2 GOMEMLIMIT=307MiB"},
-		"maxDevices: 1280":                     {"1536Mi", "GOGC=150 GOMAXPROCS=2 GOMEMLIMIT=921MiB"},
-		"resources: {limits: {memory: 200Mi}}": {"200Mi", "GOGC=150 GOMAXPROCS=2 GOMEMLIMIT=120MiB"},
-		"resources: {limits: {memory: 1G}}":    {"1G", "GOGC=150 GOMAXPROCS=2 GOMEMLIMIT=571MiB"},
-		"resources: {limits: {memory: 1073741824}}":                {"1073741824", "GOGC=150 GOMAXPROCS=2 GOMEMLIMIT=614MiB"},
-		"{maxDevices: 1280, resources: {limits: {memory: 2.5Gi}}}": {"2560Mi", "GOGC=150 GOMAXPROCS=2 GOMEMLIMIT=1536MiB"},
-		"{maxDevices: 1280, resources: {limits: {memory: null}}}":  {"0", "GOGC=150 GOMAXPROCS=2"},
-		"{maxDevices: , resources: }":                              {"0", "GOGC=150 GOMAXPROCS=2"},
-		"env: [{name: GOGC, value: '400'}]":                        {"512Mi", "GOGC=400 GOMAXPROCS=2 GOMEMLIMIT=307MiB"},
+		"":                                     {"512Mi", "GOGC=200 GOMAXPROCS=1 GOMEMLIMIT=307MiB"},
+		"maxDevices: 8":                        {"512Mi", "GOGC=200 GOMAXPROCS=1 GOMEMLIMIT=307MiB"},
+		"maxDevices: 1280":                     {"1536Mi", "GOGC=200 GOMAXPROCS=1 GOMEMLIMIT=921MiB"},
+		"resources: {limits: {memory: 200Mi}}": {"200Mi", "GOGC=200 GOMAXPROCS=1 GOMEMLIMIT=120MiB"},
+		"resources: {limits: {memory: 1G}}":    {"1G", "GOGC=200 GOMAXPROCS=1 GOMEMLIMIT=571MiB"},
+		"resources: {limits: {memory: 1073741824}}":                {"1073741824", "GOGC=200 GOMAXPROCS=1 GOMEMLIMIT=614MiB"},
+		"{maxDevices: 1280, resources: {limits: {memory: 2.5Gi}}}": {"2560Mi", "GOGC=200 GOMAXPROCS=1 GOMEMLIMIT=1536MiB"},
+		"{maxDevices: 1280, resources: {limits: {memory: null}}}":  {"0", "GOGC=200 GOMAXPROCS=1"},
+		"{maxDevices: , resources: }":                              {"0", "GOGC=200 GOMAXPROCS=1"},
+		"env: [{name: GOGC, value: '400'}]":                        {"512Mi", "GOGC=400 GOMAXPROCS=1 GOMEMLIMIT=307MiB"},
 	} {
 		container := containerOf(t, values)
 		assert.Equal(t, want.limit, container.Resources.Limits.Memory().String(), values)

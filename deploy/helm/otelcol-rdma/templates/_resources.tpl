@@ -23,7 +23,7 @@ otherwise size itself for all of a node's cores. GOMEMLIMIT makes it collect gar
 before memory_limiter refuses metrics, at 60% of the limit.
 */}}
 {{- define "rdma.env" -}}
-{{- $runtime := dict "GOMAXPROCS" "2" "GOGC" "150" -}}
+{{- $runtime := dict "GOMAXPROCS" "1" "GOGC" "200" -}}
 {{- with include "rdma.resources" . | fromYaml | include "rdma.memoryLimit" | int -}}
   {{- $_ := set $runtime "GOMEMLIMIT" (printf "%dMiB" (div (mul . 60) 100)) -}}
 {{- end -}}
