@@ -145,7 +145,17 @@ func firstKeys(section reflect.Type) string {
 	return strings.Join(keys[:min(len(keys), 3)], ", ")
 }
 
+// nearest prefers the same key one level down, since a line often lacks its indent.
 func nearest(key string, fields map[string]reflect.Type) string {
+	var below []string
+	for name, field := range fields {
+		if field.Kind() == reflect.Struct && fieldsOf(field)[key] != nil {
+			below = append(below, name+confmap.KeyDelimiter+key)
+		}
+	}
+	if len(below) == 1 {
+		return below[0]
+	}
 	distance := func(other string) int { return levenshtein.ComputeDistance(strings.ToLower(key), other) }
 	return slices.MinFunc(slices.Sorted(maps.Keys(fields)), func(a, b string) int { return distance(a) - distance(b) })
 }

@@ -16,8 +16,10 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 
 var (
 	withPort = regexp.MustCompile(`:\d+$`)
-	// numberRange is a class that was probably meant for numbers, such as [0-11].
-	numberRange = regexp.MustCompile(`\[(\d{1,3})-(\d{2,3})\]`)
+	// numberList is a class that looks like a list of numbers in Slurm, such as [0-3,8-11].
+	numberList = regexp.MustCompile(`\[([!^]?)(\d{1,3}(?:-\d{1,3})?(?:,\d{1,3}(?:-\d{1,3})?)*)\]`)
+	// longNumber ends a range or stands beside a comma. In [013-5] there is none.
+	longNumber = regexp.MustCompile(`-\d\d|\d\d,|,\d\d+$`)
 	// regexpSyntax has what a regular expression may hold, and no name of a device or a counter does.
 	regexpSyntax = regexp.MustCompile(`\.[*+]|\\d|[+|()$]`)
 	fromRegexp   = strings.NewReplacer(".*", "*", ".+", "?*", `\d+`, "[0-9]*", `\d`, "[0-9]", "]+", "]*", "^", "", "$", "")
@@ -27,7 +29,7 @@ var (
 // valid, but would not match what its writer meant.
 func (p Pattern) ValidateForNames() error {
 	text := string(p)
-	switch bounds := numberRange.FindStringSubmatch(text); {
+	switch {
 	case strings.ContainsAny(text, "|()"):
 		return fmt.Errorf("%q is a regular expression, and not a shell pattern: list each name by itself", p)
 	case regexpSyntax.MatchString(text):
@@ -36,24 +38,42 @@ func (p Pattern) ValidateForNames() error {
 		return fmt.Errorf(`%q begins with "^": to leave names out, list them under exclude, without it`, p)
 	case withPort.MatchString(text):
 		return fmt.Errorf("%q names a port, but devices are selected whole: write %s", p, withPort.ReplaceAllString(text, ""))
-	case bounds != nil:
-		low, _ := strconv.Atoi(bounds[1]) // Both are a few digits.
-		high, _ := strconv.Atoi(bounds[2])
-		var patterns []string
-		for _, numbers := range rangePatterns(min(low, high), max(low, high)) {
-			patterns = append(patterns, strconv.Quote(strings.Replace(text, bounds[0], numbers, 1)))
+	}
+	// With single digits, such a list means the same as a class.
+	for _, list := range numberList.FindAllStringSubmatch(text, -1) {
+		if class, negated, numbers := list[0], list[1] != "", list[2]; longNumber.MatchString(numbers) {
+			remedy := "for the numbers %s write [%s], and for single digits list each, as in [0125]"
+			if negated {
+				remedy = "to leave out the numbers %s, list [%s] under exclude"
+			}
+			return fmt.Errorf("%q has the class %s, which matches one character: "+remedy, p, class, numbers, spellOut(text, class, numbers))
 		}
-		return fmt.Errorf("%q has the class %s, which matches one character: for the numbers %d to %d write [%s], and for single digits list each, as in [0125]",
-			p, bounds[0], low, high, strings.Join(patterns, ", "))
 	}
 	return nil
+}
+
+// spellOut returns quoted patterns that have a list of numbers in place of a class.
+func spellOut(pattern, class, numbers string) string {
+	var patterns []string
+	for item := range strings.SplitSeq(numbers, ",") {
+		bounds := strings.Split(item, "-")
+		low, _ := strconv.Atoi(bounds[0]) // Both are a few digits.
+		high, _ := strconv.Atoi(bounds[len(bounds)-1])
+		for _, digits := range rangePatterns(min(low, high), max(low, high)) {
+			patterns = append(patterns, strconv.Quote(strings.Replace(pattern, class, digits, 1)))
+		}
+	}
+	return strings.Join(patterns, ", ")
 }
 
 // rangePatterns returns a pattern for each decade of a range of numbers.
 func rangePatterns(low, high int) (patterns []string) {
 	for ; low <= high; low += 10 - low%10 {
-		tens := strings.TrimPrefix(strconv.Itoa(low/10), "0")
-		patterns = append(patterns, fmt.Sprintf("%s[%d-%d]", tens, low%10, min(high-low+low%10, 9)))
+		pattern, last := strconv.Itoa(low), min(high-low+low%10, 9)
+		if last > low%10 {
+			pattern = fmt.Sprintf("%s[%d-%d]", pattern[:len(pattern)-1], low%10, last)
+		}
+		patterns = append(patterns, pattern)
 	}
 	return patterns
 }

@@ -60,6 +60,16 @@ func TestChartSetsTheRuntimeForItsLimit(t *testing.T) {
 	}
 }
 
+// Kubernetes refuses a container whose request is above its limit.
+func TestChartRaisesEveryContainersLimit(t *testing.T) {
+	m := render(t, "test", "{maxDevices: 1280, resources: {requests: {memory: 1Gi}}, statusFile: {publishOnNode: true}}")
+	pod := decode[appsv1.DaemonSet](t, m["DaemonSet"]).Spec.Template.Spec
+	require.Len(t, pod.InitContainers, 2)
+	for _, container := range pod.InitContainers {
+		assert.Equal(t, pod.Containers[0].Resources, container.Resources, container.Name)
+	}
+}
+
 // With -v, this prints the peaks in docs/performance.md.
 func TestManyDevicesFitInMemory(t *testing.T) {
 	const (

@@ -146,7 +146,7 @@ It has the collector's profiles and labels, and succeeds even if it cannot chang
   imagePullPolicy: {{ .root.Values.image.pullPolicy }}
   args: {{ list "chown-storage" (printf "%d:%d" (int $context.runAsUser) (int $context.runAsGroup)) .mode .path | toJson }}
   resources:
-    {{- toYaml .root.Values.resources | nindent 4 }}
+    {{- include "rdma.resources" .root | nindent 4 }}
   securityContext:
     {{- pick $context "readOnlyRootFilesystem" "seccompProfile" "seLinuxOptions" | toYaml | nindent 4 }}
     allowPrivilegeEscalation: false
