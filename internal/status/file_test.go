@@ -51,7 +51,7 @@ func TestFileIsFreshUntilTheNextIsDueOrTheCollectorStops(t *testing.T) {
 
 		time.Sleep(time.Second)
 		_, err = Read(path)
-		require.EqualError(t, err, "the status file is stale: the collector last wrote it 22s ago")
+		require.EqualError(t, err, "the status file is stale (22s): collector down, hung or reloading")
 
 		publish()
 		_, err = Read(path)

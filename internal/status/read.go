@@ -41,7 +41,7 @@ func Read(path string) (*Status, error) {
 	}
 	switch now := time.Now(); {
 	case !now.Before(s.NextDue):
-		return nil, fmt.Errorf("the status file is stale: the collector last wrote it %v ago", model.Spell(now.Sub(s.Time)))
+		return nil, fmt.Errorf("the status file is stale (%v): collector down, hung or reloading", model.Spell(now.Sub(s.Time)))
 	case s.Time.Sub(now) > maxClockStep:
 		return nil, errors.New("the status file is stale: its time is in the future")
 	}

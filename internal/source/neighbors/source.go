@@ -99,7 +99,7 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 			if link.Neighbor, err = e.heard(snap.Time); isDenied(err) {
 				report.Add(model.Problem{
 					Message: "LLDP cannot be listened to, so the switches and ports at the far ends of links are missing",
-					Remedy:  "give the collector CAP_NET_RAW and AF_PACKET sockets (see Privileges in docs/cables.md), or set lldp.enabled to false", Normal: true,
+					Remedy:  "give the collector CAP_NET_RAW and AF_PACKET sockets (the package's drop-in cables.conf, or the chart's cables.access), or set lldp.enabled to false", Normal: true,
 				})
 			} else if err != nil {
 				report.Add(model.Problem{

@@ -153,7 +153,7 @@ func (m *module) problems(iface string, up bool) []model.Problem {
 	case errors.Is(m.err, fs.ErrPermission):
 		return []model.Problem{{
 			Message: "Optics cannot be read, so their serial numbers and light levels are missing",
-			Remedy:  "give the collector CAP_NET_ADMIN (see Privileges in docs/cables.md), or set optics.enabled to false", Normal: true,
+			Remedy:  "give the collector CAP_NET_ADMIN (the package's drop-in cables.conf, or the chart's cables.access), or set optics.enabled to false", Normal: true,
 		}}
 	// An empty cage gives an error too, and many interfaces have no cage.
 	case m.err == nil || errors.Is(m.err, errors.ErrUnsupported) || !up && !errors.Is(m.err, errSlow):
