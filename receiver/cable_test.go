@@ -455,7 +455,9 @@ func TestFaultOfTheAdapterNamesNoCable(t *testing.T) {
 				spoil(w)
 				var found emittest.Points
 				for range 10 {
+					w.receiver.reading.Lock()
 					found = append(found, w.scrape().Of("rdma.port.fault", name)...)
+					w.receiver.reading.Unlock()
 					w.wait(15 * time.Second)
 				}
 				require.NotEmpty(t, found)

@@ -80,6 +80,7 @@ func TestSteadyScrapeReadsEachValueOnceAndOpensNothing(t *testing.T) {
 	d := host.MLX5("mlx5_0")
 	r := newRig(t, host.Root, "")
 	r.scrape()
+	r.scrape() // This opens the directories of a copy, to watch them for edits.
 	opened, read := spy(t, d.PCI.Path, unix.IN_OPEN), spy(t, d.Path, unix.IN_ACCESS)
 	opened() // The second spy has opened the directories.
 	r.scrape()
