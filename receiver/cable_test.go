@@ -164,14 +164,19 @@ func (w *wire) announce(name string) {
 	synctest.Wait()
 }
 
+// scrape waits for any look to end, as the controller does.
+func (w *wire) scrape() emittest.Points {
+	w.receiver.reading.Lock()
+	defer w.receiver.reading.Unlock()
+	return w.rig.scrape()
+}
+
 // run scrapes for a time, at least twice and at most 15 s apart, and returns the new events.
 func (w *wire) run(d time.Duration) []string {
 	step := min(d/2, 15*time.Second)
 	for range d / step {
 		time.Sleep(step)
-		w.receiver.reading.Lock()
 		w.scrape()
-		w.receiver.reading.Unlock()
 	}
 	return w.wait(0)
 }
@@ -455,9 +460,7 @@ func TestFaultOfTheAdapterNamesNoCable(t *testing.T) {
 				spoil(w)
 				var found emittest.Points
 				for range 10 {
-					w.receiver.reading.Lock()
 					found = append(found, w.scrape().Of("rdma.port.fault", name)...)
-					w.receiver.reading.Unlock()
 					w.wait(15 * time.Second)
 				}
 				require.NotEmpty(t, found)

@@ -58,8 +58,7 @@ func testCablesWithoutPrivilege(t *testing.T) {
 	dir := harness.PublicDir(t)
 	require.NoError(t, os.Chmod(dir, 0o777))
 	statusFile := filepath.Join(dir, "status.json")
-	collector, sink := harness.Run(t, everySecond+"\nhealth: {flap_count: 10}\nstatus_file: "+statusFile,
-		harness.Under("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"))
+	collector, sink := harness.Run(t, everySecond+"\nhealth: {flap_count: 10}\nstatus_file: "+statusFile, asNobodyWith())
 	points := sink.Next()
 
 	t.Run("MTU and PFC", func(t *testing.T) {

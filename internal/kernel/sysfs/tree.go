@@ -104,6 +104,19 @@ func (t *Tree) Has(name string, id model.DeviceID) bool {
 	return err == nil && now == id
 }
 
+// HasHiddenDevice reports whether an RDMA device of another namespace is built on a
+// base. The kernel shows the base's directory "infiniband" in every namespace, and
+// deletes it with its last device, so it looks empty only while its devices are
+// elsewhere. A bound driver proves nothing: mlx5_core stays bound after it has
+// unregistered the device of an adapter that has failed.
+func (t *Tree) HasHiddenDevice(base string) bool {
+	if base == "" { // Software devices have none.
+		return false
+	}
+	visible, err := os.ReadDir(t.Abs(base + "/infiniband"))
+	return err == nil && len(visible) == 0
+}
+
 // Abs returns the path by which the operating system knows a name.
 func (t *Tree) Abs(name string) string {
 	return t.root + "/" + name

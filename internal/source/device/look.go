@@ -47,7 +47,7 @@ func (r *reader) startLook(ctx context.Context, snap *model.Snapshot, h *handle,
 				*p.values, d.Answering = before[i], false
 				continue
 			}
-			p.updateLinks(before[i].State)
+			p.updateLinks(&before[i])
 			if p.values.State != before[i].State { // An idle adapter may have slowed its PCIe link.
 				for j := range d.PCIe.Hops {
 					d.PCIe.Hops[j].Speed, d.PCIe.Hops[j].Lanes = model.Optional[int64]{}, model.Optional[int64]{}
@@ -59,11 +59,11 @@ func (r *reader) startLook(ctx context.Context, snap *model.Snapshot, h *handle,
 
 // updateLinks takes the carriers that a look has read. A link that has come up may
 // have another speed than before, so that is no longer known.
-func (p *port) updateLinks(before model.Optional[model.PortState]) {
+func (p *port) updateLinks(before *model.Port) {
 	v := p.values
 	for i := range v.Links {
 		link := &v.Links[i]
-		wasUp := before.Value.IsActive() && link.Carrier != model.Some(false)
+		wasUp := before.IsUp(link)
 		if len(p.readings.links) == len(v.Links) {
 			link.Carrier, link.CarrierFalls = p.readings.links[i].Carrier, p.readings.links[i].CarrierFalls
 		}
@@ -71,7 +71,7 @@ func (p *port) updateLinks(before model.Optional[model.PortState]) {
 			link.BitsPerSecond = model.Optional[int64]{}
 		}
 	}
-	if v.State != before {
+	if v.State != before.State {
 		v.BitsPerSecond = model.Optional[int64]{}
 	}
 }

@@ -5,7 +5,6 @@ package inventory
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
@@ -130,7 +129,7 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 
 func (s *Source) updateHistory(snap *model.Snapshot, searched bool) {
 	s.history.Update(snap, searched, func(key model.DeviceKey) bool {
-		return snap.MayHideDevices() && s.hasHiddenDevice(s.bases[key])
+		return snap.MayHideDevices() && s.tree.HasHiddenDevice(s.bases[key])
 	})
 	for i := range snap.Devices {
 		s.bases[snap.Devices[i].Key] = s.handles[i].Base
@@ -140,19 +139,6 @@ func (s *Source) updateHistory(snap *model.Snapshot, searched bool) {
 			delete(s.bases, c.Key)
 		}
 	}
-}
-
-// hasHiddenDevice reports whether an RDMA device of another namespace is built on a
-// base. The kernel shows the base's directory "infiniband" in every namespace, and
-// deletes it with its last device, so it looks empty only while its devices are
-// elsewhere. A bound driver proves nothing: mlx5_core stays bound after it has
-// unregistered the device of an adapter that has failed.
-func (s *Source) hasHiddenDevice(base string) bool {
-	if base == "" { // Software devices have none.
-		return false
-	}
-	visible, err := os.ReadDir(s.tree.Abs(base + "/infiniband"))
-	return err == nil && len(visible) == 0
 }
 
 // run gives a table a third of the scrape's time, so that a listing that hangs
