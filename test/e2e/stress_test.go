@@ -27,15 +27,20 @@ func hostWithAdapters(t *testing.T, count int) (*hosttest.Host, []*hosttest.Devi
 	return host, devices
 }
 
-// keptDescriptors counts the collector's descriptors, leaving out those that a
-// scrape holds only for a moment.
+// keptDescriptors returns the number of the collector's descriptors once three
+// counts in a row agree. One count alone can be too high, during a scrape, or too
+// low, because some descriptors are opened only in the scrape after a listing.
 func keptDescriptors(collector *harness.Collector, sink *harness.Sink) int {
-	var counts []int
-	for range 3 {
-		sink.At(sink.Count())
-		counts = append(counts, len(collector.Descriptors()))
-	}
-	return slices.Min(counts)
+	var kept, agreeing int
+	collector.Await("a steady number of descriptors", func() bool {
+		sink.Next()
+		if count := len(collector.Descriptors()); count != kept {
+			kept, agreeing = count, 0
+		}
+		agreeing++
+		return agreeing == 3
+	})
+	return kept
 }
 
 func TestReloadsTakeEffectAndLeakNoDescriptors(t *testing.T) {
