@@ -78,6 +78,7 @@ const (
 	QueryQP       Command = "query_qp"
 	AnyEthtool    Command = "ethtool_*"
 	EthtoolValues Command = "ethtool_values"
+	EthtoolSpeed  Command = "ethtool_speed"
 	EEPROM        Command = "eeprom"
 )
 

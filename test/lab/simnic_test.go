@@ -35,6 +35,7 @@ func TestSimulatedAdapters(t *testing.T) {
 		t.Run("counters", func(t *testing.T) { testAdaptersEqualTheKernel(t, sink) })
 		t.Run("ethtool", func(t *testing.T) { testStatisticsEqualEthtool(t, sink) })
 		t.Run("speed", func(t *testing.T) { testSpeedAfterTraining(t, collector, sink) })
+		t.Run("speed of RoCE", func(t *testing.T) { testInterfaceSpeedAfterTraining(t, collector, sink) })
 		t.Run("PCIe", func(t *testing.T) { testPCIe(t, sink) })
 		t.Run("ended series", func(t *testing.T) { testSeriesEnd(t, sink) })
 		t.Run("driver-type queue pairs", func(t *testing.T) { testDriverTypeQueuePairs(t, sink) })
@@ -86,7 +87,7 @@ func whileStopped(collector *harness.Collector, sink *harness.Sink, change func(
 }
 
 // The rate is not read in every scrape. A link that trains again between two scrapes
-// must still show its new speed in the next one, on its virtual function too.
+// must still show its new speed without waiting a minute, on its virtual function too.
 func testSpeedAfterTraining(t *testing.T, collector *harness.Collector, sink *harness.Sink) {
 	t.Helper()
 	adapter := lab.AddAdapter(t, 1, lab.InfiniBand, 1)
@@ -112,10 +113,35 @@ func testSpeedAfterTraining(t *testing.T, collector *harness.Collector, sink *ha
 	}
 }
 
+// Nor is an interface's speed read in every scrape. The fall of its carrier is the only
+// sign of a link that has trained again between two scrapes.
+func testInterfaceSpeedAfterTraining(t *testing.T, collector *harness.Collector, sink *harness.Sink) {
+	t.Helper()
+	adapter := lab.AddAdapter(t, 1, lab.Ethernet, 0)
+	sink.WaitValue(400e9/8, "rdma.port.speed", adapter.On())
+	for _, training := range []struct{ speed, gbps int64 }{{64, 200}, {32, 100}, {128, 400}} {
+		collector.Await("a scrape that does not ask for the speed", func() bool {
+			before := adapter.Commands(lab.EthtoolSpeed)
+			sink.Next()
+			return adapter.Commands(lab.EthtoolSpeed) == before
+		})
+		whileStopped(collector, sink, func() { retrain(adapter, training.speed) })
+		assert.Equal(t, training.gbps*1e9/8, sink.Next().One(t, "rdma.port.speed", adapter.On()).Int)
+	}
+}
+
+// retrain has a link fall, and come back at another speed.
+func retrain(adapter *lab.Adapter, speed int64) {
+	adapter.Unplug()
+	adapter.Set("port/speed", speed)
+	adapter.Plug()
+}
+
 func testAdaptersEqualTheKernel(t *testing.T, sink *harness.Sink) {
 	t.Helper()
 	infiniBand, roce := lab.AddAdapter(t, 1, lab.InfiniBand, 1), lab.AddAdapter(t, 2, lab.Ethernet, 1)
 	lab.Sh(t, "rdma statistic set link %s/1 optional-counters cc_rx_ce_pkts", roce.Name)
+	retrain(roce, 64)
 	adapters := []*lab.Adapter{infiniBand, infiniBand.Functions[0], roce, roce.Functions[0]}
 	for i, adapter := range adapters {
 		// The error counters stay below the smallest maximum, and the traffic counters need 64 bits.
@@ -124,7 +150,6 @@ func testAdaptersEqualTheKernel(t *testing.T, sink *harness.Sink) {
 		fillControls(t, adapter, "counters/*_data", int64(i+1)<<40)
 		fillControls(t, adapter, "hw_counters/*", int64(i+1)*1000)
 	}
-	roce.Set("port/speed", 64)
 	statistics := lab.Statistics(t)
 	require.Contains(t, statistics[roce.Name], "cc_rx_ce_pkts")
 

@@ -83,13 +83,11 @@ func (r *reader) refuses(run *run) bool {
 	return r.refusesHardware || slices.ContainsFunc([]steps.Group{stateGroup, trafficGroup, errorsGroup}, run.Refused)
 }
 
-func (p *port) ethtoolIfAnswering(*run) (all []*step) {
+func (p *port) ethtoolIfAnswering(*run) []*step {
 	if !p.values.State.Valid && p.handle.Ethtool != nil {
 		return nil
 	}
-	if p.readsSpeed() {
-		all = append(all, p.speedStep)
-	}
+	all := p.speedSteps()
 	if !p.interfaceIsElsewhere() {
 		all = append(all, p.ethtoolReads...)
 	}

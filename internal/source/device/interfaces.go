@@ -24,6 +24,7 @@ type portInterfaces struct {
 	flagStep, carrierStep, speedStep *step
 	ethtoolReads                     []*step
 	readings                         interfaceReadings
+	speeds                           knownSpeeds
 }
 
 // interfaces are those of one port.
@@ -87,7 +88,7 @@ func findInterfaces(h *handle, number int, name string, ethernet, elsewhere bool
 }
 
 func (p *port) keepInterfaces(found interfaces) {
-	p.interfaces, p.readings = model.Some(found), interfaceReadings{}
+	p.interfaces, p.readings, p.speeds = model.Some(found), interfaceReadings{}, knownSpeeds{}
 	p.flagStep = steps.New(p.dir+" interface's flags",
 		func(h *handle) (model.InterfaceState, error) { return h.Tree.InterfaceState(found.carrier) },
 		func(state model.InterfaceState) {
@@ -101,7 +102,7 @@ func (p *port) keepInterfaces(found interfaces) {
 		func(links []model.Link) { p.readings.links = links }).Partial()
 	p.speedStep = steps.New(p.dir+" interface's speed",
 		func(h *handle) ([]int64, error) { return eachMember(found, h.Tree.Speed) },
-		func(speeds []int64) { p.readings.speeds = speeds })
+		func(speeds []int64) { p.readings.speeds, p.speeds.values = speeds, speeds })
 	p.planEthtool()
 }
 

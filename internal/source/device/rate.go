@@ -1,6 +1,7 @@
 package device
 
 import (
+	"slices"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
@@ -23,7 +24,7 @@ type knownRate struct {
 // and ends what made other reads fail: the rate is refused while a link has no width.
 func (p *port) rateSteps(run *run) []*step {
 	if p.stateChanged {
-		p.stateChanged, p.rate = false, knownRate{}
+		p.stateChanged, p.rate, p.speeds = false, knownRate{}, knownSpeeds{}
 		p.gidStep.Expire()
 		run.Retry()
 	}
@@ -66,4 +67,40 @@ func (p *port) keepRate(rate sysfs.Rate) {
 		p.values.BitsPerSecond = model.Some(rate.BitsPerSecond)
 		p.values.Lanes = model.Optional[int]{Value: rate.Lanes, Valid: rate.Lanes != 0}
 	}
+}
+
+// knownSpeeds is the last reading of the speed of each interface of an Ethernet port.
+// On mlx5 one such read is seven firmware commands, under the lock for all network
+// configuration. The reading stands until a carrier falls, or until the interfaces are
+// found again, which is once a minute.
+type knownSpeeds struct {
+	values []int64
+	// falls is what the carriers had counted before the read.
+	falls model.Optional[int64]
+}
+
+// speedSteps comes after the carriers. An interface that gave no speed is asked again,
+// since no fall is counted when its link comes up.
+func (p *port) speedSteps() []*step {
+	if !p.readsSpeed() {
+		return nil
+	}
+	known, falls := p.speeds, p.carrierFalls()
+	complete := known.values != nil && !slices.Contains(known.values, 0)
+	if complete && p.handle.Tree.Live() && falls.Valid && falls == known.falls {
+		p.readings.speeds = known.values
+		return nil
+	}
+	p.speeds = knownSpeeds{falls: falls}
+	return []*step{p.speedStep}
+}
+
+// carrierFalls adds up the falls of the port's interfaces, if this scrape has read them all.
+func (p *port) carrierFalls() model.Optional[int64] {
+	total := model.Optional[int64]{Valid: p.readings.links != nil}
+	for i := range p.readings.links {
+		falls := p.readings.links[i].CarrierFalls
+		total = model.Optional[int64]{Value: total.Value + falls.Value, Valid: total.Valid && falls.Valid}
+	}
+	return total
 }

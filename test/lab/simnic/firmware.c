@@ -16,6 +16,7 @@ static const char *const command_names[SIM_COMMANDS] = {
 	[SIM_QUERY_QP] = "query_qp",
 	[SIM_ETHTOOL_LAYOUT] = "ethtool_layout",
 	[SIM_ETHTOOL_VALUES] = "ethtool_values",
+	[SIM_ETHTOOL_SPEED] = "ethtool_speed",
 	[SIM_EEPROM] = "eeprom",
 	[SIM_LINK_TROUBLE] = "link_trouble",
 	[SIM_FEC] = "fec",
