@@ -154,7 +154,7 @@ func TestServiceReadsCablesOnlyWithItsDropIn(t *testing.T) {
 		for _, lack := range lacks {
 			assert.Contains(t, status, lack)
 		}
-		assert.NotContains(t, lab.Sh(t, "ls -l %s/fd", process), "/dev/kmsg")
+		assert.NotContains(t, openFiles(t, process), "/dev/kmsg")
 
 		for _, step := range []struct{ dropIns, capabilities string }{
 			{"cables.conf", "400003000"},           // SYSLOG, NET_RAW and NET_ADMIN
@@ -166,9 +166,18 @@ func TestServiceReadsCablesOnlyWithItsDropIn(t *testing.T) {
 				assert.NotContains(t, status, lack, step.dropIns)
 			}
 			assert.Regexp(t, `CapEff:\s+0+`+step.capabilities+`\n`, lab.Sh(t, "cat %s/status", process))
-			assert.Contains(t, lab.Sh(t, "ls -l %s/fd", process), "/dev/kmsg", step.dropIns)
+			assert.Contains(t, openFiles(t, process), "/dev/kmsg", step.dropIns)
 			assert.Equal(t, "2", lab.Sh(t, "grep -c ' 88cc ' /proc/net/packet"), "one socket for LLDP on each interface")
 			assert.Equal(t, "closed", lab.Sh(t, "systemctl show --value -p DevicePolicy otelcol-rdma"))
 		}
 	})
+}
+
+// openFiles lists what a process has open. A scrape may close a descriptor meanwhile,
+// which makes readlink fail.
+func openFiles(t *testing.T, process string) string {
+	t.Helper()
+	files := lab.Sh(t, "readlink %s/fd/* || true", process)
+	require.NotEmpty(t, files)
+	return files
 }
