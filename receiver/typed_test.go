@@ -44,7 +44,11 @@ func TestAmbiguousFormIsRefusedWithItsFix(t *testing.T) {
 		`health: {expect: [{devices: ["mlx5_[8-23]"]}]}`: `write ["mlx5_[8-9]", "mlx5_1[0-9]", "mlx5_2[0-3]"]`,
 		`health: {expect: {devices: "mlx5_[0-3,8-11]"}}`: `write ["mlx5_[0-3]", "mlx5_[8-9]", "mlx5_1[0-1]"]`,
 		`devices: {include: "mlx5_[0,1,10]"}`:            `write ["mlx5_0", "mlx5_1", "mlx5_10"]`,
-		`devices: {include: "mlx[4-5]_[!9-11]"}`:         `list ["mlx[4-5]_9", "mlx[4-5]_1[0-1]"] under exclude`,
+		`devices: {include: "mlx[4-5]_[!9-11]"}`:         `write exclude: ["mlx[4-5]_9", "mlx[4-5]_1[0-1]"]`,
+		`health: {ignore: "mlx5_[!0-11]"}`:               "list the other names",
+		`devices: {include: "mlx5_[0-3, 8 - 11,]"}`:      `write ["mlx5_[0-3]", "mlx5_[8-9]", "mlx5_1[0-1]"]`,
+		`devices: {include: "mlx5_[0, 1 10]"}`:           `write ["mlx5_0", "mlx5_1", "mlx5_10"]`,
+		`devices: {include: "mlx5_[0..3]"}`:              `write ["mlx5_[0-3]"]`,
 		`devices: {include: ["mlx5_.*"]}`:                "shell pattern: write mlx5_*",
 		`counters: {exclude: ['^rx_\d+$']}`:              "shell pattern: write rx_[0-9]*",
 		`health: {ignore: "mlx5_(0|1)"}`:                 "list each name",
@@ -56,6 +60,7 @@ func TestAmbiguousFormIsRefusedWithItsFix(t *testing.T) {
 		`helth: {}`:                                   "invalid keys: helth; the nearest is health",
 		`health: {expect: [{device: a}]}`:             "health::expect::0::device; the nearest is devices",
 		`flap_window: 1m`:                             "the nearest is health::flap_window",
+		`include: mlx5_0`:                             "the nearest is counters::include or devices::include",
 		`collectionInterval: 1s`:                      "the nearest is collection_interval",
 		`metrics: {rdma_port_up: {enabled: false}}`:   "the nearest is rdma.port.up",
 		`ethtool: false`:                              "ethtool is false: it is a section, with keys such as enabled",
@@ -73,7 +78,7 @@ func TestAmbiguousFormIsRefusedWithItsFix(t *testing.T) {
 }
 
 func TestClassOfSingleDigitsIsAccepted(t *testing.T) {
-	for _, class := range []string{"[0125]", "[10]", "[02-7]", "[13-5]", "[0-37-9]", "[0-3,5]", "[!0-3]"} {
+	for _, class := range []string{"[0125]", "[10]", "[02-7]", "[13-5]", "[0-37-9]", "[0-3,5]", "[0-3, 5]", "[!0-3]"} {
 		_, err := loadConfig(`devices: {include: "mlx5_` + class + `"}`)
 		assert.NoError(t, err, class)
 	}

@@ -153,8 +153,9 @@ func nearest(key string, fields map[string]reflect.Type) string {
 			below = append(below, name+confmap.KeyDelimiter+key)
 		}
 	}
-	if len(below) == 1 {
-		return below[0]
+	if len(below) > 0 {
+		slices.Sort(below)
+		return strings.Join(below, " or ")
 	}
 	distance := func(other string) int { return levenshtein.ComputeDistance(strings.ToLower(key), other) }
 	return slices.MinFunc(slices.Sorted(maps.Keys(fields)), func(a, b string) int { return distance(a) - distance(b) })

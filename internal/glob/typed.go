@@ -16,8 +16,11 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 
 var (
 	withPort = regexp.MustCompile(`:\d+$`)
-	// numberList is a class that looks like a list of numbers in Slurm, such as [0-3,8-11].
-	numberList = regexp.MustCompile(`\[([!^]?)(\d{1,3}(?:-\d{1,3})?(?:,\d{1,3}(?:-\d{1,3})?)*)\]`)
+	// numericClass has only digits, and what people put between numbers.
+	numericClass = regexp.MustCompile(`\[([!^]?)([\d ,.-]+)\]`)
+	// numberList is a list of numbers as Slurm writes it, such as 0-3,8-11.
+	numberList = regexp.MustCompile(`^\d{1,3}(?:-\d{1,3})?(?:,\d{1,3}(?:-\d{1,3})?)*$`)
+	rangeSign  = regexp.MustCompile(` *(?:-|\.{2,}) *`)
 	// longNumber ends a range or stands beside a comma. In [013-5] there is none.
 	longNumber = regexp.MustCompile(`-\d\d|\d\d,|,\d\d+$`)
 	// regexpSyntax has what a regular expression may hold, and no name of a device or a counter does.
@@ -39,17 +42,24 @@ func (p Pattern) ValidateForNames() error {
 	case withPort.MatchString(text):
 		return fmt.Errorf("%q names a port, but devices are selected whole: write %s", p, withPort.ReplaceAllString(text, ""))
 	}
-	// With single digits, such a list means the same as a class.
-	for _, list := range numberList.FindAllStringSubmatch(text, -1) {
-		if class, negated, numbers := list[0], list[1] != "", list[2]; longNumber.MatchString(numbers) {
+	for _, match := range numericClass.FindAllStringSubmatch(text, -1) {
+		class, negated, numbers := match[0], match[1] != "", tidyNumbers(match[2])
+		// With single digits and dashes, such a list means the same as a class.
+		if numberList.MatchString(numbers) && (longNumber.MatchString(numbers) || strings.Contains(class, "..")) {
 			remedy := "for the numbers %s write [%s], and for single digits list each, as in [0125]"
 			if negated {
-				remedy = "to leave out the numbers %s, list [%s] under exclude"
+				remedy = "to leave out the numbers %s, list the other names, or in place of an include write exclude: [%s]"
 			}
 			return fmt.Errorf("%q has the class %s, which matches one character: "+remedy, p, class, numbers, spellOut(text, class, numbers))
 		}
 	}
 	return nil
+}
+
+// tidyNumbers writes a list such as "0..3, 8 - 11," as "0-3,8-11".
+func tidyNumbers(list string) string {
+	items := strings.FieldsFunc(rangeSign.ReplaceAllString(list, "-"), func(r rune) bool { return r == ',' || r == ' ' })
+	return strings.Join(items, ",")
 }
 
 // spellOut returns quoted patterns that have a list of numbers in place of a class.

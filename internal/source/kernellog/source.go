@@ -119,7 +119,7 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	case s.err != nil:
 		report.Add(model.Problem{
 			Message: "The kernel's log cannot be read, so drivers' reports of faults are missing",
-			Remedy:  "give the collector CAP_SYSLOG and /dev/kmsg (the package's drop-in cables.conf, or the chart's cables.access), or set kernel_log.enabled to false",
+			Remedy:  "give the collector CAP_SYSLOG and /dev/kmsg (the package's drop-in cables.conf, or the chart's cables.access: privileged), or set kernel_log.enabled to false",
 			Details: model.ErrorDetails(s.err), Normal: true,
 		})
 	default:
