@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 	"github.com/otel-rdma/rdmareceiver/test/lab"

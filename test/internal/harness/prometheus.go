@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
@@ -47,7 +48,9 @@ func GetWithToken(token, address string) ([]byte, error) {
 }
 
 // Scrape reads Prometheus's text format from /metrics at a host:port. It waits
-// until that answers with a sample of the named metric.
+// until that answers with a sample of the named metric, and until the answer has
+// stopped growing. The exporter takes in a scrape one resource at a time, so an
+// early answer can have a part of it.
 func Scrape(tb testing.TB, address, name string, conditions ...string) Points {
 	tb.Helper()
 	return ScrapeWithToken(tb, "", address, name, conditions...)
@@ -58,12 +61,16 @@ func ScrapeWithToken(tb testing.TB, token, address, name string, conditions ...s
 	tb.Helper()
 	var points Points
 	Eventually(tb, fmt.Sprint(name, conditions, " at ", address), func() bool {
-		text, err := GetWithToken(token, "http://"+address+"/metrics")
-		if err != nil {
-			return false
+		before := points
+		points = nil
+		if before != nil {
+			time.Sleep(100 * time.Millisecond)
 		}
-		points = ParseText(tb, text)
-		return len(points.Find(name, conditions...)) > 0
+		if text, err := GetWithToken(token, "http://"+address+"/metrics"); err == nil {
+			points = ParseText(tb, text)
+		}
+		hasSample := func(p Points) bool { return len(p.Find(name, conditions...)) > 0 }
+		return hasSample(before) && hasSample(points) && len(points) <= len(before)
 	})
 	return points
 }
