@@ -44,11 +44,12 @@ func (p Pattern) ValidateForNames() error {
 	}
 	for _, match := range numericClass.FindAllStringSubmatch(text, -1) {
 		class, negated, numbers := match[0], match[1] != "", tidyNumbers(match[2])
-		// With single digits and dashes, such a list means the same as a class.
-		if numberList.MatchString(numbers) && (longNumber.MatchString(numbers) || strings.Contains(class, "..")) {
+		// With single digits and bare dashes, such a list means the same as a class.
+		bareDashes := rangeSign.ReplaceAllString(class, "-") == class
+		if numberList.MatchString(numbers) && (longNumber.MatchString(numbers) || !bareDashes) {
 			remedy := "for the numbers %s write [%s], and for single digits list each, as in [0125]"
 			if negated {
-				remedy = "to leave out the numbers %s, list the other names, or in place of an include write exclude: [%s]"
+				remedy = "the numbers %s are [%s], so list the other names, or swap include and exclude"
 			}
 			return fmt.Errorf("%q has the class %s, which matches one character: "+remedy, p, class, numbers, spellOut(text, class, numbers))
 		}
