@@ -140,7 +140,7 @@ func (p *port) flagSteps(*run) []*step {
 }
 
 func (p *port) carrierSteps(*run) []*step {
-	if !p.wants.verdicts || !p.ownsLinks() || p.interfaces.Value.members == nil {
+	if !p.wants.verdicts && !p.readsSpeed() || !p.ownsLinks() || p.interfaces.Value.members == nil {
 		return nil
 	}
 	return []*step{p.carrierStep}

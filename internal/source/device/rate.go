@@ -79,28 +79,35 @@ type knownSpeeds struct {
 	falls model.Optional[int64]
 }
 
-// speedSteps comes after the carriers. An interface that gave no speed is asked again,
-// since no fall is counted when its link comes up.
+// speedSteps comes after the carriers.
 func (p *port) speedSteps() []*step {
 	if !p.readsSpeed() {
 		return nil
 	}
-	known, falls := p.speeds, p.carrierFalls()
-	complete := known.values != nil && !slices.Contains(known.values, 0)
-	if complete && p.handle.Tree.Live() && falls.Valid && falls == known.falls {
-		p.readings.speeds = known.values
+	falls := fallsWhileUp(p.values, p.readings.links)
+	if p.handle.Tree.Live() && p.speeds.stand(falls) {
+		p.readings.speeds = p.speeds.values
 		return nil
 	}
 	p.speeds = knownSpeeds{falls: falls}
 	return []*step{p.speedStep}
 }
 
-// carrierFalls adds up the falls of the port's interfaces, if this scrape has read them all.
-func (p *port) carrierFalls() model.Optional[int64] {
-	total := model.Optional[int64]{Valid: p.readings.links != nil}
-	for i := range p.readings.links {
-		falls := p.readings.links[i].CarrierFalls
-		total = model.Optional[int64]{Value: total.Value + falls.Value, Valid: total.Valid && falls.Valid}
+// stand reports whether every speed is known, and no link has fallen since it was read.
+func (k knownSpeeds) stand(falls model.Optional[int64]) bool {
+	return k.values != nil && !slices.Contains(k.values, 0) && falls.Valid && falls == k.falls
+}
+
+// fallsWhileUp adds up the falls of a port's links, if all of them were read and are up.
+// No fall is counted when a link comes up, and until then bnxt gives the speed that
+// was asked for. So a speed that was read on a link that was down must not stand.
+func fallsWhileUp(port *model.Port, links []model.Link) model.Optional[int64] {
+	var total int64
+	for i := range links {
+		if !port.IsUp(&links[i]) || !links[i].CarrierFalls.Valid {
+			return model.Optional[int64]{}
+		}
+		total += links[i].CarrierFalls.Value
 	}
-	return total
+	return model.Optional[int64]{Value: total, Valid: links != nil}
 }
