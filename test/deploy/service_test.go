@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -174,11 +175,10 @@ func TestServiceReadsCablesOnlyWithItsDropIn(t *testing.T) {
 	})
 }
 
-// openFiles lists what a process has open. A scrape may close a descriptor meanwhile,
-// which makes readlink fail.
+// openFiles lists what a process has open, one on each line.
 func openFiles(t *testing.T, process string) string {
 	t.Helper()
-	files := lab.Sh(t, "readlink %s/fd/* || true", process)
+	files := strings.Join(harness.Descriptors(t, process), "\n")
 	require.NotEmpty(t, files)
 	return files
 }

@@ -142,9 +142,16 @@ func (p *Process) Stop() int {
 // Descriptors returns what each of the process's open descriptors refers to.
 func (p *Process) Descriptors() []string {
 	p.tb.Helper()
-	dir := filepath.Join("/proc", strconv.Itoa(p.PID()), "fd")
+	return Descriptors(p.tb, filepath.Join("/proc", strconv.Itoa(p.PID())))
+}
+
+// Descriptors is [Process.Descriptors] for any process, given its directory in /proc.
+// It leaves out a descriptor that is closed meanwhile.
+func Descriptors(tb testing.TB, process string) []string {
+	tb.Helper()
+	dir := filepath.Join(process, "fd")
 	entries, err := os.ReadDir(dir)
-	require.NoError(p.tb, err)
+	require.NoError(tb, err)
 	var targets []string
 	for _, entry := range entries {
 		if target, err := os.Readlink(filepath.Join(dir, entry.Name())); err == nil {
