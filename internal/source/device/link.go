@@ -28,6 +28,8 @@ type portLink struct {
 	lastState    model.Optional[model.PortState]
 	stateChanged bool
 	rate         knownRate
+	// falls is the last result of countFalls.
+	falls int64
 }
 
 func (p *port) planLink() {

@@ -45,7 +45,7 @@ const (
 )
 
 // table lists a device's reads, the most important first. Hardware counters come
-// last: with counter sets, one read of them can take thousands of commands.
+// late: with counter sets, one read of them can take thousands of commands.
 func (r *reader) table() []row {
 	after := func(groups ...steps.Group) []steps.Group { return groups }
 	return []row{
@@ -67,6 +67,10 @@ func (r *reader) table() []row {
 		{Group: ethtoolGroup, Steps: r.ethtoolSteps, Serial: true, After: after(stateGroup, trafficGroup, errorsGroup, descriptionGroup)},
 		{Group: hardwareGroup, Steps: r.eachPort((*port).hardwareByNetlink)},
 		{Group: hardwareGroup, Steps: r.hardwareByFiles, After: after(hardwareGroup)},
+		{
+			Group: stateGroup, Steps: r.eachPort((*port).stateAfterFall), MaxPause: statePause, Serial: true,
+			After: after(stateGroup, errorsGroup, descriptionGroup, carrierGroup, ethtoolGroup, hardwareGroup),
+		},
 	}
 }
 

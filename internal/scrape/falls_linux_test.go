@@ -1,0 +1,74 @@
+package scrape
+
+import (
+	"context"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/nldevtest"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// fallAfterNextState has the first port fall just after the kernel's next answer
+// about its state. That answer is still "active", but count has counted the fall.
+func fallAfterNextState(kernel *nldevtest.Kernel, count func()) {
+	var answered atomic.Bool
+	kernel.Update(func() {
+		kernel.Intercept = func(r nldevtest.Request) syscall.Errno {
+			switch {
+			case r.Method != nldevtest.PortState:
+			case answered.Swap(true):
+				changePort(kernel, func(p *nldevtest.Port) { p.State, p.PhysicalState = 1, 2 })
+			default:
+				count()
+			}
+			return 0
+		}
+	})
+}
+
+func TestFallInTheMiddleOfAReadingIsNoBounce(t *testing.T) {
+	infiniBand := func(host *hosttest.Host) (nldevtest.Device, func()) {
+		d := host.MLX5("mlx5_0").Set("ports/1/counters/link_downed", "0")
+		return kernelDevice(0, "mlx5_0"), func() { d.Set("ports/1/counters/link_downed", "1") }
+	}
+	ethernet := func(host *hosttest.Host) (nldevtest.Device, func()) {
+		d, netdev := host.RoCE("mlx5_0", "eth1")
+		return roce(d, "mlx5_0", 1), func() { netdev.Set("carrier_down_count", "1") }
+	}
+	scrape := func(_ context.Context, r rig, _ model.PortRef) { r.collect() }
+	look := func(ctx context.Context, r rig, port model.PortRef) {
+		r.changes.wake(port)
+		r.Look(ctx)
+	}
+	for name, c := range map[string]struct {
+		adapter func(*hosttest.Host) (shown nldevtest.Device, countFall func())
+		read    func(context.Context, rig, model.PortRef)
+	}{
+		"a scrape of InfiniBand": {infiniBand, scrape},
+		"a scrape of RoCE":       {ethernet, scrape},
+		"a look at RoCE":         {ethernet, look},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				host := hosttest.New(t)
+				shown, countFall := c.adapter(host)
+				kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{shown}}
+				r := newRig(t, host, withNetlink(kernel))
+				port := model.PortRef{Device: r.collect().Devices[0].Key, Port: 1}
+				require.Empty(t, r.takeEvents())
+
+				fallAfterNextState(kernel, countFall)
+				c.read(t.Context(), r, port)
+				r.collect()
+				assert.Equal(t, []string{"rdma.port.down mlx5_0"}, r.takeEvents())
+			})
+		})
+	}
+}
