@@ -181,6 +181,17 @@ tests:
         exp_samples:
           - {labels: '{alertname="RDMAPortFlapping", alertstate="firing", severity="critical", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", k8s_pod_label_app="train", experiment="7"}', value: 21}
 
+  - name: a scrape that fails while the rules are evaluated ends no alert
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls"}', values: 1x4 stale}
+      # At 5m an earlier rule has still seen the port.
+      - {series: 'rdma:port:info{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 1x5 stale}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortFlapping"}', value: 1}
+
   - name: when an alert ends
     input_series:
       # The port was repaired while its collector was dead, so nothing ended the fault's series.

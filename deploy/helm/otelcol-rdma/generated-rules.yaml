@@ -150,7 +150,8 @@ groups:
           or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info
             and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma_port_fault[15m])
-            unless on (host_name, rdma_device_name, rdma_port_number) rdma:port:info
+            # This reads no earlier rule, because a scrape can fail between two rules.
+            unless on (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!=""})
             # The alert on an adapter that is gone takes over.
             unless on (host_name) (rdma_device_missing > 0 and rdma_device_missing offset 3m > 0)
             # A port may go down just before its device is removed.
