@@ -147,9 +147,9 @@ func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without a metrics pipeline the controller only keeps time for the events.
+	// A scrape has no metrics if a stop has interrupted it, or if there is only a logs pipeline.
 	next, err := consumer.NewMetrics(func(ctx context.Context, metrics pmetric.Metrics) error {
-		if r.nextMetrics == nil {
+		if metrics.ResourceMetrics().Len() == 0 {
 			return nil
 		}
 		ctx, cancel := context.WithCancel(ctx)

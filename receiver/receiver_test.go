@@ -135,7 +135,7 @@ func TestShutdownDoesNotWaitForABlockedRead(t *testing.T) {
 	stop := start(t, configFor(t, host.Root, "{initial_delay: 0s, timeout: 24h}"), metrics, nil)
 	await(t, func() bool { return len(read()) > 0 })
 	stop()
-	assert.Zero(t, metrics.DataPointCount())
+	assert.Empty(t, metrics.AllMetrics(), "an interrupted scrape sends nothing")
 }
 
 func TestStuckLogsPipelineDoesNotDelayMetrics(t *testing.T) {
