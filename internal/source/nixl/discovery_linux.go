@@ -191,7 +191,9 @@ func (d *discovery) peek(e *tenantdir.Entry, f *file) (ring.Header, error) {
 // It also puts off the next peek at a file whose fault is likely to stay.
 func (d *discovery) errorToReport(f *file, err error) error {
 	young := d.now.Sub(f.stampTime) < setupTime
-	if err == nil || errors.Is(err, tenantdir.ErrReplaced) || young && errors.Is(err, ring.ErrNotReady) {
+	// A writer that restarts may resize its file before it replaces the old header.
+	settingUp := errors.Is(err, ring.ErrNotReady) || f.wasOpened && errors.Is(err, ring.ErrForeign)
+	if err == nil || errors.Is(err, tenantdir.ErrReplaced) || young && settingUp {
 		return nil
 	}
 	if !young && !errors.Is(err, ring.ErrBusy) {

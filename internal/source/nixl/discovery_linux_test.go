@@ -104,6 +104,25 @@ func TestRefusedFileIsReadOnceItIsARing(t *testing.T) {
 	})
 }
 
+// A writer that restarts with another capacity resizes the file before it writes the new header.
+func TestRestartWithAnotherSizeIsNoFault(t *testing.T) {
+	for setup, want := range map[time.Duration]int{time.Second: 0, 2 * setupTime: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			g := newRig(t)
+			g.config.IdleTimeout = time.Minute
+			unread(t, g.path("agent"), 4, 64)
+			g.start()
+			wait(2 * time.Minute)
+			g.assertNothingHeld()
+
+			require.NoError(t, os.Truncate(g.path("agent"), 500))
+			wait(setup)
+			g.scrape()
+			assert.Len(t, g.messages(), want, "after %v with the old header", setup)
+		})
+	}
+}
+
 func TestLeaseIsNotBroken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)

@@ -69,6 +69,7 @@ func TestStopDuringASearchThatHangs(t *testing.T) {
 	stuck, err := os.OpenFile(g.proc+"/10/maps", os.O_WRONLY, 0) // This waits for the search.
 	require.NoError(t, err)
 	defer stuck.Close()
+	require.Eventually(t, func() bool { return w.Unread() == 0 }, time.Minute, time.Millisecond)
 	w.Close()
 
 	batches := g.stop()
