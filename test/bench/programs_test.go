@@ -27,7 +27,8 @@ import (
 )
 
 // collector is otelcol-rdma with a sink that, unlike harness.Sink, hands each
-// scrape over as it arrives instead of keeping it.
+// scrape over as it arrives instead of keeping it. The scrapes come in order, and
+// none is dropped while fewer than 100 wait.
 type collector struct {
 	pmetricotlp.UnimplementedGRPCServer
 	*harness.Collector
@@ -39,7 +40,7 @@ type collector struct {
 // startCollector takes the receiver's settings as the inside of a YAML flow mapping.
 func startCollector(tb testing.TB, interval time.Duration, receiver string, options ...harness.Option) *collector {
 	tb.Helper()
-	c := &collector{tb: tb, interval: interval, arrivals: make(chan pmetric.Metrics, 4)}
+	c := &collector{tb: tb, interval: interval, arrivals: make(chan pmetric.Metrics, 100)}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(tb, err)
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(1 << 30))
@@ -48,7 +49,7 @@ func startCollector(tb testing.TB, interval time.Duration, receiver string, opti
 	tb.Cleanup(server.Stop)
 	c.Collector = harness.Start(tb, fmt.Sprintf(`
 receivers: {rdma: {collection_interval: %s, %s}}
-exporters: {otlp_grpc: {endpoint: "%s", tls: {insecure: true}, compression: none, timeout: 1m}}
+exporters: {otlp_grpc: {endpoint: "%s", tls: {insecure: true}, compression: none, timeout: 1m, sending_queue: {num_consumers: 1}}}
 service: {pipelines: {metrics: {receivers: [rdma], exporters: [otlp_grpc]}}}
 `, interval, receiver, listener.Addr()), append(options, harness.AsService(tb))...)
 	return c
