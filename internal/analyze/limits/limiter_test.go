@@ -1,6 +1,8 @@
 package limits
 
 import (
+	"flag"
+	"os"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -12,6 +14,11 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line is parsed later, and wins.
+	os.Exit(m.Run())
+}
 
 func TestEndedWorkloadGivesWayAfterTheSameTimeAtAnyInterval(t *testing.T) {
 	for _, interval := range []time.Duration{100 * time.Millisecond, time.Second, 15 * time.Second} {

@@ -20,6 +20,11 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line is parsed later, and wins.
+	os.Exit(m.Run())
+}
+
 // Run `go test ./internal/screen -update` to rewrite the files in testdata.
 var update = flag.Bool("update", false, "rewrite the golden files")
 

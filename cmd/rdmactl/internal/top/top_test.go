@@ -2,7 +2,9 @@ package top
 
 import (
 	"errors"
+	"flag"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +17,11 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line is parsed later, and wins.
+	os.Exit(m.Run())
+}
 
 func hostWith(links int) *status.Status {
 	s := &status.Status{Host: "gpu7", Origin: status.FromCollector, Time: time.Now(), Events: []status.Event{{Text: "an event"}}}
