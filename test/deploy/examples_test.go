@@ -119,7 +119,7 @@ func TestSlurmExampleFindsTheMissingAdapterAndRecordsEvents(t *testing.T) {
 	harness.Start(t, quickly(host), example(t, "slurm.yaml"),
 		harness.Env("RDMA_LISTEN="+address, "STATE_DIRECTORY="+state, "RDMA_TAGS=cluster=east"))
 
-	points := harness.Scrape(t, address, "rdma_device_missing")
+	points := harness.Scrape(t, address, "rdma_port_up", "rdma_device_name=mlx5_4")
 	assert.EqualValues(t, 6, points.One(t, "rdma_device_missing", "cluster=east").Int)
 	points.One(t, "rdma_port_up", "rdma_device_name=mlx5_0", "plane=a")
 	points.One(t, "rdma_port_up", "rdma_device_name=mlx5_4", "plane=b")
@@ -151,6 +151,7 @@ func TestNIXLExampleKeepsLinkEventsThroughAFloodOfTransfers(t *testing.T) {
 		rotated, _ := filepath.Glob(filepath.Join(state, "*-*.jsonl")) // The pattern is valid.
 		return len(rotated) > 0
 	})
+	collector.Stop() // A file is absent for a moment while it is rotated.
 	assert.Contains(t, read(t, events), `"rdma.port.down"`)
 	assert.NotContains(t, read(t, events), `"nixl.transfer"`)
 	assert.NotContains(t, read(t, filepath.Join(state, "transfers.jsonl")), `"rdma.port.down"`)

@@ -37,9 +37,8 @@ service: {pipelines: {logs: {exporters: [otlp_grpc]}}}`, events.Socket), example
 					adapter.VirtualFunction(fmt.Sprint("mlx5_", node.adapters+i*node.virtual+j))
 				}
 			}
-			direct, sink := harness.Run(t, "root_path: "+host.Root)
+			_, sink := harness.Run(t, "collection_interval: 1h\ntimeout: 1m\nroot_path: "+host.Root)
 			points := len(sink.At(0))
-			direct.Stop()
 
 			agent(t, host, secrets)
 			series := prometheus.WaitQuery(fmt.Sprintf(`{test=%q, job="rdma", __name__!="target_info"}`, t.Name()), points)

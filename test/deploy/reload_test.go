@@ -49,5 +49,7 @@ func TestServicesReloadCommandsLoadOnlyAValidConfiguration(t *testing.T) {
 	configure("tags: rack=2")
 	require.NoError(t, reload())
 	harness.Scrape(t, address, "rdma_port_up", "rack=2")
-	assert.Len(t, collector.Lines("Everything is ready"), 2)
+	const ready = "Everything is ready"
+	collector.Await("the reload to end", func() bool { return len(collector.Lines(ready)) > 1 })
+	assert.Len(t, collector.Lines(ready), 2)
 }

@@ -5,7 +5,6 @@ package e2e_test
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -87,9 +86,9 @@ func TestFailedReadsRestartNoAlertsWait(t *testing.T) {
 	outlast("absent(rdma_port_up) and absent(rdma_counter_saturated)")
 
 	// The list of devices becomes a file. A scrape between the two steps would see an empty host.
-	collector.Signal(syscall.SIGSTOP)
+	collector.Pause()
 	host.Remove("sys/class/infiniband").Set("sys/class/infiniband", "not a directory")
-	collector.Signal(syscall.SIGCONT)
+	collector.Resume()
 	outlast(`rdma_source_up{rdma_source_name="sysfs"} == 0`)
 
 	assert.InDelta(t, began, server.Query("sum(" + waits + ")")[0].Value, 0)

@@ -141,7 +141,9 @@ func TestVerdictsOutlastTheCollector(t *testing.T) {
 		"restart":                {interrupt: func(n *node) { n.stop(); n.start() }},
 		"kill": {interrupt: func(n *node) {
 			n.awaitStored(`"no_link"`, `"reason":"speed"`, `"reason":"falls"`)
-			n.sink.Next() // The file has the verdicts a moment before they are committed.
+			// The file has the verdicts before they are committed, which a later write proves.
+			n.adapters[2].Set(fallsFile, "77")
+			n.awaitStored(`"last":77`)
 			n.collector.Kill()
 			n.start()
 		}},

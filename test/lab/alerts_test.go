@@ -40,7 +40,7 @@ func TestIncidentsOnSimulatedAdapters(t *testing.T) {
 		disguiseSlot(t, slow)
 
 		prometheus := harness.StartAlerting(t, 3*time.Second, "")
-		harness.Start(t, "receivers: {rdma: {collection_interval: 3s, timeout: 3s, tags: {rack: r12}, resource_attributes: {host.name: {override_value: node1}}}}",
+		collector := harness.Start(t, "receivers: {rdma: {collection_interval: 3s, timeout: 3s, tags: {rack: r12}, resource_attributes: {host.name: {override_value: node1}}}}",
 			harness.Base(harness.Path(t, "examples/prometheus-otlp.yaml")), harness.Env("PROMETHEUS_URL="+prometheus.URL, "STATE_DIRECTORY="+t.TempDir()))
 		alerts := prometheus.AlertsOf(t, "node1")
 		alerts.WaitQuery(`rdma_workload_object_count{rdma_object_type="ctx"}`, len(users))
@@ -51,8 +51,10 @@ func TestIncidentsOnSimulatedAdapters(t *testing.T) {
 		slow.Set("pcie/lanes", 4)
 		injectFatalError(t, faulty, faulty.Address)
 		injectFatalError(t, badSlot, filepath.Base(rootPort(t, badSlot)))
-		pulled.Unplug()
-		users[pulled].Stop() // It dies of the fault.
+		betweenScrapes(t, collector, func() {
+			pulled.Unplug()
+			users[pulled].Stop() // It dies of the fault.
+		})
 		storm(t, alerts, paused)
 
 		var fired []string

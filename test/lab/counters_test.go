@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -149,8 +148,8 @@ func TestCountersEqualTheKernels(t *testing.T) {
 		t.Run("replaced between two scrapes", func(t *testing.T) {
 			create(t, func() {
 				for _, source := range sources {
-					source.Signal(syscall.SIGSTOP)
-					defer source.Signal(syscall.SIGCONT)
+					source.Pause()
+					defer source.Resume()
 				}
 				lab.Sh(t, "rdma link delete rxe1; rdma link add rxe1 type rxe netdev v1")
 				lab.PingPong(t, "rocep1s0", "rxe1", 7)

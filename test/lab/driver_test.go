@@ -102,14 +102,9 @@ func testNoSocketBetweenScrapes(t *testing.T) {
 	collector, sink := harness.Run(t, "collection_interval: 1h\ntimeout: 1m")
 	sink.At(0).One(t, queuePairCount) // Only netlink tells this.
 
-	const netlinkRDMA = "20"
-	descriptors := collector.Descriptors()
-	for line := range strings.Lines(lab.ReadFile(t, "/proc/net/netlink")) {
-		if fields := strings.Fields(line); fields[1] == netlinkRDMA {
-			assert.NotContains(t, descriptors, "socket:["+fields[len(fields)-1]+"]")
-		}
-	}
-	assert.Equal(t, references, lab.ReadFile(t, "/sys/module/ib_core/refcnt"))
+	collector.Await("the scrape's sockets to close", func() bool {
+		return !hasRDMASocket(t, collector) && lab.ReadFile(t, "/sys/module/ib_core/refcnt") == references
+	})
 }
 
 func testListingIsOff(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -155,12 +154,12 @@ func TestFaultsNeedNoScrape(t *testing.T) {
 			assert.Contains(t, summary.Body, fmt.Sprintf("repeated that %d times", flood-1))
 		})
 		t.Run("lines that the kernel has overwritten end nothing", func(t *testing.T) {
-			collector.Signal(syscall.SIGSTOP)
+			collector.Pause()
 			for range 1000 { // The kernel keeps 128 KiB.
 				stormy.Log(strings.Repeat("x", 800))
 			}
 			stormy.Log(powerLine)
-			collector.Signal(syscall.SIGCONT)
+			collector.Resume()
 			assert.Contains(t, sink.WaitEvent(deviceFault, stormy.On(), "rdma.fault.reason=power").Body, powerLine)
 		})
 	})

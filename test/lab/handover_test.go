@@ -72,7 +72,7 @@ func testEachOwnerHasItsOwnTraffic(t *testing.T) {
 
 	// Nobody can tell who sent what passes between the two scrapes around a move.
 	var pod sandbox
-	whileStopped(collector, sink, func() {
+	betweenScrapes(t, collector, func() {
 		pod = startSandboxes(t, function.adapter.Name)[0]
 		function.add(10_000)
 	})
@@ -86,10 +86,10 @@ func testEachOwnerHasItsOwnTraffic(t *testing.T) {
 	collector, sink = harness.Run(t, unhurried)
 	inPod := function.assertNewOwner(sink, onPod, began, 300)
 
-	whileStopped(collector, sink, func() {
+	betweenScrapes(t, collector, func() {
 		function.add(30_000)
 		pod.Stop()
-		harness.Eventually(t, "the device to return", func() bool { return len(lab.Statistics(t)) == 2 })
+		awaitReturn(t, 2)
 	})
 	function.assertNewOwner(sink, onHost, inPod[0].Time, 400)
 	assertEndedOnce(t, sink, 0, inPod)

@@ -54,7 +54,7 @@ func testFlapUnderAJob(t *testing.T) {
 	require.GreaterOrEqual(t, lab.Statistics(t)["rxe0"]["link_downed"], int64(2))
 	assert.Len(t, sink.Events().Find("", rxe0), 2, "one outage is one down and one up")
 
-	lab.Sh(t, "for _ in 1 2 3 4 5; do echo link set v0 down; echo link set v0 up; done | ip -batch -")
+	lab.Sh(t, "for _ in 1 2 3 4 5; do echo link set v1 down; echo link set v1 up; done | ip -batch -")
 	flapping := sink.WaitEvent("rdma.port.flapping", rxe0)
 	status(1, "flapping")
 	for _, event := range []harness.Event{down, up, flapping} {

@@ -35,7 +35,7 @@ kubernetes: {enabled: true, auth_type: kubeConfig, node_name: %s, labels: [team]
 			point := sink.WaitPoint(queuePairCount, "k8s.pod.name=probe-"+lab.NodeName, "rdma.workload.owner.kind=Node")
 			assert.Equal(t, "rxe4", point.Attrs["rdma.device.name"])
 		})
-		t.Run("own device", func(t *testing.T) { testPodWithDevices(t, cluster, sink, uids["server"]) })
+		t.Run("own device", func(t *testing.T) { testPodWithDevices(t, cluster, collector, sink, uids["server"]) })
 		assert.Empty(t, collector.Warnings())
 	})
 }
@@ -141,11 +141,11 @@ func testHostNetworkPod(t *testing.T, sink *harness.Sink, uid string) {
 	assert.Empty(t, points.Find("rdma.port.packets", "k8s.pod.uid"))
 }
 
-func testPodWithDevices(t *testing.T, cluster *lab.Cluster, sink *harness.Sink, uid string) {
+func testPodWithDevices(t *testing.T, cluster *lab.Cluster, collector *harness.Collector, sink *harness.Sink, uid string) {
 	t.Helper()
 	// This is the part of the RDMA CNI plugin. Only this pod has a namespace.
 	namespace := lab.Sh(t, "ls /run/netns")
-	lab.Sh(t, "rdma dev set rxe2 netns %[1]s; rdma dev set rxe3 netns %[1]s", namespace)
+	betweenScrapes(t, collector, func() { lab.Sh(t, "rdma dev set rxe2 netns %[1]s; rdma dev set rxe3 netns %[1]s", namespace) })
 	inside := "nsenter --net=/run/netns/" + namespace
 
 	points := awaitExchange(t, sink, "rxe2", inside)
@@ -164,8 +164,10 @@ func testPodWithDevices(t *testing.T, cluster *lab.Cluster, sink *harness.Sink, 
 	})
 	assert.NotContains(t, resource, "k8s.pod.label.other")
 
-	cluster.Sh("api /api/v1/namespaces/serving/pods/server -X DELETE")
-	harness.Eventually(t, "the devices to return", func() bool { return len(lab.Statistics(t)) == 6 })
+	betweenScrapes(t, collector, func() {
+		cluster.Sh("api /api/v1/namespaces/serving/pods/server -X DELETE")
+		awaitReturn(t, 6)
+	})
 	points = sink.Next()
 	assert.Empty(t, points.Find("", "k8s.pod.uid="+uid))
 	assert.Equal(t, statistics["rxe2"], hardwareCounters(t, points.Find("", "rdma.device.name=rxe2", "!rdma.workload.kind")))

@@ -62,8 +62,8 @@ func TestPrometheusSeesAnAgentsFirstEvents(t *testing.T) {
 		example, interval, holdTime string
 		stop                        bool
 	}{
-		"scraped":                           {example: "scrape", interval: "2s", holdTime: "0s"},
-		"scraped less often than read":      {example: "scrape", interval: "100ms", holdTime: "2s"},
+		"scraped":                           {example: "scrape", interval: "6s", holdTime: "0s"},
+		"scraped less often than read":      {example: "scrape", interval: "100ms", holdTime: "6s"},
 		"OTLP":                              {example: "otlp", interval: "1s", holdTime: "0s"},
 		"remote write":                      {example: "remote-write", interval: "1s", holdTime: "0s"},
 		"OTLP, with a stop at once":         {example: "otlp", interval: "1h", holdTime: "0s", stop: true},

@@ -78,14 +78,6 @@ func kernelCounter(points harness.Points, name string) harness.Points {
 	return append(points.Find("rdma."+strings.ToLower(name)), points.Find("rdma.driver.counter", "rdma.counter.name="+name)...)
 }
 
-// whileStopped calls change between two scrapes, so that no scrape sees a part of it.
-func whileStopped(collector *harness.Collector, sink *harness.Sink, change func()) {
-	sink.At(sink.Count())
-	collector.Signal(syscall.SIGSTOP)
-	defer collector.Signal(syscall.SIGCONT)
-	change()
-}
-
 // The rate is not read in every scrape. A link that trains again between two scrapes
 // must still show its new speed without waiting a minute, on its virtual function too.
 func testSpeedAfterTraining(t *testing.T, collector *harness.Collector, sink *harness.Sink) {
@@ -102,7 +94,7 @@ func testSpeedAfterTraining(t *testing.T, collector *harness.Collector, sink *ha
 		{"link_downed", 255, 64, 200},
 		{"link_downed", 256, 128, 400}, // The counter is stuck, and shows nothing.
 	} {
-		whileStopped(collector, sink, func() {
+		betweenScrapes(t, collector, func() {
 			adapter.Set("counters/"+training.counter, training.value)
 			adapter.Set("port/speed", training.speed)
 		})
@@ -125,7 +117,7 @@ func testInterfaceSpeedAfterTraining(t *testing.T, collector *harness.Collector,
 			sink.Next()
 			return adapter.Commands(lab.EthtoolSpeed) == before
 		})
-		whileStopped(collector, sink, func() { retrain(adapter, training.speed) })
+		betweenScrapes(t, collector, func() { retrain(adapter, training.speed) })
 		assert.Equal(t, training.gbps*1e9/8, sink.Next().One(t, "rdma.port.speed", adapter.On()).Int)
 	}
 }
@@ -435,7 +427,7 @@ func testSetIDIsReused(t *testing.T, collector *harness.Collector, sink *harness
 		{Name: "fourth", QueuePairs: 1, Threads: 1},
 	} {
 		want := int64(i+2) * 100
-		whileStopped(collector, sink, func() {
+		betweenScrapes(t, collector, func() {
 			holder.Stop()
 			adapter.Set("sets/start", want)
 			holder = adapter.Hold(next)

@@ -69,6 +69,12 @@ func awaitOwners(sink *harness.Sink, devices int, sandboxes []sandbox) {
 	})
 }
 
+// awaitReturn waits until the host has a number of devices again.
+func awaitReturn(t *testing.T, devices int) {
+	t.Helper()
+	harness.Eventually(t, "the devices to return", func() bool { return len(lab.Statistics(t)) == devices })
+}
+
 // addDevices makes rxe0 and on, in pairs, and returns their names.
 func addDevices(t *testing.T, count int) []string {
 	t.Helper()
@@ -101,19 +107,19 @@ func testPodReplacedBetweenScrapes(t *testing.T, devices int) {
 		require.NoError(t, err)
 		return pod, namespace
 	}
-	awaitReturn := func() {
-		harness.Eventually(t, "the device to return", func() bool { return len(lab.Statistics(t)) == devices })
-	}
 	first, before := start()
 	collector, sink := harness.Run(t, "collection_interval: 10s\ntimeout: 1m")
 	require.Equal(t, []string{first.uid}, sink.At(0).Values("k8s.pod.uid"))
 
-	collector.Signal(syscall.SIGSTOP)
-	first.Stop()
-	awaitReturn()
-	second, after := start()
-	next := sink.Count()
-	collector.Signal(syscall.SIGCONT)
+	var second sandbox
+	var after string
+	var next int
+	betweenScrapes(t, collector, func() {
+		first.Stop()
+		awaitReturn(t, devices)
+		second, after = start()
+		next = sink.Count()
+	})
 	t.Logf("%s was replaced by %s", before, after)
 
 	points := sink.At(next)
@@ -122,7 +128,7 @@ func testPodReplacedBetweenScrapes(t *testing.T, devices int) {
 		hardwareCounters(t, points.Find("", "k8s.pod.uid="+second.uid)))
 	assert.Empty(t, collector.Warnings())
 	second.Stop()
-	awaitReturn()
+	awaitReturn(t, devices)
 }
 
 func testNamespaceWithoutAPod(t *testing.T, devices int) {
@@ -132,7 +138,9 @@ func testNamespaceWithoutAPod(t *testing.T, devices int) {
 	lab.PingPong(t, "rxe0", "rxe1", 5)
 	before := sink.Next().One(t, "rdma.driver.counter", sends...)
 
-	lab.Sh(t, "ip netns add bare; ip -n bare link set lo up; rdma dev set rxe0 netns bare; rdma dev set rxe1 netns bare")
+	betweenScrapes(t, collector, func() {
+		lab.Sh(t, "ip netns add bare; ip -n bare link set lo up; rdma dev set rxe0 netns bare; rdma dev set rxe1 netns bare")
+	})
 	lab.PingPong(t, "rxe0", "rxe1", 20, "ip netns exec bare")
 	require.NotContains(t, lab.Statistics(t), "rxe0")
 	points := sink.Next()
@@ -141,8 +149,10 @@ func testNamespaceWithoutAPod(t *testing.T, devices int) {
 	}
 	assert.Len(t, points.Find("rdma.port.up", "!rdma.workload.kind"), devices)
 
-	lab.Sh(t, "ip netns delete bare")
-	harness.Eventually(t, "the devices to return", func() bool { return len(lab.Statistics(t)) == devices })
+	betweenScrapes(t, collector, func() {
+		lab.Sh(t, "ip netns delete bare")
+		awaitReturn(t, devices)
+	})
 	for _, after := range []harness.Points{points, sink.Next()} {
 		point := after.One(t, "rdma.driver.counter", sends...)
 		assert.Equal(t, before.Int+20, point.Int)

@@ -54,6 +54,7 @@ receivers:
   rdma:
     root_path: %q
     collection_interval: %v
+    timeout: 1m
     resource_attributes: {host.name: {override_value: %s}}
     tags: {rack: r12}
     health: {%s}`, n.Root, interval, n.name, n.health)

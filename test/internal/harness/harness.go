@@ -4,7 +4,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -34,21 +33,21 @@ func poll(done func() bool) bool {
 	return true
 }
 
-var givenAddresses sync.Map
-
-// FreeAddress returns a loopback address that nothing listens on, and never the
-// same one twice.
+// FreeAddress returns a loopback address that nothing listens on. Until the test
+// ends, the kernel gives its port to no program that asks for any free one.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
-	for {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(tb, err)
-		require.NoError(tb, listener.Close())
-		address := listener.Addr().String()
-		if _, given := givenAddresses.LoadOrStore(address, true); !given {
-			return address
-		}
-	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(tb, err)
+	defer listener.Close()
+	address := listener.Addr().String()
+	// A connection keeps the port in use, but a server can still listen on it, as after a restart.
+	dialed, err := net.Dial("tcp", address)
+	require.NoError(tb, err)
+	accepted, err := listener.Accept()
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _, _ = accepted.Close(), dialed.Close() })
+	return address
 }
 
 // Path returns the absolute path of a file given relative to the repository's root.

@@ -39,7 +39,7 @@ type Sink struct {
 // NewSink starts a sink.
 func NewSink(tb testing.TB) *Sink {
 	tb.Helper()
-	s := &Sink{tb: tb, Endpoint: "127.0.0.1:0", Socket: "unix://" + filepath.Join(PublicDir(tb), "otlp")}
+	s := &Sink{tb: tb, Endpoint: FreeAddress(tb), Socket: "unix://" + filepath.Join(PublicDir(tb), "otlp")}
 	s.Up()
 	tb.Cleanup(s.Down)
 	return s
@@ -53,7 +53,6 @@ func (s *Sink) Up() {
 	s.tb.Helper()
 	tcp, err := net.Listen("tcp", s.Endpoint)
 	require.NoError(s.tb, err)
-	s.Endpoint = tcp.Addr().String()
 	path := strings.TrimPrefix(s.Socket, "unix://")
 	unix, err := net.Listen("unix", path)
 	require.NoError(s.tb, err)
