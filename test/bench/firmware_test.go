@@ -29,7 +29,7 @@ func TestFirmware(t *testing.T) {
 			layer lab.LinkLayer
 			// documented is the figure in docs/performance.md.
 			documented, target int
-		}{{lab.InfiniBand, 29, 30}, {lab.Ethernet, 69, 68}} {
+		}{{lab.InfiniBand, 29, 30}, {lab.Ethernet, 65, 68}} {
 			t.Run(string(c.layer), func(t *testing.T) {
 				var adapters []*lab.Adapter
 				for slot := 1; slot <= count; slot++ {

@@ -86,8 +86,10 @@ func testCablesWithoutPrivilege(t *testing.T) {
 		sink.Wait("the port to fail", func(harness.Points) bool {
 			blocks += 10
 			noisy.Set("fec/uncorrectable", blocks)
+			noisy.Set("ethtool/rx_pcs_symbol_err_phy", blocks)
 			return len(sink.Events().Find("rdma.port.failing", noisy.On())) > 0
 		})
+		assert.Equal(t, blocks, sink.Next().One(t, "rdma.phy.errors", noisy.On(), "error.type=fec_uncorrectable").Int)
 		t.Log(sink.WaitEvent("rdma.port.failing", noisy.On()).Body)
 	})
 	t.Run("why a link is down", func(t *testing.T) {

@@ -24,8 +24,9 @@ type reader struct {
 	*Source
 	runner       *steps.Runner[*handle]
 	temperatures recent[sysfs.Temperatures]
-	// pfc has the settings of each interface.
-	pfc map[string]*recent[model.Optional[uint8]]
+	// These have what is known of each interface.
+	pfc    map[string]*recent[model.Optional[uint8]]
+	blocks map[string]knownBlocks
 
 	// These describe the latest scrape. run is nil if there was nothing to read.
 	now    time.Time
@@ -50,7 +51,10 @@ func (r *recent[T]) get(now time.Time) (value T) {
 }
 
 func newReader(s *Source) *reader {
-	return &reader{Source: s, runner: steps.NewRunner[*handle](s.inventory.Kernel().Budget), pfc: map[string]*recent[model.Optional[uint8]]{}}
+	return &reader{
+		Source: s, runner: steps.NewRunner[*handle](s.inventory.Kernel().Budget),
+		pfc: map[string]*recent[model.Optional[uint8]]{}, blocks: map[string]knownBlocks{},
+	}
 }
 
 func (r *reader) start(ctx context.Context, now time.Time, h *handle, d *model.Device) {
@@ -117,16 +121,8 @@ func (r *reader) requestSteps() (all []*step) {
 	}
 	for p, link := range r.device.LocalLinks() {
 		name := link.Interface
-		key := model.EthernetKey{Kind: model.PHYErrors, Interface: name, Name: model.ErrorTypes[model.UncorrectableBlocks]}
-		// Some drivers have the blocks among their statistics.
-		if r.wants.blocks && !slices.ContainsFunc(p.Ethernet, func(c model.EthernetCounter) bool { return c.EthernetKey == key }) {
-			all = append(all, steps.New("FEC statistics of "+name,
-				func(*handle) (model.Optional[int64], error) { return r.kernel.UncorrectableBlocks(name) },
-				func(blocks model.Optional[int64]) {
-					if blocks.Valid {
-						p.Ethernet = append(p.Ethernet, model.EthernetCounter{EthernetKey: key, Total: model.Total{Value: blocks.Value}})
-					}
-				}).Occasional())
+		if r.wants.blocks {
+			all = append(all, r.blocksStep(p, name))
 		}
 		if pfc := r.pfc[name]; r.wants.pfc && (pfc == nil || pfc.isDue(r.now)) {
 			all = append(all, steps.New("PFC settings of "+name,
