@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
+	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/confnorm"
@@ -125,13 +126,19 @@ type NetlinkConfig struct {
 // WorkloadsConfig configures the search for who uses each device.
 type WorkloadsConfig = usage.Config
 
-// allRenamedTags returns the keys that have been given the prefix tags.RenamedPrefix.
-func (c *Config) allRenamedTags() []string {
-	keys := slices.Clone(c.renamedTags)
+// warnOfTags names the tags that may not be reported as their writer meant.
+func (c *Config) warnOfTags(log *zap.Logger) {
+	renamed, joined := slices.Clone(c.renamedTags), c.Tags.Joined()
 	for _, d := range c.DeviceTags {
-		keys = append(keys, d.renamedTags...)
+		renamed, joined = append(renamed, d.renamedTags...), append(joined, d.Tags.Joined()...)
 	}
-	return keys
+	if len(renamed) > 0 {
+		log.Warn(`Some tags have reserved keys, so they are reported with the prefix "`+tags.RenamedPrefix+`"`, zap.Strings("keys", renamed))
+	}
+	if len(joined) > 0 {
+		log.Warn("Some tags have values that look like further tags, and each is reported as one value",
+			zap.String("remedy", "if they are several tags, separate them with commas, as in a=1,b=2"), zap.Strings("keys", joined))
+	}
 }
 
 // scrapeTimeout is how long a scrape may read.

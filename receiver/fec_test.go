@@ -34,6 +34,10 @@ func (s *oneStatistic) Values(string, int) ([]byte, error) {
 	return binary.NativeEndian.AppendUint64(nil, s.value), nil
 }
 
+func withStatistic(s *oneStatistic) func(*machine.Machine) {
+	return func(m *machine.Machine) { m.Kernel.Ethtool = func() (ethtool.Socket, error) { return s, nil } }
+}
+
 func TestFECBlocksAreReadWhenTheyMayHaveRisen(t *testing.T) {
 	// The blocks rise by 1 before each scrape, and the statistic rises before the third.
 	for name, want := range map[string][]int64{
@@ -44,8 +48,7 @@ func TestFECBlocksAreReadWhenTheyMayHaveRisen(t *testing.T) {
 			host := hosttest.New(t)
 			host.RoCE("mlx5_0", "eth0")
 			statistic, blocks := &oneStatistic{name: name}, int64(0)
-			r := newRig(t, host.Root, "", inBubble, func(m *machine.Machine) {
-				m.Kernel.Ethtool = func() (ethtool.Socket, error) { return statistic, nil }
+			r := newRig(t, host.Root, "", inBubble, withStatistic(statistic), func(m *machine.Machine) {
 				m.Cables = &cable.Kernel{
 					UncorrectableBlocks: func(string) (model.Optional[int64], error) { return model.Some(blocks), nil },
 					PFCPriorities:       func(string) (none model.Optional[uint8], _ error) { return none, nil },

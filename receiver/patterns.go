@@ -30,6 +30,7 @@ func (c *Config) counterPatterns() []glob.Setting {
 	return slices.Concat(settingsOf("counters::include", c.Counters.Include), settingsOf("counters::exclude", c.Counters.Exclude))
 }
 
+// validatePatterns leaves out ethtool's statistics, whose names can have dots, as port.rx_bytes does.
 func (c *Config) validatePatterns() error {
 	all := slices.Concat(c.devicePatterns(), c.counterPatterns())
 	for i, e := range c.Health.Expect {
@@ -46,12 +47,15 @@ func (c *Config) validatePatterns() error {
 
 // selection is what the sources read. It notices the patterns that match nothing.
 type selection struct {
-	devices, counters         glob.Filter
-	deviceWatch, counterWatch *glob.Watch
+	devices, counters                         glob.Filter
+	deviceWatch, counterWatch, statisticWatch *glob.Watch
 }
 
 func newSelection(c *Config) *selection {
-	s := &selection{deviceWatch: glob.NewWatch(c.devicePatterns()), counterWatch: glob.NewWatch(c.counterPatterns())}
+	s := &selection{
+		deviceWatch: glob.NewWatch(c.devicePatterns()), counterWatch: glob.NewWatch(c.counterPatterns()),
+		statisticWatch: glob.NewWatch(settingsOf("ethtool::extra_statistics", c.Ethtool.ExtraStatistics)),
+	}
 	s.devices, s.counters = c.deviceFilter().WatchedBy(s.deviceWatch), c.Counters.WatchedBy(s.counterWatch)
 	return s
 }
@@ -59,10 +63,10 @@ func newSelection(c *Config) *selection {
 // Problems implements scrape.Reporter. One configuration may serve hosts that differ,
 // so a pattern without a match is no fault of the receiver.
 func (s *selection) Problems() (problems []model.Problem) {
-	for _, setting := range slices.Concat(s.deviceWatch.Unmatched(), s.counterWatch.Unmatched()) {
+	for _, setting := range slices.Concat(s.deviceWatch.Unmatched(), s.counterWatch.Unmatched(), s.statisticWatch.Unmatched()) {
 		problems = append(problems, model.Problem{
 			Message: "A pattern of the configuration matches nothing on this host",
-			Remedy:  "compare it with the names under /sys/class/infiniband; a pattern must match a whole name, as mlx5_* does",
+			Remedy:  "compare it with the names under /sys/class/infiniband, or those of ethtool -S; a pattern must match a whole name, as mlx5_* does",
 			Subject: []model.Field{{Key: "pattern", Value: string(setting.Pattern)}, {Key: "key", Value: setting.Key}}, Advisory: true,
 		})
 	}

@@ -26,7 +26,6 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
-	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
 
 // drainTimeout bounds the wait at shutdown for pipelines that are stuck.
@@ -99,9 +98,7 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 		r.settings.Logger.Warn("The host is called localhost, so its series cannot be told from those of any other such host",
 			zap.String("remedy", "start the collector after the host has its name, or set override_value under resource_attributes::host.name"))
 	}
-	if keys := r.cfg.allRenamedTags(); keys != nil {
-		r.settings.Logger.Warn(`Some tags have reserved keys, so they are reported with the prefix "`+tags.RenamedPrefix+`"`, zap.Strings("keys", keys))
-	}
+	r.cfg.warnOfTags(r.settings.Logger)
 
 	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.Boot, Devices: r.cfg.deviceFilter()})
 	if r.memory, err = openMemory(r.cfg, r.settings, host, monitor); err != nil {

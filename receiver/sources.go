@@ -23,7 +23,9 @@ func sources(cfg *Config, m *machine.Machine, selected *selection, node string) 
 	return [][]source.Source{
 		{devices},
 		{
-			device.New(devices, device.Options{Counters: selected.counters, Representors: cfg.Devices.Representors, Ethtool: cfg.Ethtool}),
+			device.New(devices, device.Options{
+				Counters: selected.counters, Representors: cfg.Devices.Representors, Ethtool: cfg.Ethtool, StatisticWatch: selected.statisticWatch,
+			}),
 			usage.New(cfg.Workloads, devices, m.OwnProcesses, m.Boot),
 			nixl.New(cfg.NIXL, m.Processes),
 		},

@@ -95,14 +95,24 @@ func TestReservedKeyOfTheStringFormIsRenamedWithOneLogLine(t *testing.T) {
 	assert.Equal(t, []any{"instance", "job", "le"}, r.log.All()[0].ContextMap()["keys"])
 }
 
-func TestPatternThatMatchesNothingGivesOneWarning(t *testing.T) {
+func TestTagsWithoutCommasGiveOneWarning(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
+	r := newRig(t, host.Root, `{tags: "a=1 b=2,url=http://x/?q=1,note=two words", device_tags: [{devices: mlx5_0, tags: "rail=0; plane=a"}]}`)
+	assert.Equal(t, "1 b=2", r.scrape().One(t, "rdma.port.up").Resource["a"])
+	require.Equal(t, 1, r.log.Len())
+	assert.Equal(t, []any{"a", "rail"}, r.log.All()[0].ContextMap()["keys"])
+}
+
+func TestPatternThatMatchesNothingGivesOneWarning(t *testing.T) {
+	host := hosttest.New(t)
+	host.RoCE("mlx5_0", "eth0")
 	host.MLX5("mlx5_1")
 	r := newRig(t, host.Root, `
 devices: {include: ["mlx5_*", mlx5], exclude: [mlx5_1, mlx5_9]}
 counters: {exclude: [symbol_error, symbol_errors]}
-device_tags: [{devices: [mlx5_0, ib0], tags: {rail: 0}}]`)
+ethtool: {extra_statistics: ["port.*", "port.rx_.*"]}
+device_tags: [{devices: [mlx5_0, ib0], tags: {rail: 0}}]`, withStatistic(&oneStatistic{name: "port.rx_bytes"}))
 	for range 3 {
 		r.scrape()
 	}
@@ -111,5 +121,5 @@ device_tags: [{devices: [mlx5_0, ib0], tags: {rail: 0}}]`)
 		assert.Equal(t, "warn", line.Level.String())
 		patterns = append(patterns, line.ContextMap()["pattern"])
 	}
-	assert.Equal(t, []any{"mlx5", "mlx5_9", "ib0", "symbol_errors"}, patterns)
+	assert.Equal(t, []any{"mlx5", "mlx5_9", "ib0", "symbol_errors", "port.rx_.*"}, patterns)
 }

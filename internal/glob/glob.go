@@ -64,8 +64,6 @@ func (f Filter) WatchedBy(w *Watch) Filter {
 
 // Allows reports whether the filter selects name.
 func (f Filter) Allows(name string) bool {
-	if f.watch != nil {
-		f.watch.see(name)
-	}
+	f.watch.See(name)
 	return (len(f.Include) == 0 || f.Include.Match(name)) && !f.Exclude.Match(name)
 }

@@ -11,8 +11,8 @@ type Setting struct {
 	Pattern Pattern
 }
 
-// Watch finds the patterns that match none of the names that a Filter is asked
-// about. It is safe for concurrent use.
+// Watch finds the patterns that match none of the names that it has seen. It is safe
+// for concurrent use.
 type Watch struct {
 	mu        sync.Mutex
 	unmatched []Setting
@@ -24,7 +24,11 @@ func NewWatch(settings []Setting) *Watch {
 	return &Watch{unmatched: settings}
 }
 
-func (w *Watch) see(name string) {
+// See notes a name that the host has. A nil Watch does nothing.
+func (w *Watch) See(name string) {
+	if w == nil {
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.asked = true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,6 +119,15 @@ func scalarText(value any) (string, error) {
 // Keys returns the keys in order.
 func (s Set) Keys() []string {
 	return slices.Sorted(maps.Keys(s))
+}
+
+// nextTag finds a further "key=" after a space or a semicolon.
+var nextTag = regexp.MustCompile(`[\s;][a-zA-Z][\w.-]*=`)
+
+// Joined returns the keys whose values look like further tags that lack their comma,
+// as in "a=1 b=2". Such a value can also be meant, as a command line is.
+func (s Set) Joined() []string {
+	return slices.DeleteFunc(s.Keys(), func(key string) bool { return !nextTag.MatchString(s[key]) })
 }
 
 // Validate reports a colon in place of "=", and values that no backend would take.

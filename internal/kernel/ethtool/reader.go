@@ -49,6 +49,9 @@ type Socket interface {
 // statistic that takes the place of another with the same value, until that value
 // moves. Make a new Reader now and then.
 type Reader struct {
+	// Watch, if set, is shown the name of every statistic.
+	Watch *glob.Watch
+
 	iface        string
 	extra        glob.List
 	skipPhysical bool
@@ -170,6 +173,7 @@ func (r *Reader) choose(driver string, names []byte) {
 	for i, field := range slices.Collect(slices.Chunk(names, nameSize)) {
 		field, _, _ = bytes.Cut(field, []byte{0})
 		name := strings.ToValidUTF8(string(field), "\uFFFD")
+		r.Watch.See(name)
 		if key, ok := drivers.EthtoolStatistics[driver][name]; ok && (!r.skipPhysical || !key.Kind.IsPhysical()) {
 			add(i, key)
 		}

@@ -53,6 +53,7 @@ func (p *port) planEthtool() {
 	for _, member := range p.interfaces.Value.members {
 		name := member.Name
 		statistics := ethtool.NewReader(name, p.wants.Ethtool.ExtraStatistics)
+		statistics.Watch = p.wants.StatisticWatch
 		if p.handle.ParentIsRead {
 			statistics.SkipPhysical()
 		}

@@ -21,6 +21,8 @@ type Options struct {
 	// Representors also reads the ports that stand for virtual functions.
 	Representors bool
 	Ethtool      EthtoolConfig
+	// StatisticWatch, if set, is shown the names of ethtool's statistics.
+	StatisticWatch *glob.Watch
 }
 
 // Source fills in the Readings of the devices that the inventory has listed.
