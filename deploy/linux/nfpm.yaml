@@ -77,8 +77,11 @@ contents:
     dst: /usr/share/otelcol-rdma/node-problem-detector/
     file_info: {mode: 0644}
   # Beside the rules, whose runbook links are relative.
-  - src: docs/*.md
+  - src: .build/package/docs/*.md
     dst: /usr/share/otelcol-rdma/docs/
+    file_info: {mode: 0644}
+  - src: documentation.md
+    dst: /usr/share/otelcol-rdma/documentation.md
     file_info: {mode: 0644}
   - src: CHANGELOG.md
     dst: /usr/share/otelcol-rdma/CHANGELOG.md

@@ -5,8 +5,10 @@ package deploy
 import (
 	"crypto/x509"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -72,12 +74,23 @@ func completes(t *testing.T, bash, zsh, fish string) {
 	assert.Contains(t, read(t, fish), "complete -c rdmactl")
 }
 
+// relativeLink finds the file that a link in Markdown leads to.
+var relativeLink = regexp.MustCompile(`\]\(([^:#)]+)[#)]`)
+
 func hasTheExtras(t *testing.T, dir string) {
 	t.Helper()
 	for _, pattern := range []string{"CHANGELOG.md", "rules.yaml", "dashboards/*.json", "docs/troubleshooting.md", "examples/slurm.yaml", "drop-ins/nixl.conf", "node-problem-detector/*.json"} {
 		files, err := filepath.Glob(filepath.Join(dir, pattern))
 		require.NoError(t, err)
 		assert.NotEmpty(t, files, pattern)
+	}
+	pages, err := filepath.Glob(filepath.Join(dir, "docs/*.md"))
+	require.NoError(t, err)
+	for _, page := range pages {
+		for _, link := range relativeLink.FindAllStringSubmatch(read(t, page), -1) {
+			_, err := os.Stat(filepath.Join(dir, "docs", link[1]))
+			assert.NoError(t, err, "a link in %s", filepath.Base(page))
+		}
 	}
 }
 
