@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,16 +16,21 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
+// The kernel's numbers for the states of a port.
+const stateDown, stateActive = 1, 4
+
 // fallAfterNextState has the first port fall just after the kernel's next answer
 // about its state. That answer is still "active", but count has counted the fall.
-func fallAfterNextState(kernel *nldevtest.Kernel, count func()) {
+func fallAfterNextState(kernel *nldevtest.Kernel, count func(), hardwareDelay time.Duration) {
 	var answered atomic.Bool
 	kernel.Update(func() {
 		kernel.Intercept = func(r nldevtest.Request) syscall.Errno {
 			switch {
+			case r.Method == nldevtest.PortCounters:
+				time.Sleep(hardwareDelay)
 			case r.Method != nldevtest.PortState:
 			case answered.Swap(true):
-				changePort(kernel, func(p *nldevtest.Port) { p.State, p.PhysicalState = 1, 2 })
+				changePort(kernel, func(p *nldevtest.Port) { p.State = stateDown })
 			default:
 				count()
 			}
@@ -48,12 +54,14 @@ func TestFallInTheMiddleOfAReadingIsNoBounce(t *testing.T) {
 		r.Look(ctx)
 	}
 	for name, c := range map[string]struct {
-		adapter func(*hosttest.Host) (shown nldevtest.Device, countFall func())
-		read    func(context.Context, rig, model.PortRef)
+		adapter       func(*hosttest.Host) (shown nldevtest.Device, countFall func())
+		read          func(context.Context, rig, model.PortRef)
+		hardwareDelay time.Duration
 	}{
-		"a scrape of InfiniBand": {infiniBand, scrape},
-		"a scrape of RoCE":       {ethernet, scrape},
-		"a look at RoCE":         {ethernet, look},
+		"a scrape of InfiniBand":                    {infiniBand, scrape, 0},
+		"a scrape of RoCE":                          {ethernet, scrape, 0},
+		"a scrape whose hardware counters time out": {infiniBand, scrape, 6 * time.Second},
+		"a look at RoCE":                            {ethernet, look, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -64,11 +72,42 @@ func TestFallInTheMiddleOfAReadingIsNoBounce(t *testing.T) {
 				port := model.PortRef{Device: r.collect().Devices[0].Key, Port: 1}
 				require.Empty(t, r.takeEvents())
 
-				fallAfterNextState(kernel, countFall)
+				fallAfterNextState(kernel, countFall, c.hardwareDelay)
 				c.read(t.Context(), r, port)
 				r.collect()
 				assert.Equal(t, []string{"rdma.port.down mlx5_0"}, r.takeEvents())
+				time.Sleep(c.hardwareDelay) // The last read returns.
 			})
 		})
 	}
+}
+
+func TestBondThatReturnsInTheMiddleOfALookIsNotDegraded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := hosttest.New(t)
+		d, members := host.Bond("mlx5_0")
+		kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{roce(d, "mlx5_0", 1)}}
+		setBond := func(state int, carrier, status string) {
+			for _, member := range members {
+				member.Set("carrier", carrier).Set("bonding_slave/mii_status", status)
+			}
+			changePort(kernel, func(p *nldevtest.Port) { p.State = state })
+		}
+		r := newRig(t, host, withNetlink(kernel))
+		port := model.PortRef{Device: r.collect().Devices[0].Key, Port: 1}
+		setBond(stateDown, "0", "down")
+		r.collect()
+
+		kernel.Update(func() {
+			kernel.Intercept = func(r nldevtest.Request) syscall.Errno {
+				if r.Method == nldevtest.PortState {
+					setBond(stateActive, "1", "up")
+				}
+				return 0
+			}
+		})
+		r.changes.wake(port)
+		r.Look(t.Context())
+		assert.Equal(t, []string{"rdma.port.down mlx5_0", "rdma.port.up mlx5_0"}, r.takeEvents())
+	})
 }

@@ -31,17 +31,12 @@ func TestHealthyHostRaisesNothing(t *testing.T) {
 
 		// Each function goes to a pod and comes back.
 		lent := ethernet.Functions[0]
-		devices := len(lab.Statistics(t))
-		var pods []sandbox
-		betweenScrapes(t, collector, func() { pods = startSandboxes(t, lent.Name, infiniBand.Functions[0].Name) })
+		pods := startSandboxes(t, lent.Name, infiniBand.Functions[0].Name)
 		lab.Sh(t, "ip link set %[1]s netns %[2]d; nsenter --net --target %[2]d ip link set %[1]s up", lent.Interface, pods[0].PID())
 		sink.WaitValue(1, "rdma.port.up", lent.On(), "k8s.pod.uid="+pods[0].uid)
-		betweenScrapes(t, collector, func() {
-			for _, pod := range pods {
-				pod.Stop()
-			}
-			awaitReturn(t, devices)
-		})
+		for _, pod := range pods {
+			pod.Stop()
+		}
 		sink.WaitPoint("rdma.port.up", lent.On(), "!k8s.pod.uid")
 
 		// Interfaces go down and up, often enough to pass for flapping, and then stay down.
@@ -49,7 +44,7 @@ func TestHealthyHostRaisesNothing(t *testing.T) {
 			lab.Sh(t, "for name in %s %s on-rxe; do echo link set $name %s; done | ip -batch -", ethernet.Functions[1].Interface, retired.Interface, state)
 			sink.Next()
 		}
-		betweenScrapes(t, collector, func() { lab.Sh(t, "echo 0 >/sys/bus/pci/devices/%s/sriov_numvfs", infiniBand.Address) })
+		lab.Sh(t, "echo 0 >/sys/bus/pci/devices/%s/sriov_numvfs", infiniBand.Address)
 
 		// A port gets a minute to come up, and only then could it be judged wrongly.
 		settled := time.Now().Add(70 * time.Second)

@@ -4,20 +4,31 @@ import (
 	"slices"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
 )
 
-// stateAfterFall reads an active port's state again if this scrape has counted a new
-// fall. The link may have fallen since the first reading, and would otherwise pass
-// for one that has bounced.
+// afterFallRow ends a table. It does not wait for slow hardware counters, among which
+// only Soft-RoCE has a count of falls.
+func afterFallRow(stepsOf func(*run) []*step) row {
+	return row{
+		Group: stateGroup, Steps: stepsOf, MaxPause: statePause, Serial: true,
+		After: []steps.Group{stateGroup, errorsGroup, descriptionGroup, carrierGroup, ethtoolGroup},
+	}
+}
+
+// stateAfterFall reads an active port's state again if its count of falls is higher
+// than at the last reading. The link may have fallen since the state was read, and
+// would otherwise pass for one that has bounced.
 func (p *port) stateAfterFall(run *run) []*step {
 	before := p.falls
 	if p.falls = p.countFalls(); p.falls <= before || !p.values.State.Value.IsActive() || !p.wants.verdicts {
 		return nil
 	}
-	return slices.Concat(p.carrierSteps(run), p.stateByNetlink(run), p.stateByFiles(run), p.flagSteps(run))
+	again := slices.Concat(p.carrierSteps(run), p.stateByNetlink(run), p.stateByFiles(run), p.flagSteps(run))
+	return slices.DeleteFunc(again, func(s *step) bool { return s == nil || run.Failed(s) })
 }
 
-// countFalls adds up every counter of falls that this scrape has read. One fall
+// countFalls adds up every counter of falls that has been read. One fall
 // can be in several of them.
 func (p *port) countFalls() (total int64) {
 	for i := range p.values.Counters {

@@ -34,11 +34,11 @@ func (r *reader) startLook(ctx context.Context, snap *model.Snapshot, h *handle,
 		return func(run *run) []*step { return stepsOfPorts(ports, stepsOf, run) }
 	}
 	look := r.runner.StartPart(ctx, snap.Time, h, []row{
-		// The falls come before the state, for the reason that stateAfterFall gives.
-		{Group: carrierGroup, Steps: each((*port).carrierSteps)},
 		{Group: stateGroup, Steps: each((*port).stateByNetlink), MaxPause: statePause},
 		{Group: stateGroup, Steps: each((*port).stateByFiles), MaxPause: statePause, After: []steps.Group{stateGroup}},
 		{Group: descriptionGroup, Steps: each((*port).flagSteps), After: []steps.Group{stateGroup}},
+		{Group: carrierGroup, Steps: each((*port).carrierSteps)},
+		afterFallRow(each((*port).stateAfterFall)),
 	})
 	return func() {
 		look.Wait()

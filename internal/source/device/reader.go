@@ -67,10 +67,7 @@ func (r *reader) table() []row {
 		{Group: ethtoolGroup, Steps: r.ethtoolSteps, Serial: true, After: after(stateGroup, trafficGroup, errorsGroup, descriptionGroup)},
 		{Group: hardwareGroup, Steps: r.eachPort((*port).hardwareByNetlink)},
 		{Group: hardwareGroup, Steps: r.hardwareByFiles, After: after(hardwareGroup)},
-		{
-			Group: stateGroup, Steps: r.eachPort((*port).stateAfterFall), MaxPause: statePause, Serial: true,
-			After: after(stateGroup, errorsGroup, descriptionGroup, carrierGroup, ethtoolGroup, hardwareGroup),
-		},
+		afterFallRow(r.eachPort((*port).stateAfterFall)),
 	}
 }
 
