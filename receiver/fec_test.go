@@ -39,30 +39,54 @@ func withStatistic(s *oneStatistic) func(*machine.Machine) {
 }
 
 func TestFECBlocksAreReadWhenTheyMayHaveRisen(t *testing.T) {
-	// The blocks rise by 1 before each scrape, and the statistic rises before the third.
-	for name, want := range map[string][]int64{
-		"rx_pcs_symbol_err_phy": {1, 1, 3, 3, 3, 3, 7, 7},
-		"rx_crc_errors_phy":     {1, 2, 3, 4, 5, 6, 7, 8},
+	const symbolErrors = "rx_pcs_symbol_err_phy"
+	type link struct {
+		device    *hosttest.Device
+		netdev    hosttest.Dir
+		statistic *oneStatistic
+	}
+	for name, c := range map[string]struct {
+		statistic string
+		// sign happens before the third scrape, when the blocks rise.
+		sign func(link)
+		// reads lists the scrapes that ask for the blocks. Four scrapes are a minute.
+		reads []int
+	}{
+		"symbol errors":    {symbolErrors, func(l link) { l.statistic.value++ }, []int{1, 3, 4, 8}},
+		"a fall":           {symbolErrors, func(l link) { l.netdev.Set("carrier_down_count", "1") }, []int{1, 3, 4, 8}},
+		"a link goes down": {symbolErrors, func(l link) { l.device.Down(1) }, []int{1, 3, 4, 5, 6, 7, 8}},
+		"no sign":          {symbolErrors, func(link) {}, []int{1, 5, 6}},
+		"another driver":   {"rx_crc_errors_phy", func(link) {}, []int{1, 2, 3, 4, 5, 6, 7, 8}},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			host := hosttest.New(t)
-			host.RoCE("mlx5_0", "eth0")
-			statistic, blocks := &oneStatistic{name: name}, int64(0)
-			r := newRig(t, host.Root, "", inBubble, withStatistic(statistic), func(m *machine.Machine) {
-				m.Cables = &cable.Kernel{
-					UncorrectableBlocks: func(string) (model.Optional[int64], error) { return model.Some(blocks), nil },
-					PFCPriorities:       func(string) (none model.Optional[uint8], _ error) { return none, nil },
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				host := hosttest.New(t)
+				l := link{statistic: &oneStatistic{name: c.statistic}}
+				l.device, l.netdev = host.RoCE("mlx5_0", "eth0")
+				var scrape int
+				var reads []int
+				var blocks, answered int64
+				r := newRig(t, host.Root, "", inBubble, withStatistic(l.statistic), func(m *machine.Machine) {
+					m.Cables = &cable.Kernel{
+						UncorrectableBlocks: func(string) (model.Optional[int64], error) {
+							reads, answered = append(reads, scrape), blocks
+							return model.Some(blocks), nil
+						},
+						Trouble:       func(string) (model.Reason, error) { return "", nil },
+						PFCPriorities: func(string) (none model.Optional[uint8], _ error) { return none, nil },
+					}
+				})
+				for scrape = 1; scrape <= 8; scrape++ {
+					if scrape == 3 {
+						blocks = 5
+						c.sign(l)
+					}
+					got := r.scrape().One(t, "rdma.phy.errors", "fec_uncorrectable")
+					assert.EqualValues(t, answered, got.Value, "scrape %d", scrape)
+					time.Sleep(15 * time.Second)
 				}
+				assert.Equal(t, c.reads, reads)
 			})
-			var got []int64
-			for range want {
-				if blocks++; blocks == 3 {
-					statistic.value++
-				}
-				got = append(got, int64(r.scrape().One(t, "rdma.phy.errors", "fec_uncorrectable").Value))
-				time.Sleep(15 * time.Second)
-			}
-			assert.Equal(t, want, got, name)
 		})
 	}
 }

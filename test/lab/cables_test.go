@@ -82,14 +82,15 @@ func testCablesWithoutPrivilege(t *testing.T) {
 	t.Run("FEC", func(t *testing.T) {
 		assert.Contains(t, lab.Sh(t, "ethtool -I --show-fec %s", noisy.Interface), "uncorrectable_blocks: 7")
 		assert.EqualValues(t, 7, points.One(t, "rdma.phy.errors", noisy.On(), "error.type=fec_uncorrectable").Int)
-		blocks := int64(7)
+		// One symbol error has the blocks read again, and is far too few for a verdict.
+		blocks := int64(17)
+		noisy.Set("fec/uncorrectable", blocks)
+		noisy.Set("ethtool/rx_pcs_symbol_err_phy", 1)
 		sink.Wait("the port to fail", func(harness.Points) bool {
 			blocks += 10
 			noisy.Set("fec/uncorrectable", blocks)
-			noisy.Set("ethtool/rx_pcs_symbol_err_phy", blocks)
 			return len(sink.Events().Find("rdma.port.failing", noisy.On())) > 0
 		})
-		assert.Equal(t, blocks, sink.Next().One(t, "rdma.phy.errors", noisy.On(), "error.type=fec_uncorrectable").Int)
 		t.Log(sink.WaitEvent("rdma.port.failing", noisy.On()).Body)
 	})
 	t.Run("why a link is down", func(t *testing.T) {

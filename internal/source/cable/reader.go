@@ -122,7 +122,7 @@ func (r *reader) requestSteps() (all []*step) {
 	for p, link := range r.device.LocalLinks() {
 		name := link.Interface
 		if r.wants.blocks {
-			all = append(all, r.blocksStep(p, name))
+			all = append(all, r.blocksStep(p, link))
 		}
 		if pfc := r.pfc[name]; r.wants.pfc && (pfc == nil || pfc.isDue(r.now)) {
 			all = append(all, steps.New("PFC settings of "+name,
