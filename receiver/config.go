@@ -3,13 +3,11 @@ package receiver
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
-	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/confnorm"
@@ -63,15 +61,14 @@ type Config struct {
 	Events             metadata.EventsConfig             `mapstructure:"events"`
 	ResourceAttributes metadata.ResourceAttributesConfig `mapstructure:"resource_attributes"`
 
-	// renamedTags are the keys that the string form of Tags could not keep.
-	renamedTags []string
+	doubtfulTags doubtfulTags
 }
 
 // Unmarshal reads the configuration as people type it. The string form of tags often
 // comes from a job's environment, so a reserved key in it must not stop the collector.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	if set, ok := tags.TakeText(conf); ok {
-		c.Tags, c.renamedTags = set, newKeyChecker().RenameReserved(set)
+		c.Tags, c.doubtfulTags = set, adoptText(set)
 	}
 	if err := errors.Join(tags.CheckForm(conf), confnorm.Normalize[Config](conf)); err != nil {
 		return err
@@ -98,8 +95,7 @@ type DeviceTags struct {
 	Devices glob.List `mapstructure:"devices"`
 	Tags    tags.Set  `mapstructure:"tags"`
 
-	// renamedTags are the keys that the string form of Tags could not keep.
-	renamedTags []string
+	doubtfulTags doubtfulTags
 }
 
 // Unmarshal reads one entry of device_tags.
@@ -110,7 +106,7 @@ func (d *DeviceTags) Unmarshal(conf *confmap.Conf) error {
 	_, isText := conf.Get("tags").(string)
 	err := conf.Unmarshal(d)
 	if isText {
-		d.renamedTags = newKeyChecker().RenameReserved(d.Tags)
+		d.doubtfulTags = adoptText(d.Tags)
 	}
 	return err
 }
@@ -125,21 +121,6 @@ type NetlinkConfig struct {
 
 // WorkloadsConfig configures the search for who uses each device.
 type WorkloadsConfig = usage.Config
-
-// warnOfTags names the tags that may not be reported as their writer meant.
-func (c *Config) warnOfTags(log *zap.Logger) {
-	renamed, joined := slices.Clone(c.renamedTags), c.Tags.Joined()
-	for _, d := range c.DeviceTags {
-		renamed, joined = append(renamed, d.renamedTags...), append(joined, d.Tags.Joined()...)
-	}
-	if len(renamed) > 0 {
-		log.Warn(`Some tags have reserved keys, so they are reported with the prefix "`+tags.RenamedPrefix+`"`, zap.Strings("keys", renamed))
-	}
-	if len(joined) > 0 {
-		log.Warn("Some tags have values that look like further tags, and each is reported as one value",
-			zap.String("remedy", "if they are several tags, separate them with commas, as in a=1,b=2"), zap.Strings("keys", joined))
-	}
-}
 
 // scrapeTimeout is how long a scrape may read.
 func (c *Config) scrapeTimeout() time.Duration {

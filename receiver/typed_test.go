@@ -98,7 +98,7 @@ func TestReservedKeyOfTheStringFormIsRenamedWithOneLogLine(t *testing.T) {
 func TestTagsWithoutCommasGiveOneWarning(t *testing.T) {
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
-	r := newRig(t, host.Root, `{tags: "a=1 b=2,url=http://x/?q=1,note=two words", device_tags: [{devices: mlx5_0, tags: "rail=0; plane=a"}]}`)
+	r := newRig(t, host.Root, `{tags: "a=1 b=2,url=http://x/?q=1,note=two words", device_tags: [{devices: mlx5_0, tags: "rail=0; plane=a"}, {devices: mlx5_0, tags: {cmd: "train lr=1"}}]}`)
 	assert.Equal(t, "1 b=2", r.scrape().One(t, "rdma.port.up").Resource["a"])
 	require.Equal(t, 1, r.log.Len())
 	assert.Equal(t, []any{"a", "rail"}, r.log.All()[0].ContextMap()["keys"])

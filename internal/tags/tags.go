@@ -126,8 +126,13 @@ var nextTag = regexp.MustCompile(`[\s;][a-zA-Z][\w.-]*=`)
 
 // Joined returns the keys whose values look like further tags that lack their comma,
 // as in "a=1 b=2". Such a value can also be meant, as a command line is.
-func (s Set) Joined() []string {
-	return slices.DeleteFunc(s.Keys(), func(key string) bool { return !nextTag.MatchString(s[key]) })
+func (s Set) Joined() (keys []string) {
+	for _, key := range s.Keys() {
+		if nextTag.MatchString(s[key]) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Validate reports a colon in place of "=", and values that no backend would take.
