@@ -103,7 +103,7 @@ func testNoSocketBetweenScrapes(t *testing.T) {
 	sink.At(0).One(t, queuePairCount) // Only netlink tells this.
 
 	collector.Await("the scrape's sockets to close", func() bool {
-		return !hasRDMASocket(t, collector) && lab.ReadFile(t, "/sys/module/ib_core/refcnt") == references
+		return !isScraping(t, collector) && lab.ReadFile(t, "/sys/module/ib_core/refcnt") == references
 	})
 }
 

@@ -45,6 +45,7 @@ func TestHealthyHostRaisesNothing(t *testing.T) {
 			sink.Next()
 		}
 		lab.Sh(t, "echo 0 >/sys/bus/pci/devices/%s/sriov_numvfs", infiniBand.Address)
+		afterChanges := sink.Next()
 
 		// A port gets a minute to come up, and only then could it be judged wrongly.
 		settled := time.Now().Add(70 * time.Second)
@@ -62,7 +63,9 @@ func TestHealthyHostRaisesNothing(t *testing.T) {
 		for _, event := range sink.Events() {
 			assert.False(t, strings.HasPrefix(event.Name, "rdma.port."), event.Body)
 		}
-		assert.Empty(t, collector.Warnings())
+		assertWarnedOnlyOfMoves(t, collector)
+		const readErrors = "rdma.device.read_errors"
+		assert.Equal(t, byDevice(t, afterChanges.Find(readErrors)), byDevice(t, last.Find(readErrors)), "no read goes on failing")
 
 		ethernet.Unplug()
 		sink.WaitEvent("rdma.port.down", ethernet.On(), "rdma.fault.reason=no_link")

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 	"github.com/otel-rdma/rdmareceiver/test/lab"
 )
@@ -18,7 +20,7 @@ func betweenScrapes(t *testing.T, collector *harness.Collector, change func()) {
 	t.Helper()
 	collector.Await("a pause between two scrapes", func() bool {
 		collector.Pause()
-		scraping := hasRDMASocket(t, collector)
+		scraping := isScraping(t, collector)
 		if scraping {
 			collector.Resume()
 		}
@@ -28,15 +30,31 @@ func betweenScrapes(t *testing.T, collector *harness.Collector, change func()) {
 	change()
 }
 
-// hasRDMASocket reports whether the collector has RDMA netlink open, as it does during a scrape.
-func hasRDMASocket(t *testing.T, collector *harness.Collector) bool {
+// isScraping reports whether the collector holds anything that only a scrape needs:
+// an RDMA netlink socket, or a socket, a thread or a descriptor of another namespace.
+func isScraping(t *testing.T, collector *harness.Collector) bool {
 	t.Helper()
 	const netlinkRDMA = "20"
-	descriptors := collector.Descriptors()
-	for line := range strings.Lines(lab.ReadFile(t, "/proc/net/netlink")) {
-		if fields := strings.Fields(line); fields[1] == netlinkRDMA && slices.Contains(descriptors, "socket:["+fields[len(fields)-1]+"]") {
-			return true
+	descriptors, threads := collector.Descriptors(), threadNamespaces(t, collector)
+	var lasting []string // This has the inodes of our namespace's other sockets, among other words.
+	for _, table := range []string{"netlink", "unix", "tcp", "tcp6", "packet"} {
+		for line := range strings.Lines(lab.ReadFile(t, "/proc/net/"+table)) {
+			if fields := strings.Fields(line); fields[1] != netlinkRDMA {
+				lasting = append(lasting, fields...)
+			}
 		}
 	}
-	return false
+	return len(slices.Compact(threads)) > 1 || slices.ContainsFunc(descriptors, func(target string) bool {
+		kind, inode, _ := strings.Cut(strings.TrimSuffix(target, "]"), ":[")
+		return kind == "net" || kind == "socket" && !slices.Contains(lasting, inode)
+	})
+}
+
+// assertWarnedOnlyOfMoves allows for a device that moves during a scrape. It refuses
+// netlink for a moment while sysfs still lists it.
+func assertWarnedOnlyOfMoves(t *testing.T, collector *harness.Collector) {
+	t.Helper()
+	for _, warning := range collector.Warnings() {
+		assert.Contains(t, warning, "Some reads fail")
+	}
 }

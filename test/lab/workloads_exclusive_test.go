@@ -224,10 +224,7 @@ func testNamespaceChurn(t *testing.T, devices []string) {
 	// A thread and two sockets may stay idle for each device that was ever read at the same moment.
 	assert.LessOrEqual(t, after.threads, before.threads+len(devices))
 	assert.LessOrEqual(t, after.sockets, before.sockets+2*len(devices))
-	// A device that is in mid-move refuses netlink for a moment while sysfs still lists it.
-	for _, warning := range collector.Warnings() {
-		assert.Contains(t, warning, "Some reads fail")
-	}
+	assertWarnedOnlyOfMoves(t, collector)
 }
 
 type holdings struct{ files, sockets, threads int }
