@@ -82,7 +82,7 @@ func TestFECBlocksAreReadWhenTheyMayHaveRisen(t *testing.T) {
 						c.sign(l)
 					}
 					got := r.scrape().One(t, "rdma.phy.errors", "fec_uncorrectable")
-					assert.EqualValues(t, answered, got.Value, "scrape %d", scrape)
+					assert.Equal(t, answered, got.Value, "scrape %d", scrape)
 					time.Sleep(15 * time.Second)
 				}
 				assert.Equal(t, c.reads, reads)
