@@ -147,10 +147,21 @@ func (m *Monitor) update(d *device, seen *model.Device, snap *model.Snapshot) {
 	}
 	d.ExpectedSpeed = d.want.bitsPerSecond
 	if d.ignored {
-		m.forget(d.Ports...)
-		d.Ports, d.PCIeErrors, d.Saturated = nil, pcieErrors{}, nil
+		m.suspend(d)
 	}
 	d.PCIeErrors.update(seen.PCIe.Uncorrected, m.now)
+}
+
+// suspend ends the conditions of an ignored device, and disregards what it counts.
+// Its ports keep what shows how they should work, such as their best speeds, so that
+// a fault that outlasts health.ignore is found again.
+func (m *Monitor) suspend(d *device) {
+	m.forget(d.Ports...)
+	d.restart(time.Time{})
+	d.PCIeErrors, d.Saturated = pcieErrors{}, nil
+	for _, p := range d.Ports {
+		p.Stall, p.Saturated, p.leader = nil, nil, nil
+	}
 }
 
 // restart is for a device whose counters have begun anew. That repairs no cable,
@@ -194,6 +205,9 @@ func (m *Monitor) listPorts(snap *model.Snapshot) {
 		if ref := p.read.Leader; ref.Valid {
 			p.leader = m.devices[ref.Value.Device].port(ref.Value.Port)
 		} else if p.leader != nil && (p.leader.device.seen == nil || len(p.device.seen.Ports) > 0 && len(p.leader.device.seen.Ports) > 0) {
+			p.leader = nil
+		}
+		if p.leader != nil && p.leader.device.ignored {
 			p.leader = nil
 		}
 		if p.leader != nil {

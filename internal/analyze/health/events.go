@@ -27,9 +27,12 @@ func (m *Monitor) announce() {
 			c.Workloads, c.Accounts, c.Peers = e.Workloads, m.accountsOf(e.Workloads), e.Peers
 			c.Cable = p.describeCable(c.condition, c.Reason)
 			m.raise(p.device, e, strings.TrimSuffix(fmt.Sprintf("is %s: %s; %s. %s", c.condition, c.Detail, model.Advice[c.Reason], c.Cable), ". "))
+		case c.forgotten && m.cfg.Ignore.Match(p.device.Name):
+			e.Name = model.PortRecovered
+			m.raise(p.device, e, fmt.Sprintf("no longer counts as %s: health.ignore names it", c.condition))
 		case c.forgotten:
 			e.Name = model.PortRecovered
-			m.raise(p.device, e, fmt.Sprintf("no longer counts as %s: it is gone, or health.ignore names it", c.condition))
+			m.raise(p.device, e, fmt.Sprintf("no longer counts as %s: it is gone", c.condition))
 		case c.condition == model.Down && p.active():
 			e.Name = model.PortUp
 			m.raise(p.device, e, fmt.Sprintf("is up, %v after it was first seen down", lasted))

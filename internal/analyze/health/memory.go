@@ -53,7 +53,7 @@ func (m *Monitor) Save() []byte {
 		matters := func(p *port) bool {
 			return len(p.Verdicts) > 0 || !d.Gone && (p.leader == nil || d.Owner != "" || len(d.users) > 0)
 		}
-		if !d.ignored && (d.Adapter || slices.ContainsFunc(d.Ports, matters)) {
+		if d.Adapter || slices.ContainsFunc(d.Ports, matters) {
 			saved.Devices = append(saved.Devices, d)
 		}
 	}
