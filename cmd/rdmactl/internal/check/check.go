@@ -82,9 +82,11 @@ func Judge(s *status.Status, failOn []model.Condition) Result {
 		return Result{Warning, describe(&s.Faults[0], "is"), len(s.Faults) - 1}
 	case len(s.Links) == 0:
 		return Result{Level: Unknown, Reason: "no RDMA device was found"}
+	case judgedUp+judgedNotUp == 0:
+		return Result{Level: OK, Reason: "health.ignore names every link"}
 	case up == 0: // A host that has lost its memory takes dead links for spare ports.
 		return Result{Level: Unknown, Reason: "no link is up, and none is known to be needed"}
-	case judgedUp == 0 && judgedNotUp > 0:
+	case judgedUp == 0:
 		return Result{Level: Unknown, Reason: "only ignored links are up, and no other is known to be needed"}
 	case len(s.Links) == 1:
 		return Result{Level: OK, Reason: "the link is up and has no fault"}

@@ -34,6 +34,7 @@ func TestJudge(t *testing.T) {
 		"OK: the link is up and has no fault":                    {Links: up, Suspicions: faults(model.Mismatched)},
 		"OK: 1 of 2 links are up, and none has a fault":          {Links: links(status.StateActive, status.StateDown)},
 		"OK: 1 of 3 links are up, and none has a fault":          {Links: slices.Concat(up, ignored, ignored)},
+		"OK: health.ignore names every link":                     {Links: ignored},
 		"UNKNOWN: no link is up, and none is known to be needed": {Links: links(status.StateDown)},
 		"WARNING: a port 1 is failing: why (+1 more)":            {Links: up, Faults: faults(model.Failing, model.Congested)},
 		"WARNING: a port 1 is of_a_later_release: why":           {Links: up, Faults: faults("of_a_later_release")},
