@@ -35,8 +35,17 @@ func (p *page) links(s *status.Status, peak int64) {
 		{title: "RESENT", right: true, drop: 6, cell: func(r linkRow, _ int) span { return frequency(r.Rates.Retransmits, plain) }},
 		{title: "VFS", right: true, drop: 5, cell: textCell(linkRow.functions)},
 		{title: "FAR END", drop: 8, cell: textCell(linkRow.farEnd)},
-		{title: "USERS", least: 14, drop: 2, cell: func(r linkRow, width int) span { return span{text: list(r.Workloads, "workloads", width)} }},
+		{title: "USERS", least: 14, drop: 2, cell: linkRow.users},
 	})
+}
+
+// users leaves out the kind of a lone workload whose name would otherwise be cut.
+func (r linkRow) users(width int) span {
+	cell := span{text: list(r.Workloads, "workloads", width)}
+	if _, name, hasKind := strings.Cut(cell.text, "/"); hasKind && cell.width() > width {
+		cell.text = name
+	}
+	return cell
 }
 
 func (p *page) linkRows(s *status.Status) (rows []linkRow) {

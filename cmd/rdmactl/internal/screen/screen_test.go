@@ -204,3 +204,9 @@ func TestUnits(t *testing.T) {
 	assert.Equal(t, "2.5G", speed(2.5e9))
 	assert.Equal(t, "0s", duration(-time.Second))
 }
+
+func TestNarrowColumnKeepsTheWholeIDOfAJob(t *testing.T) {
+	row := linkRow{Port: &status.Port{Workloads: []string{"slurm_job/1234567"}}}
+	assert.Equal(t, "slurm_job/1234567", row.users(17).text)
+	assert.Equal(t, "1234567", row.users(16).text)
+}
