@@ -174,7 +174,7 @@ func TestHealthCheckSaysWhatFailedAndDrainsNothing(t *testing.T) {
 		"rdmactl is missing":     {rdmactl: "exec ./absent", want: "no verdict (exit 127)"},
 		"exit 1 without a fault": {rdmactl: "echo crashed; exit 1", want: "no verdict (exit 1): crashed"},
 		"a wrong option":         {rdmactl: "echo 'rdmactl: unknown flag' >&2; exit 2", want: "unknown flag"},
-		"sinfo fails part way":   {rdmactl: saysFault, sinfo: "cat nodes; exit 1", want: "sinfo failed"},
+		"sinfo fails part way":   {rdmactl: saysFault, sinfo: "cat nodes; echo timed out >&2; exit 1", want: "is done to gpu5: timed out"},
 		"the node is not listed": {rdmactl: saysFault, sinfo: "grep cpu nodes", want: "does not list gpu5"},
 		"a bad limit":            {settings: "MAX_DRAINED_PERCENT=10%", rdmactl: saysFault, want: "MAX_DRAINED_PERCENT is '10%'"},
 	} {
@@ -191,6 +191,15 @@ func TestHealthCheckSaysWhatFailedAndDrainsNothing(t *testing.T) {
 			assert.Empty(t, s.calls("scontrol"))
 		})
 	}
+}
+
+func TestHealthCheckLogsWhySlurmRefusedADrain(t *testing.T) {
+	s := newFakeSlurm(t, "")
+	s.list("nodes", idle)
+	s.fake("scontrol", "echo Invalid user id >&2; exit 1")
+	_, err := s.check(saysFault)
+	require.Error(t, err)
+	assert.Contains(t, s.calls("logger"), "scontrol could not set State=DRAIN on gpu5: Invalid user id")
 }
 
 func TestHealthCheckRarelyAsksSlurmWhileHealthy(t *testing.T) {
