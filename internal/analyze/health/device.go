@@ -38,7 +38,8 @@ type device struct {
 	owner  model.Workload
 	users  users
 	want   expected
-	// ignored says that health.ignore names it.
+	// ignored says that health.ignore names it. Its ports are followed like any others,
+	// but not judged, so that a fault that outlasts health.ignore is found again.
 	ignored bool
 	// listsQueuePairs says that this run has listed its queue pairs at least once.
 	listsQueuePairs bool
@@ -147,21 +148,9 @@ func (m *Monitor) update(d *device, seen *model.Device, snap *model.Snapshot) {
 	}
 	d.ExpectedSpeed = d.want.bitsPerSecond
 	if d.ignored {
-		m.suspend(d)
+		m.forget(d.Ports...)
 	}
 	d.PCIeErrors.update(seen.PCIe.Uncorrected, m.now)
-}
-
-// suspend ends the conditions of an ignored device, and disregards what it counts.
-// Its ports keep what shows how they should work, such as their best speeds, so that
-// a fault that outlasts health.ignore is found again.
-func (m *Monitor) suspend(d *device) {
-	m.forget(d.Ports...)
-	d.restart(time.Time{})
-	d.PCIeErrors, d.Saturated = pcieErrors{}, nil
-	for _, p := range d.Ports {
-		p.Stall, p.Saturated, p.leader = nil, nil, nil
-	}
 }
 
 // restart is for a device whose counters have begun anew. That repairs no cable,
@@ -195,10 +184,9 @@ func guidOf(seen *model.Device) string {
 func (m *Monitor) listPorts(snap *model.Snapshot) {
 	m.ports = m.ports[:0]
 	for i := range snap.Devices {
-		if d := m.devices[snap.Devices[i].Key]; !d.ignored {
-			m.updatePorts(d)
-			m.ports = append(m.ports, d.Ports...)
-		}
+		d := m.devices[snap.Devices[i].Key]
+		m.updatePorts(d)
+		m.ports = append(m.ports, d.Ports...)
 	}
 	for _, p := range m.ports {
 		// A port that cannot be listed just now keeps its leader.
@@ -207,8 +195,8 @@ func (m *Monitor) listPorts(snap *model.Snapshot) {
 		} else if p.leader != nil && (p.leader.device.seen == nil || len(p.device.seen.Ports) > 0 && len(p.leader.device.seen.Ports) > 0) {
 			p.leader = nil
 		}
-		if p.leader != nil && p.leader.device.ignored {
-			p.leader = nil
+		if p.leader != nil && p.leader.device.ignored && !p.device.ignored {
+			p.leader = nil // It must report its link itself.
 		}
 		if p.leader != nil {
 			p.leader.followers = append(p.leader.followers, p)

@@ -75,8 +75,12 @@ func (m *Monitor) accountsOf(labels []string) (accounts model.Accounts) {
 }
 
 // raise completes e, and records it. The predicate continues a sentence that
-// begins with the device and port.
+// begins with the device and port. Of an ignored device's ports, only the ends of
+// their conditions are told.
 func (m *Monitor) raise(d *device, e model.Event, predicate string) {
+	if d.ignored && e.Port != 0 && e.Name != model.PortRecovered {
+		return
+	}
 	e.Time, e.Device, e.Owner = m.now, d.Name, d.owner
 	if e.Accounts == nil {
 		e.Accounts = m.accountsOf(e.Workloads)

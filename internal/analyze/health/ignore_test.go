@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -35,16 +36,80 @@ func TestFaultReturnsOnceItsDeviceIsNoLongerIgnored(t *testing.T) {
 	}
 }
 
-func TestFallsOfAnIgnoredDeviceNeverCount(t *testing.T) {
+func TestIgnoredDeviceRaisesNothing(t *testing.T) {
+	h := newHost(t)
+	pf := h.plug("pf")
+	vf := h.plugVirtual("vf", pf, pod)
+	h.ignore("vf")
+	h.scrape()
+	pf.down()
+	vf.down()
+	h.scrape("down pf p")
+	assert.Equal(t, []string{"pf 1 down no_link"}, h.report.holding())
+
+	h.ignore("vf", "pf")
+	pf.up()
+	h.scrape("recovered down pf p")
+	pf.linkDowned(5)
+	h.quiet(6*window + 1) // The falls are then too old to make the link failing.
+	h.ignore()
+	vf.up()
+	h.quiet(2)
+}
+
+func TestRepairWhileIgnoredIsNoticed(t *testing.T) {
 	h := newHost(t)
 	n := h.plug("a")
 	h.scrape()
+	for range 4 {
+		n.count(symbolErrors, 20000) // This fills the counter, which then hides further errors.
+		h.observe()
+	}
+	require.Equal(t, "failing", h.conditions(n))
+
 	h.ignore("a")
+	h.scrape("recovered failing a")
+	n.down().linkDowned(1)
 	h.scrape()
-	n.linkDowned(5)
+	n.up()
+	h.quiet(hour)
+	h.ignore()
+	h.quiet(2)
+}
+
+func TestPortThatStartsWhileIgnoredHasItsMinute(t *testing.T) {
+	for name, start := range map[string]func(*host, *nic){
+		"the driver is reloaded": func(h *host, n *nic) { h.reload(n).down() },
+		"the interface is set up": func(h *host, n *nic) {
+			n.down().ethernet(model.InterfaceSetDown)
+			h.quiet(2 * minute)
+			n.ethernet(model.InterfaceUp)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t)
+			n := h.plug("a").ethernet(model.InterfaceUp)
+			h.scrape()
+			h.ignore("a")
+			h.scrape()
+			start(h, n)
+			h.observe()
+			h.ignore()
+			h.quiet(minute - 1)
+			h.scrape("down a")
+		})
+	}
+}
+
+func TestBestSpeedIsLearnedWhileIgnored(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.ignore("a")
+	h.quiet(2)
+	n.gbps(200)
 	h.scrape()
 	h.ignore()
-	h.quiet(window)
+	h.scrape("degraded a")
 }
 
 func TestFunctionOfAnIgnoredDeviceIsJudgedOnItsOwn(t *testing.T) {

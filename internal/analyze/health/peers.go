@@ -27,7 +27,7 @@ func (p *port) likenesses() []likeness {
 	d := p.device
 	alike := likeness{board: d.seen.Identity.Value.BoardID, linkLayer: p.read.LinkLayer, function: path.Ext(d.Address), port: p.Number}
 	switch {
-	case alike.board == "" || alike.linkLayer == "" || p.leader != nil || p.isMirror() || d.kind == model.VirtualFunction:
+	case d.ignored || alike.board == "" || alike.linkLayer == "" || p.leader != nil || p.isMirror() || d.kind == model.VirtualFunction:
 		return nil
 	case p.read.Role == model.OrdinaryPort:
 		return []likeness{alike}

@@ -57,13 +57,16 @@ type change struct {
 	condition model.Condition
 	*verdict
 	ended bool
-	// forgotten says that it has ended only because the port is no longer watched.
+	// forgotten says that it has ended only because the port is no longer judged.
 	forgotten bool
 	began     time.Time
 }
 
 // advance moves one condition by its latest finding.
 func (m *Monitor) advance(p *port, c model.Condition, f finding) {
+	if p.device.ignored {
+		return
+	}
 	// Of an adapter that does not answer, nothing else can be believed. Nor does
 	// a lack of evidence end a condition while the whole port cannot be read.
 	if c != model.Unresponsive && p.holds(model.Unresponsive) || f.outcome == lapsed && !p.read.State.Valid {
@@ -159,7 +162,7 @@ func (p *port) waitForLeader(c model.Condition) time.Duration {
 	}
 }
 
-// forget ends the conditions of ports that are no longer watched.
+// forget ends the conditions of ports that are no longer judged.
 func (m *Monitor) forget(ports ...*port) {
 	first := len(m.changes)
 	for _, p := range ports {
@@ -203,6 +206,9 @@ func (p *port) isJudged(c model.Condition) bool {
 
 // addVerdicts puts the port's conditions in the snapshot, with those of its link.
 func (p *port) addVerdicts() {
+	if p.device.ignored {
+		return
+	}
 	seen := p.device.seen
 	for _, c := range model.Conditions {
 		verdict, judged := model.Verdict{Port: p.Number, Condition: c, Holds: p.holds(c)}, p.isJudged(c)
