@@ -195,11 +195,13 @@ func (m *Monitor) listPorts(snap *model.Snapshot) {
 		} else if p.leader != nil && (p.leader.device.seen == nil || len(p.device.seen.Ports) > 0 && len(p.leader.device.seen.Ports) > 0) {
 			p.leader = nil
 		}
-		if p.leader != nil && p.leader.device.ignored && !p.device.ignored {
-			p.leader = nil // It must report its link itself.
-		}
-		if p.leader != nil {
+		// An ignored port has no say in the verdicts of one that is judged.
+		switch {
+		case p.leader == nil:
+		case p.leader.device.ignored == p.device.ignored:
 			p.leader.followers = append(p.leader.followers, p)
+		case p.leader.device.ignored:
+			p.leader = nil
 		}
 	}
 	slices.SortStableFunc(m.ports, func(a, b *port) int { return cmp.Compare(a.rank(), b.rank()) })

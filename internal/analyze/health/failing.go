@@ -177,7 +177,9 @@ func (m *Monitor) wireErrors(p *port) finding {
 func (m *Monitor) slowFalls(p *port) finding {
 	window := longWindows * m.cfg.FlapWindow
 	l := m.fallingLink(p, window)
-	if p.FallsOften = p.FallsOften && l != nil && p.Verdicts[model.Flapping] == nil; p.FallsOften {
+	// An ignored port flaps without a verdict.
+	flaps := p.Verdicts[model.Flapping] != nil || m.fallingLink(p, m.cfg.FlapWindow) != nil
+	if p.FallsOften = p.FallsOften && l != nil && !flaps; p.FallsOften {
 		return m.fallsFinding(l, window)
 	}
 	if !p.read.State.Valid || p.leader != nil {

@@ -51,10 +51,46 @@ func TestIgnoredDeviceRaisesNothing(t *testing.T) {
 	pf.up()
 	h.scrape("recovered down pf p")
 	pf.linkDowned(5)
-	h.quiet(6*window + 1) // The falls are then too old to make the link failing.
+	h.quiet(window + 1)
 	h.ignore()
 	vf.up()
 	h.quiet(2)
+}
+
+func TestIgnoredFunctionDoesNotMakeItsLinkNeeded(t *testing.T) {
+	t.Run("a job uses it", func(t *testing.T) {
+		h := newHost(t)
+		pf := h.plug("pf").ethernet(model.InterfaceUp)
+		vf := h.plugVirtual("vf", pf, model.Host).ethernet(model.InterfaceUp).usedBy(job("1"))
+		h.ignore("vf")
+		h.scrape()
+		pf.down().ethernet(model.InterfaceSetDown)
+		vf.down()
+		h.quiet(2 * minute)
+	})
+	t.Run("health.expect names it", func(t *testing.T) {
+		h := newHost(t, expect("vf", 0, 0))
+		h.plugVirtual("vf", h.plug("pf").down(), model.Host).down()
+		h.ignore("vf")
+		h.quiet(2 * minute)
+	})
+}
+
+func TestCounterThatFillsWhileIgnoredIsReportedAfterwards(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	n.count(symbolErrors, symbolErrors.Max)
+	h.scrape("saturated symbol_error a")
+
+	h.ignore("a")
+	n.count(symbolErrors, -symbolErrors.Max)
+	n.down()
+	h.scrape()
+	n.count(symbolErrors, symbolErrors.Max)
+	n.up()
+	h.quiet(minute)
+	h.ignore()
+	h.scrape("saturated symbol_error a")
 }
 
 func TestRepairWhileIgnoredIsNoticed(t *testing.T) {

@@ -8,11 +8,8 @@ import (
 )
 
 // checkSaturation raises an event when a counter reaches its maximum, except on
-// a port that is known to be unused.
+// an ignored device, or on a port that is known to be unused.
 func (m *Monitor) checkSaturation(d *device) {
-	if d.ignored {
-		return
-	}
 	m.checkCounters(d, model.AnyPort, &d.Saturated, d.seen.Counters)
 	for _, p := range d.Ports {
 		if p.active() || p.shouldWork() || p.State == 0 {
@@ -30,7 +27,7 @@ func (m *Monitor) checkCounters(d *device, number int, stuck *[]string, counters
 			continue
 		}
 		switch at := slices.Index(*stuck, c.Name); {
-		case c.Saturated() && at < 0:
+		case c.Saturated() && at < 0 && !d.ignored:
 			*stuck = append(*stuck, c.Name)
 			e := model.Event{Name: model.CounterSaturated, Port: number, Counter: c.Name}
 			e.Workloads = m.workloadsOn(m.now, func(p *port) bool { return p.device == d && (number == model.AnyPort || p.Number == number) })
