@@ -234,6 +234,11 @@ attributes:
     description: Why the condition holds, such as `no_link`, `bond_member` or `pcie`. The manual's page on link health lists all reasons.
     type: string
     requirement_level: required
+  rdma.fault.scope:
+    description: "Whose fault it is: `node` if it makes this host less fit for jobs, `fabric` if its cause lies beyond the cable, and `port` if jobs do not depend on the port, or if its user or administrator caused it."
+    type: string
+    enum: [node, fabric, port]
+    requirement_level: required
   rdma.fault.workloads:
     description: The workloads that were on the link when the fault began, as one text that names at most five. It is empty if there were none.
     type: string
@@ -352,43 +357,43 @@ events:
   rdma.port.congested:
     enabled: true
     description: PFC or global pause stopped a link for more than `health.pause_limit` of the last minute.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.degraded:
     enabled: true
     description: A link is slower than expected or than it has been, a bond has lost a member, or a PCIe hop runs below what both of its ends allow.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.down:
     enabled: true
     description: A port that should be active is not.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.failing:
     enabled: true
     description: A link works, but keeps counting errors or falling, or has had an uncorrected PCIe error.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.flapping:
     enabled: true
     description: A link fell at least `health.flap_count` times within `health.flap_window`.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.mismatched:
     enabled: true
     description: A port is the only one that differs among four or more like it on the host.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.recovered:
     enabled: true
     description: A condition has ended. For `down` this means that the port is no longer needed, since a port that is active again raises `rdma.port.up`.
-    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.stalled:
     enabled: true
     description: A port's sends keep timing out and make no progress, or one has run out of retries.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts, rdma.peers]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts, rdma.peers]
   rdma.port.unresponsive:
     enabled: true
     description: A port's state has not been readable for 30 seconds, or its PCI function does not answer.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.up:
     enabled: true
     description: A port that was down is active again.
-    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.workloads, rdma.workload.accounts]
+    attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
 
 metrics:
   nixl.errors:
@@ -526,7 +531,7 @@ metrics:
     stability: alpha
     unit: "{device}"
     gauge: {value_type: int}
-    attributes: [rdma.device.name, rdma.device.pci_address, rdma.device.expected, rdma.fault.workloads]
+    attributes: [rdma.device.name, rdma.device.pci_address, rdma.device.expected, rdma.fault.scope, rdma.fault.workloads]
   rdma.driver.counter:
     enabled: true
     description: A kernel counter that has no metric of its own, unscaled.
@@ -772,13 +777,20 @@ metrics:
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [rdma.device.name, rdma.port.number, error.type]
+  rdma.port.falls:
+    enabled: true
+    description: Times that the port's link has fallen since the receiver began to watch it, as the condition `flapping` counts them.
+    stability: alpha
+    unit: "{fall}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [rdma.device.name, rdma.port.number]
   rdma.port.fault:
     enabled: true
     description: 1 while a condition holds, with its reason, advice and victims. One fault has one point, on the port that raised its event.
     stability: alpha
     unit: "{fault}"
     gauge: {value_type: int}
-    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.detail, rdma.fault.advice, rdma.fault.workloads, rdma.fault.cable]
+    attributes: [rdma.device.name, rdma.port.number, rdma.port.condition, rdma.fault.reason, rdma.fault.scope, rdma.fault.detail, rdma.fault.advice, rdma.fault.workloads, rdma.fault.cable]
   rdma.port.gid.info:
     enabled: true
     description: Always 1, once for each distinct GID of the port. Use it to find the peer that an NCCL error names.

@@ -183,18 +183,9 @@ func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
 // until ctx ends. It writes no metrics.
 func (r *rdmaReceiver) lookOnChanges(ctx context.Context) {
 	for r.scraper.AwaitChange(ctx) {
-		r.look(ctx)
-	}
-}
-
-func (r *rdmaReceiver) look(ctx context.Context) {
-	r.reading.Lock()
-	defer r.reading.Unlock()
-	if snap := r.scraper.Look(ctx); snap != nil {
-		r.memory.save()
-		if r.statusFile != nil {
-			r.statusFile.Revise(snap)
-		}
+		r.reading.Lock()
+		r.scrape(ctx)
+		r.reading.Unlock()
 	}
 }
 

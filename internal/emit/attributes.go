@@ -22,7 +22,7 @@ var (
 	}
 	OwnAttributes = slices.Concat(DeviceInfoAttributes, PortInfoAttributes, []string{
 		attrDeviceName, attrPortNumber, "error.type", "network.io.direction", "rdma.counter.name",
-		"rdma.device.expected", "rdma.fault.advice", "rdma.fault.detail", "rdma.fault.reason", "rdma.fault.workloads",
+		"rdma.device.expected", "rdma.fault.advice", "rdma.fault.detail", "rdma.fault.reason", "rdma.fault.scope", "rdma.fault.workloads",
 		"rdma.object.type", "rdma.port.condition", "rdma.priority", "rdma.queue_pair.state", "rdma.source.name",
 		"rdma.fault.cable", "rdma.lane", "rdma.module.part_number", "rdma.module.serial_number", "rdma.module.vendor",
 		"rdma.neighbor.chassis_id", "rdma.neighbor.name", "rdma.neighbor.port",

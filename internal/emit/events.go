@@ -91,7 +91,7 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 }
 
 // conditionEvents has the events that say only where and why.
-var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, []any, ...metadata.EventAttributeOption){
+var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, metadata.AttributeRdmaFaultScope, []any, ...metadata.EventAttributeOption){
 	model.PortDown:         (*metadata.LogsBuilder).RecordRdmaPortDownEvent,
 	model.PortUp:           (*metadata.LogsBuilder).RecordRdmaPortUpEvent,
 	model.PortFlapping:     (*metadata.LogsBuilder).RecordRdmaPortFlappingEvent,
@@ -119,7 +119,7 @@ func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 	case model.PortBounced:
 		w.lb.RecordRdmaPortBouncedEvent(ctx, at, e.Device, port, workloads, optional...)
 	case model.PortRecovered:
-		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), workloads, optional...)
+		w.lb.RecordRdmaPortRecoveredEvent(ctx, at, e.Device, port, metadata.MapAttributeRdmaPortCondition[string(e.Condition)], string(e.Reason), scopeOf(e.Scope), workloads, optional...)
 	case model.CounterSaturated:
 		w.lb.RecordRdmaCounterSaturatedEvent(ctx, at, e.Device, port, e.Counter, workloads, optional...)
 	case model.ModuleReplaced:
@@ -131,8 +131,12 @@ func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 	case model.DeviceRemoved:
 		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads, optional...)
 	default:
-		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), workloads, optional...)
+		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), scopeOf(e.Scope), workloads, optional...)
 	}
+}
+
+func scopeOf(scope model.Scope) metadata.AttributeRdmaFaultScope {
+	return metadata.MapAttributeRdmaFaultScope[string(scope)]
 }
 
 // list returns the value of a slice attribute.

@@ -151,7 +151,7 @@ func (w *MetricsWriter) host(snap *model.Snapshot) {
 	for _, a := range snap.Vanished {
 		address := make(info, 0, 1)
 		address.text(metadata.WithRdmaDevicePciAddressMetricAttribute, a.PCIAddress)
-		w.mb.RecordRdmaDeviceVanishedDataPoint(w.now, 1, a.Name, a.Expected, mention(a.Accounts.Describe(a.Workloads)), address...)
+		w.mb.RecordRdmaDeviceVanishedDataPoint(w.now, 1, a.Name, a.Expected, scopeOf(a.Scope), mention(a.Accounts.Describe(a.Workloads)), address...)
 	}
 }
 
@@ -161,7 +161,7 @@ func (w *MetricsWriter) verdict(device string, v model.Verdict) {
 	if f := v.Fault; f != nil {
 		var cable info
 		cable.text(metadata.WithRdmaFaultCableMetricAttribute, f.Cable)
-		w.mb.RecordRdmaPortFaultDataPoint(w.now, 1, device, port, condition, string(f.Reason),
+		w.mb.RecordRdmaPortFaultDataPoint(w.now, 1, device, port, condition, string(f.Reason), scopeOf(f.Scope),
 			f.Detail, model.Advice[f.Reason], mention(f.Accounts.Describe(f.Workloads)), cable...)
 	}
 }

@@ -1088,6 +1088,26 @@ func (ms *RdmaPortErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// RdmaPortFallsMetricConfig provides config for the rdma.port.falls metric.
+type RdmaPortFallsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *RdmaPortFallsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // RdmaPortFaultMetricConfig provides config for the rdma.port.fault metric.
 type RdmaPortFaultMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -2504,6 +2524,7 @@ type MetricsConfig struct {
 	RdmaPhyErrors                    RdmaPhyErrorsMetricConfig                    `mapstructure:"rdma.phy.errors"`
 	RdmaPhyLinkDowns                 RdmaPhyLinkDownsMetricConfig                 `mapstructure:"rdma.phy.link_downs"`
 	RdmaPortErrors                   RdmaPortErrorsMetricConfig                   `mapstructure:"rdma.port.errors"`
+	RdmaPortFalls                    RdmaPortFallsMetricConfig                    `mapstructure:"rdma.port.falls"`
 	RdmaPortFault                    RdmaPortFaultMetricConfig                    `mapstructure:"rdma.port.fault"`
 	RdmaPortGidInfo                  RdmaPortGidInfoMetricConfig                  `mapstructure:"rdma.port.gid.info"`
 	RdmaPortInfo                     RdmaPortInfoMetricConfig                     `mapstructure:"rdma.port.info"`
@@ -2736,6 +2757,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		RdmaPortErrors: RdmaPortErrorsMetricConfig{
+			Enabled: true,
+		},
+		RdmaPortFalls: RdmaPortFallsMetricConfig{
 			Enabled: true,
 		},
 		RdmaPortFault: RdmaPortFaultMetricConfig{

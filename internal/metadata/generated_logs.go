@@ -338,7 +338,7 @@ type eventRdmaPortCongested struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -353,6 +353,7 @@ func (e *eventRdmaPortCongested) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -380,7 +381,7 @@ type eventRdmaPortDegraded struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -395,6 +396,7 @@ func (e *eventRdmaPortDegraded) recordEvent(ctx context.Context, timestamp pcomm
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -422,7 +424,7 @@ type eventRdmaPortDown struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -437,6 +439,7 @@ func (e *eventRdmaPortDown) recordEvent(ctx context.Context, timestamp pcommon.T
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -464,7 +467,7 @@ type eventRdmaPortFailing struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -479,6 +482,7 @@ func (e *eventRdmaPortFailing) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -506,7 +510,7 @@ type eventRdmaPortFlapping struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -521,6 +525,7 @@ func (e *eventRdmaPortFlapping) recordEvent(ctx context.Context, timestamp pcomm
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -548,7 +553,7 @@ type eventRdmaPortMismatched struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -563,6 +568,7 @@ func (e *eventRdmaPortMismatched) recordEvent(ctx context.Context, timestamp pco
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -590,7 +596,7 @@ type eventRdmaPortRecovered struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -606,6 +612,7 @@ func (e *eventRdmaPortRecovered) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -633,7 +640,7 @@ type eventRdmaPortStalled struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortStalled) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortStalled) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -648,6 +655,7 @@ func (e *eventRdmaPortStalled) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -675,7 +683,7 @@ type eventRdmaPortUnresponsive struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -690,6 +698,7 @@ func (e *eventRdmaPortUnresponsive) recordEvent(ctx context.Context, timestamp p
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -717,7 +726,7 @@ type eventRdmaPortUp struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -732,6 +741,7 @@ func (e *eventRdmaPortUp) recordEvent(ctx context.Context, timestamp pcommon.Tim
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutEmptySlice("rdma.workloads").FromRaw(rdmaWorkloadsAttributeValue)
 
 	for _, op := range options {
@@ -1095,51 +1105,51 @@ func (lb *LogsBuilder) RecordRdmaPortBouncedEvent(ctx context.Context, timestamp
 }
 
 // RecordRdmaPortCongestedEvent adds a log record of rdma.port.congested event.
-func (lb *LogsBuilder) RecordRdmaPortCongestedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortCongested.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortCongestedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortCongested.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortDegradedEvent adds a log record of rdma.port.degraded event.
-func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortDegradedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortDegraded.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortDownEvent adds a log record of rdma.port.down event.
-func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortDownEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortDown.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortFailingEvent adds a log record of rdma.port.failing event.
-func (lb *LogsBuilder) RecordRdmaPortFailingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortFailing.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortFailingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortFailing.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortFlappingEvent adds a log record of rdma.port.flapping event.
-func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortFlappingEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortFlapping.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortMismatchedEvent adds a log record of rdma.port.mismatched event.
-func (lb *LogsBuilder) RecordRdmaPortMismatchedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortMismatched.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortMismatchedEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortMismatched.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortRecoveredEvent adds a log record of rdma.port.recovered event.
-func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortRecoveredEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortRecovered.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortStalledEvent adds a log record of rdma.port.stalled event.
-func (lb *LogsBuilder) RecordRdmaPortStalledEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortStalled.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortStalledEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortStalled.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortUnresponsiveEvent adds a log record of rdma.port.unresponsive event.
-func (lb *LogsBuilder) RecordRdmaPortUnresponsiveEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortUnresponsive.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortUnresponsiveEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortUnresponsive.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortUpEvent adds a log record of rdma.port.up event.
-func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
-	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaWorkloadsAttributeValue, options...)
+func (lb *LogsBuilder) RecordRdmaPortUpEvent(ctx context.Context, timestamp pcommon.Timestamp, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventRdmaPortUp.recordEvent(ctx, timestamp, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaWorkloadsAttributeValue, options...)
 }

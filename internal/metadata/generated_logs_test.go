@@ -173,34 +173,34 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordRdmaPortBouncedEvent(ctx, timestamp, "rdma.device.name-val", 16, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortCongestedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortCongestedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortDegradedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortDownEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortFailingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortFailingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortFlappingEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortMismatchedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortMismatchedEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortRecoveredEvent(ctx, timestamp, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortStalledEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}), WithRdmaPeersEventAttribute([]any{"rdma.peers-item1", "rdma.peers-item2"}))
+			lb.RecordRdmaPortStalledEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}), WithRdmaPeersEventAttribute([]any{"rdma.peers-item1", "rdma.peers-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortUnresponsiveEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortUnresponsiveEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
+			lb.RecordRdmaPortUpEvent(ctx, timestamp, "rdma.device.name-val", 16, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, WithRdmaWorkloadAccountsEventAttribute([]any{"rdma.workload.accounts-item1", "rdma.workload.accounts-item2"}))
 
 			rb := lb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
@@ -402,6 +402,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -424,6 +427,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -446,6 +452,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -468,6 +477,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -490,6 +502,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -512,6 +527,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -537,6 +555,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -559,6 +580,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -584,6 +608,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())
@@ -606,6 +633,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", attrVal.Str())
 					attrVal, ok = lr.Attributes().Get("rdma.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"rdma.workloads-item1", "rdma.workloads-item2"}, attrVal.Slice().AsRaw())

@@ -70,6 +70,36 @@ var MapAttributeNixlOperation = map[string]AttributeNixlOperation{
 	"write": AttributeNixlOperationWrite,
 }
 
+// AttributeRdmaFaultScope specifies the value rdma.fault.scope attribute.
+type AttributeRdmaFaultScope int
+
+const (
+	_ AttributeRdmaFaultScope = iota
+	AttributeRdmaFaultScopeNode
+	AttributeRdmaFaultScopeFabric
+	AttributeRdmaFaultScopePort
+)
+
+// String returns the string representation of the AttributeRdmaFaultScope.
+func (av AttributeRdmaFaultScope) String() string {
+	switch av {
+	case AttributeRdmaFaultScopeNode:
+		return "node"
+	case AttributeRdmaFaultScopeFabric:
+		return "fabric"
+	case AttributeRdmaFaultScopePort:
+		return "port"
+	}
+	return ""
+}
+
+// MapAttributeRdmaFaultScope is a helper map of string to AttributeRdmaFaultScope attribute value.
+var MapAttributeRdmaFaultScope = map[string]AttributeRdmaFaultScope{
+	"node":   AttributeRdmaFaultScopeNode,
+	"fabric": AttributeRdmaFaultScopeFabric,
+	"port":   AttributeRdmaFaultScopePort,
+}
+
 // AttributeRdmaPortCondition specifies the value rdma.port.condition attribute.
 type AttributeRdmaPortCondition int
 
@@ -194,7 +224,7 @@ var MetricsInfo = metricsInfo{
 	},
 	RdmaDeviceVanished: metricInfo{
 		Name:       "rdma.device.vanished",
-		Attributes: []string{"rdma.device.name", "rdma.device.pci_address", "rdma.device.expected", "rdma.fault.workloads"},
+		Attributes: []string{"rdma.device.name", "rdma.device.pci_address", "rdma.device.expected", "rdma.fault.scope", "rdma.fault.workloads"},
 	},
 	RdmaDriverCounter: metricInfo{
 		Name:       "rdma.driver.counter",
@@ -336,9 +366,13 @@ var MetricsInfo = metricsInfo{
 		Name:       "rdma.port.errors",
 		Attributes: []string{"rdma.device.name", "rdma.port.number", "error.type"},
 	},
+	RdmaPortFalls: metricInfo{
+		Name:       "rdma.port.falls",
+		Attributes: []string{"rdma.device.name", "rdma.port.number"},
+	},
 	RdmaPortFault: metricInfo{
 		Name:       "rdma.port.fault",
-		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition", "rdma.fault.reason", "rdma.fault.detail", "rdma.fault.advice", "rdma.fault.workloads", "rdma.fault.cable"},
+		Attributes: []string{"rdma.device.name", "rdma.port.number", "rdma.port.condition", "rdma.fault.reason", "rdma.fault.scope", "rdma.fault.detail", "rdma.fault.advice", "rdma.fault.workloads", "rdma.fault.cable"},
 	},
 	RdmaPortGidInfo: metricInfo{
 		Name:       "rdma.port.gid.info",
@@ -664,6 +698,7 @@ type metricsInfo struct {
 	RdmaPhyErrors                    metricInfo
 	RdmaPhyLinkDowns                 metricInfo
 	RdmaPortErrors                   metricInfo
+	RdmaPortFalls                    metricInfo
 	RdmaPortFault                    metricInfo
 	RdmaPortGidInfo                  metricInfo
 	RdmaPortInfo                     metricInfo
@@ -1830,7 +1865,7 @@ func (m *metricRdmaDeviceVanished) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricRdmaDeviceVanished) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaDeviceExpectedAttributeValue bool, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
+func (m *metricRdmaDeviceVanished) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaDeviceExpectedAttributeValue bool, rdmaFaultScopeAttributeValue string, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -1840,6 +1875,7 @@ func (m *metricRdmaDeviceVanished) recordDataPoint(start pcommon.Timestamp, ts p
 	dp.SetIntValue(val)
 	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
 	dp.Attributes().PutBool("rdma.device.expected", rdmaDeviceExpectedAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.workloads", rdmaFaultWorkloadsAttributeValue)
 	for _, op := range options {
 		op.apply(dp)
@@ -3809,6 +3845,61 @@ func newMetricRdmaPortErrors(cfg RdmaPortErrorsMetricConfig) metricRdmaPortError
 	return m
 }
 
+type metricRdmaPortFalls struct {
+	data     pmetric.Metric            // data buffer for generated metric.
+	config   RdmaPortFallsMetricConfig // metric config provided by user.
+	capacity int                       // max observed number of data points added to the metric.
+}
+
+// init fills rdma.port.falls metric with initial data.
+func (m *metricRdmaPortFalls) init() {
+	m.data.SetName("rdma.port.falls")
+	m.data.SetDescription("Times that the port's link has fallen since the receiver began to watch it, as the condition `flapping` counts them.")
+	m.data.SetUnit("{fall}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricRdmaPortFalls) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("rdma.device.name", rdmaDeviceNameAttributeValue)
+	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricRdmaPortFalls) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricRdmaPortFalls) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricRdmaPortFalls(cfg RdmaPortFallsMetricConfig) metricRdmaPortFalls {
+	m := metricRdmaPortFalls{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricRdmaPortFault struct {
 	data     pmetric.Metric            // data buffer for generated metric.
 	config   RdmaPortFaultMetricConfig // metric config provided by user.
@@ -3824,7 +3915,7 @@ func (m *metricRdmaPortFault) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
+func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue string, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -3836,6 +3927,7 @@ func (m *metricRdmaPortFault) recordDataPoint(start pcommon.Timestamp, ts pcommo
 	dp.Attributes().PutInt("rdma.port.number", rdmaPortNumberAttributeValue)
 	dp.Attributes().PutStr("rdma.port.condition", rdmaPortConditionAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.reason", rdmaFaultReasonAttributeValue)
+	dp.Attributes().PutStr("rdma.fault.scope", rdmaFaultScopeAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.detail", rdmaFaultDetailAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.advice", rdmaFaultAdviceAttributeValue)
 	dp.Attributes().PutStr("rdma.fault.workloads", rdmaFaultWorkloadsAttributeValue)
@@ -7610,6 +7702,7 @@ type MetricsBuilder struct {
 	metricRdmaPhyErrors                    metricRdmaPhyErrors
 	metricRdmaPhyLinkDowns                 metricRdmaPhyLinkDowns
 	metricRdmaPortErrors                   metricRdmaPortErrors
+	metricRdmaPortFalls                    metricRdmaPortFalls
 	metricRdmaPortFault                    metricRdmaPortFault
 	metricRdmaPortGidInfo                  metricRdmaPortGidInfo
 	metricRdmaPortInfo                     metricRdmaPortInfo
@@ -7757,6 +7850,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricRdmaPhyErrors:                    newMetricRdmaPhyErrors(mbc.Metrics.RdmaPhyErrors),
 		metricRdmaPhyLinkDowns:                 newMetricRdmaPhyLinkDowns(mbc.Metrics.RdmaPhyLinkDowns),
 		metricRdmaPortErrors:                   newMetricRdmaPortErrors(mbc.Metrics.RdmaPortErrors),
+		metricRdmaPortFalls:                    newMetricRdmaPortFalls(mbc.Metrics.RdmaPortFalls),
 		metricRdmaPortFault:                    newMetricRdmaPortFault(mbc.Metrics.RdmaPortFault),
 		metricRdmaPortGidInfo:                  newMetricRdmaPortGidInfo(mbc.Metrics.RdmaPortGidInfo),
 		metricRdmaPortInfo:                     newMetricRdmaPortInfo(mbc.Metrics.RdmaPortInfo),
@@ -8101,6 +8195,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricRdmaPhyErrors.emit(ils.Metrics())
 	mb.metricRdmaPhyLinkDowns.emit(ils.Metrics())
 	mb.metricRdmaPortErrors.emit(ils.Metrics())
+	mb.metricRdmaPortFalls.emit(ils.Metrics())
 	mb.metricRdmaPortFault.emit(ils.Metrics())
 	mb.metricRdmaPortGidInfo.emit(ils.Metrics())
 	mb.metricRdmaPortInfo.emit(ils.Metrics())
@@ -8291,8 +8386,8 @@ func (mb *MetricsBuilder) RecordRdmaDeviceTrafficClassDataPoint(ts pcommon.Times
 }
 
 // RecordRdmaDeviceVanishedDataPoint adds a data point to rdma.device.vanished metric.
-func (mb *MetricsBuilder) RecordRdmaDeviceVanishedDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaDeviceExpectedAttributeValue bool, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
-	mb.metricRdmaDeviceVanished.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaDeviceExpectedAttributeValue, rdmaFaultWorkloadsAttributeValue, options...)
+func (mb *MetricsBuilder) RecordRdmaDeviceVanishedDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaDeviceExpectedAttributeValue bool, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricRdmaDeviceVanished.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaDeviceExpectedAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaFaultWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaDriverCounterDataPoint adds a data point to rdma.driver.counter metric.
@@ -8470,9 +8565,14 @@ func (mb *MetricsBuilder) RecordRdmaPortErrorsDataPoint(ts pcommon.Timestamp, va
 	mb.metricRdmaPortErrors.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, errorTypeAttributeValue)
 }
 
+// RecordRdmaPortFallsDataPoint adds a data point to rdma.port.falls metric.
+func (mb *MetricsBuilder) RecordRdmaPortFallsDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64) {
+	mb.metricRdmaPortFalls.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue)
+}
+
 // RecordRdmaPortFaultDataPoint adds a data point to rdma.port.fault metric.
-func (mb *MetricsBuilder) RecordRdmaPortFaultDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
-	mb.metricRdmaPortFault.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultDetailAttributeValue, rdmaFaultAdviceAttributeValue, rdmaFaultWorkloadsAttributeValue, options...)
+func (mb *MetricsBuilder) RecordRdmaPortFaultDataPoint(ts pcommon.Timestamp, val int64, rdmaDeviceNameAttributeValue string, rdmaPortNumberAttributeValue int64, rdmaPortConditionAttributeValue AttributeRdmaPortCondition, rdmaFaultReasonAttributeValue string, rdmaFaultScopeAttributeValue AttributeRdmaFaultScope, rdmaFaultDetailAttributeValue string, rdmaFaultAdviceAttributeValue string, rdmaFaultWorkloadsAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricRdmaPortFault.recordDataPoint(mb.startTime, ts, val, rdmaDeviceNameAttributeValue, rdmaPortNumberAttributeValue, rdmaPortConditionAttributeValue.String(), rdmaFaultReasonAttributeValue, rdmaFaultScopeAttributeValue.String(), rdmaFaultDetailAttributeValue, rdmaFaultAdviceAttributeValue, rdmaFaultWorkloadsAttributeValue, options...)
 }
 
 // RecordRdmaPortGidInfoDataPoint adds a data point to rdma.port.gid.info metric.

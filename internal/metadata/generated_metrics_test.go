@@ -122,7 +122,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaDeviceTrafficClassDataPoint(ts, 1, "rdma.device.name-val", 16)
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordRdmaDeviceVanishedDataPoint(ts, 1, "rdma.device.name-val", true, "rdma.fault.workloads-val", WithRdmaDevicePciAddressMetricAttribute("rdma.device.pci_address-val"))
+			mb.RecordRdmaDeviceVanishedDataPoint(ts, 1, "rdma.device.name-val", true, AttributeRdmaFaultScopeNode, "rdma.fault.workloads-val", WithRdmaDevicePciAddressMetricAttribute("rdma.device.pci_address-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaDriverCounterDataPoint(ts, 1, "rdma.device.name-val", 16, "rdma.counter.name-val")
@@ -230,7 +230,10 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordRdmaPortErrorsDataPoint(ts, 1, "rdma.device.name-val", 16, "error.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordRdmaPortFaultDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", "rdma.fault.detail-val", "rdma.fault.advice-val", "rdma.fault.workloads-val", WithRdmaFaultCableMetricAttribute("rdma.fault.cable-val"))
+			mb.RecordRdmaPortFallsDataPoint(ts, 1, "rdma.device.name-val", 16)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordRdmaPortFaultDataPoint(ts, 1, "rdma.device.name-val", 16, AttributeRdmaPortConditionDown, "rdma.fault.reason-val", AttributeRdmaFaultScopeNode, "rdma.fault.detail-val", "rdma.fault.advice-val", "rdma.fault.workloads-val", WithRdmaFaultCableMetricAttribute("rdma.fault.cable-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordRdmaPortGidInfoDataPoint(ts, 1, "rdma.device.name-val", 16, WithRdmaPortGidMetricAttribute("rdma.port.gid-val"))
@@ -853,6 +856,9 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaDeviceExpectedAttrVal, ok := dp.Attributes().Get("rdma.device.expected")
 					assert.True(t, ok)
 					assert.True(t, rdmaDeviceExpectedAttrVal.Bool())
+					rdmaFaultScopeAttrVal, ok := dp.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", rdmaFaultScopeAttrVal.Str())
 					rdmaFaultWorkloadsAttrVal, ok := dp.Attributes().Get("rdma.fault.workloads")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.workloads-val", rdmaFaultWorkloadsAttrVal.Str())
@@ -1622,6 +1628,26 @@ func TestMetricsBuilder(t *testing.T) {
 					errorTypeAttrVal, ok := dp.Attributes().Get("error.type")
 					assert.True(t, ok)
 					assert.Equal(t, "error.type-val", errorTypeAttrVal.Str())
+				case "rdma.port.falls":
+					assert.False(t, validatedMetrics["rdma.port.falls"], "Found a duplicate in the metrics slice: rdma.port.falls")
+					validatedMetrics["rdma.port.falls"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Times that the port's link has fallen since the receiver began to watch it, as the condition `flapping` counts them.", mi.Description())
+					assert.Equal(t, "{fall}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					rdmaDeviceNameAttrVal, ok := dp.Attributes().Get("rdma.device.name")
+					assert.True(t, ok)
+					assert.Equal(t, "rdma.device.name-val", rdmaDeviceNameAttrVal.Str())
+					rdmaPortNumberAttrVal, ok := dp.Attributes().Get("rdma.port.number")
+					assert.True(t, ok)
+					assert.EqualValues(t, 16, rdmaPortNumberAttrVal.Int())
 				case "rdma.port.fault":
 					assert.False(t, validatedMetrics["rdma.port.fault"], "Found a duplicate in the metrics slice: rdma.port.fault")
 					validatedMetrics["rdma.port.fault"] = true
@@ -1646,6 +1672,9 @@ func TestMetricsBuilder(t *testing.T) {
 					rdmaFaultReasonAttrVal, ok := dp.Attributes().Get("rdma.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.reason-val", rdmaFaultReasonAttrVal.Str())
+					rdmaFaultScopeAttrVal, ok := dp.Attributes().Get("rdma.fault.scope")
+					assert.True(t, ok)
+					assert.Equal(t, "node", rdmaFaultScopeAttrVal.Str())
 					rdmaFaultDetailAttrVal, ok := dp.Attributes().Get("rdma.fault.detail")
 					assert.True(t, ok)
 					assert.Equal(t, "rdma.fault.detail-val", rdmaFaultDetailAttrVal.Str())

@@ -83,6 +83,8 @@ type DriverReport struct {
 	Meaning string
 	// Fatal says that the adapter has stopped working.
 	Fatal bool
+	// Lasting says that the adapter then stays dead until it registers again, although it seems to answer.
+	Lasting bool
 }
 
 // LocalLinks yields the cables of a physical function whose network interfaces are

@@ -50,6 +50,7 @@ type Verdict struct {
 // Fault is a condition that holds, with its cause.
 type Fault struct {
 	Reason Reason
+	Scope  Scope
 	// Detail says what was seen, without a final stop.
 	Detail string
 	Since  time.Time
@@ -61,6 +62,19 @@ type Fault struct {
 	// Peers are some of the addresses that stalled workloads were connected to.
 	Peers []netip.Addr
 }
+
+// Scope is a value of the attribute rdma.fault.scope. It says who suffers from a fault.
+type Scope string
+
+// The scopes.
+const (
+	// ScopeNode makes the host less fit for RDMA jobs. The cause is in the host or its cable.
+	ScopeNode Scope = "node"
+	// ScopeFabric has its cause beyond the cable, so other hosts probably suffer too.
+	ScopeFabric Scope = "fabric"
+	// ScopePort is on a port that jobs do not depend on, or was caused by its user or administrator.
+	ScopePort Scope = "port"
+)
 
 // Reason is a value of the attribute rdma.fault.reason.
 type Reason string

@@ -37,6 +37,9 @@ type Device struct {
 
 	// Fatal is a fatal fault that the driver has reported since the last look.
 	Fatal Optional[DriverReport]
+	// EarlierFatal is the latest one of this boot, if that came before the receiver started.
+	// It stays for as long as the device keeps its registration.
+	EarlierFatal Optional[DriverReport]
 	// ReadErrors adds up FailedReads and FailedLists.
 	ReadErrors Total
 	// Verdicts has an entry for each condition that could be judged on each port.
@@ -89,6 +92,8 @@ type Readings struct {
 	FailedReads int64
 	// Answering says that the adapter has just answered, and that none of its reads hangs.
 	Answering bool
+	// CountersFailed says that the driver refuses its hardware counters, or has not answered.
+	CountersFailed bool
 	// Temperature is that of its chip, in degrees Celsius.
 	Temperature Optional[float64]
 }

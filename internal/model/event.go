@@ -22,11 +22,12 @@ type Event struct {
 	Device string
 	// Port is 0 for the device as a whole.
 	Port int
-	// Counter is set for CounterSaturated. Condition and Reason are set for the
+	// Counter is set for CounterSaturated. Condition, Reason and Scope are set for the
 	// beginning and the end of a condition.
 	Counter   string
 	Condition Condition
 	Reason    Reason
+	Scope     Scope
 	// Fatal is set for a DeviceFault that has stopped the adapter.
 	Fatal bool
 	// Detail is one sentence that names the port and says what to do. It has no

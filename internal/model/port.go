@@ -97,6 +97,8 @@ type Link struct {
 	Interface, PCIAddress string
 	// Carrier says whether a bond's member is up.
 	Carrier Optional[bool]
+	// LeftOut says that LACP keeps a member that has a carrier out of its bond's active aggregator.
+	LeftOut bool
 	// CarrierFalls is how often the interface has lost its carrier.
 	CarrierFalls Optional[int64]
 	// BitsPerSecond is valid only for a speed that can be believed: some drivers

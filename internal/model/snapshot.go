@@ -89,6 +89,7 @@ type VanishedAdapter struct {
 	Name, PCIAddress string
 	// Expected says that health.expect asks for it.
 	Expected bool
+	Scope    Scope
 	// Since is when it was first missed.
 	Since time.Time
 	// Workloads has the labels of those that were on it when it went.

@@ -2,7 +2,6 @@ package scrape
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,16 +25,10 @@ type changes struct {
 	signal chan struct{}
 
 	mu     sync.Mutex
-	focus  source.Focus
 	events []model.Event
 }
 
-func (c *changes) wake(port model.PortRef) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !slices.Contains(c.focus, port) {
-		c.focus = append(c.focus, port)
-	}
+func (c *changes) wake() {
 	select {
 	case c.signal <- struct{}{}:
 	default:
@@ -51,13 +44,6 @@ func (c *changes) note(events []model.Event) {
 			c.events = append(c.events, events[i])
 		}
 	}
-}
-
-func (c *changes) takeFocus() (focus source.Focus) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	focus, c.focus = c.focus, nil
-	return focus
 }
 
 func (c *changes) takeEvents() (events []model.Event) {
@@ -76,35 +62,4 @@ func (s *Scraper) AwaitChange(ctx context.Context) bool {
 	case <-ctx.Done():
 		return false
 	}
-}
-
-// Look reads the ports that the sources have said are changing, judges them, and
-// queues the events. It returns the last snapshot with those ports brought up to
-// date, or nil if there was nothing to look at. Its counters are as they were.
-func (s *Scraper) Look(ctx context.Context) *model.Snapshot {
-	snap, focus := s.last, s.changes.takeFocus()
-	if snap == nil || focus == nil {
-		return nil
-	}
-	snap.Time = time.Now()
-	for _, stage := range s.stages {
-		look(ctx, stage, snap, focus)
-	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	s.announce(snap, s.health.Look(snap, focus))
-	return snap
-}
-
-func look(ctx context.Context, stage []source.Source, snap *model.Snapshot, focus source.Focus) {
-	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
-	defer cancel() // The sources close their sockets.
-	var running sync.WaitGroup
-	for _, src := range stage {
-		if looker, ok := src.(source.Looker); ok {
-			running.Go(func() { looker.Look(ctx, snap, focus) })
-		}
-	}
-	running.Wait()
 }

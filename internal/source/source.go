@@ -5,7 +5,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
 	"github.com/otel-rdma/rdmareceiver/internal/drivers"
@@ -37,27 +36,6 @@ type Flusher interface {
 	// Flush is called after Shutdown, with an empty snapshot each time, until it
 	// returns false. It adds what no scrape has delivered yet.
 	Flush(snap *model.Snapshot) (added bool)
-}
-
-// Looker is a Source that takes part in a look: a short read between two scrapes,
-// of the ports that some source has passed to Settings.Wake.
-type Looker interface {
-	// Look brings the source's values up to date in the last snapshot, as far as
-	// verdicts on the ports in focus need them. It returns by the time ctx ends.
-	Look(ctx context.Context, snap *model.Snapshot, focus Focus)
-}
-
-// Focus has the ports to look at. One with model.AnyPort asks only that its device be judged again.
-type Focus []model.PortRef
-
-// Has reports whether a port is to be read.
-func (f Focus) Has(device model.DeviceKey, port int) bool {
-	return slices.Contains(f, model.PortRef{Device: device, Port: port})
-}
-
-// HasDevice reports whether any port of a device is to be read.
-func (f Focus) HasDevice(device model.DeviceKey) bool {
-	return slices.ContainsFunc(f, func(p model.PortRef) bool { return p.Device == device && p.Port != model.AnyPort })
 }
 
 // PodNamer is a Source that knows pods, also between scrapes.
@@ -101,8 +79,8 @@ type Settings struct {
 	// Publish queues events at any time, without waiting. It returns how many of
 	// them, from the first, found room. It is safe for concurrent use.
 	Publish func(events []model.Event) (queued int)
-	// Wake asks for a look at a port soon, without waiting. It is safe for concurrent use.
-	Wake func(model.PortRef)
+	// Wake brings the next scrape forward, without waiting. It is safe for concurrent use.
+	Wake func()
 }
 
 // Report says how one call of Collect went.

@@ -49,7 +49,7 @@ func compareFaults(a, b Fault) int {
 func faultOf(d *model.Device, v model.Verdict, f *model.Fault) Fault {
 	return Fault{
 		Device: d.Name, Port: v.Port, Condition: v.Condition,
-		Reason: f.Reason, Detail: f.Detail, Advice: model.Advice[f.Reason], Since: f.Since,
+		Reason: f.Reason, Scope: f.Scope, Detail: f.Detail, Advice: model.Advice[f.Reason], Since: f.Since,
 		Workloads: f.Workloads, Accounts: f.Accounts, Peers: f.Peers, Cable: f.Cable,
 	}
 }
@@ -59,7 +59,7 @@ func missingOf(snap *model.Snapshot) (faults, suspicions []Fault) {
 	for _, adapter := range snap.Vanished {
 		faults = append(faults, Fault{
 			Device: adapter.Name, Condition: Missing, Detail: "the host had the adapter at " + cmp.Or(adapter.PCIAddress, "an unknown address"),
-			Advice: missingAdvice, Since: adapter.Since, Workloads: adapter.Workloads, Accounts: adapter.Accounts,
+			Scope: adapter.Scope, Advice: missingAdvice, Since: adapter.Since, Workloads: adapter.Workloads, Accounts: adapter.Accounts,
 		})
 	}
 	if unnamed := snap.Missing.Value - len(snap.Vanished); unnamed > 0 {

@@ -58,13 +58,6 @@ func (p *Publisher) Publish(snap *model.Snapshot) {
 	p.send(p.due)
 }
 
-// Revise is Publish for the snapshot of a look. It does not put off the time at
-// which the next scrape is due.
-func (p *Publisher) Revise(snap *model.Snapshot) {
-	p.last = p.tracker.Revise(p.last, snap)
-	p.send(p.due)
-}
-
 func (p *Publisher) send(due time.Time) {
 	s := *p.last
 	s.NextDue, s.Ignore = due, p.ignore

@@ -43,6 +43,11 @@ type Status struct {
 	Problems []Problem `json:"problems"`
 }
 
+// Ignores reports whether health.ignore names a port, or with port 0 a whole device.
+func (s *Status) Ignores(device string, _ int) bool {
+	return s.Ignore.Match(device)
+}
+
 // Origin says who has read the host.
 type Origin string
 
@@ -63,6 +68,9 @@ type Link struct {
 	Speed int64 `json:"speed,omitempty"`
 	// Ignored says that health.ignore names the device, so that it has no verdicts.
 	Ignored bool `json:"ignored,omitempty"`
+	// Group is the same for links that are alike: those on the same port of adapters of
+	// one model. It is empty for a link that cannot be compared, or that is set down.
+	Group string `json:"group,omitempty"`
 	// History has the bits per second of the busier direction in the latest
 	// scrapes, oldest first. It has NotRead for a scrape without that value.
 	History   []int64 `json:"history,omitempty"`
@@ -120,8 +128,10 @@ type Fault struct {
 	Port      int             `json:"port,omitempty"`
 	Condition model.Condition `json:"condition"`
 	Reason    model.Reason    `json:"reason,omitempty"`
-	Detail    string          `json:"detail"`
-	Advice    string          `json:"advice"`
+	// Scope is empty in the file of a collector that knows no scopes.
+	Scope  model.Scope `json:"scope,omitempty"`
+	Detail string      `json:"detail"`
+	Advice string      `json:"advice"`
 	// Cable says what was measured on the cable when the fault began, and how to find the cable.
 	Cable string `json:"cable,omitempty"`
 	// Since is when the fault was first seen, if that is known.

@@ -47,16 +47,6 @@ func (t *Tracker) Observe(snap *model.Snapshot) *Status {
 	return s
 }
 
-// Revise returns the last status with the states, faults and events that a look has
-// found since. A look reads no counters, so the rates stay as they were.
-func (t *Tracker) Revise(last *Status, snap *model.Snapshot) *Status {
-	s := *last
-	s.Links = linksOf(portsOf(snap, t.ports))
-	s.Faults, s.Suspicions = faultsOf(snap)
-	s.Events = t.observeEvents(snap.Events)
-	return &s
-}
-
 func (t *Tracker) observeEvents(events []model.Event) []Event {
 	for i := range events {
 		e := &events[i]

@@ -14,7 +14,7 @@ import (
 func (m *Monitor) announce() {
 	for _, c := range m.changes {
 		p := c.port
-		e := model.Event{Name: c.condition.Event(), Port: p.Number, Condition: c.condition, Reason: c.Reason}
+		e := model.Event{Name: c.condition.Event(), Port: p.Number, Condition: c.condition, Reason: c.Reason, Scope: model.ScopeNode}
 		e.Workloads = m.workloadsOn(c.began, func(other *port) bool {
 			v := other.Verdicts[c.condition]
 			return other == p || c.Cause != "" && v != nil && v.Cause == c.Cause

@@ -92,7 +92,7 @@ func (m *Monitor) listVanished(snap *model.Snapshot) (anyAdapter bool) {
 		anyAdapter = anyAdapter || d.Adapter
 		if d.Gone && !snap.MayHideDevices() && m.isMissed(d) {
 			snap.Vanished = append(snap.Vanished, model.VanishedAdapter{
-				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Since: d.GoneAt, Workloads: d.Victims, Accounts: d.Accounts,
+				Name: d.Name, PCIAddress: d.Address, Expected: m.cfg.expectedOf(d.Name).up, Scope: model.ScopeNode, Since: d.GoneAt, Workloads: d.Victims, Accounts: d.Accounts,
 			})
 		}
 	}

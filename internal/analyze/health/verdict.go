@@ -213,9 +213,9 @@ func (p *port) addVerdicts() {
 	for _, c := range model.Conditions {
 		verdict, judged := model.Verdict{Port: p.Number, Condition: c, Holds: p.holds(c)}, p.isJudged(c)
 		if v := p.Verdicts[c]; verdict.Holds && v.State == raised {
-			verdict.Fault = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads, Accounts: v.Accounts, Peers: v.Peers, Cable: v.Cable}
+			verdict.Fault = &model.Fault{Reason: v.Reason, Scope: model.ScopeNode, Detail: v.Detail, Since: v.Since, Workloads: v.Workloads, Accounts: v.Accounts, Peers: v.Peers, Cable: v.Cable}
 		} else if v != nil && v.State == suspected && !v.Dormant {
-			verdict.Suspicion = &model.Fault{Reason: v.Reason, Detail: v.Detail, Since: v.Since}
+			verdict.Suspicion = &model.Fault{Reason: v.Reason, Scope: model.ScopeNode, Detail: v.Detail, Since: v.Since}
 		}
 		if c == model.Stalled && p.Stall != nil {
 			verdict.Spared = p.spared()

@@ -109,6 +109,8 @@ all_set:
       enabled: true
     rdma.port.errors:
       enabled: true
+    rdma.port.falls:
+      enabled: true
     rdma.port.fault:
       enabled: true
     rdma.port.gid.info:
@@ -440,6 +442,8 @@ none_set:
     rdma.phy.link_downs:
       enabled: false
     rdma.port.errors:
+      enabled: false
+    rdma.port.falls:
       enabled: false
     rdma.port.fault:
       enabled: false

@@ -105,11 +105,6 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	return report
 }
 
-// Look implements source.Looker. The next scrape reports any problem.
-func (s *Source) Look(ctx context.Context, snap *model.Snapshot, _ source.Focus) {
-	s.Collect(ctx, snap)
-}
-
 // noteUsers takes the user ids that the resolvers have seen since the last scrape.
 func (s *Source) noteUsers(now time.Time) {
 	seen := map[model.Workload][]uint64{}

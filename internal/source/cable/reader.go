@@ -66,13 +66,6 @@ func (r *reader) start(ctx context.Context, now time.Time, h *handle, d *model.D
 	}
 }
 
-func (r *reader) startLook(ctx context.Context, now time.Time) {
-	r.run = nil
-	if files, requests := r.mtuSteps(), r.troubleSteps(); ctx.Err() == nil && len(files)+len(requests) > 0 {
-		r.run = r.runner.StartPart(ctx, now, r.handle, table(files, requests))
-	}
-}
-
 // table makes one request at a time, since each holds a lock of the whole host.
 func table(files, requests []*step) []row {
 	return []row{

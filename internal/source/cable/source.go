@@ -101,18 +101,3 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 	maps.DeleteFunc(s.readers, func(_ model.DeviceID, r *reader) bool { return !r.now.Equal(snap.Time) })
 	return report
 }
-
-// Look implements source.Looker. It asks why the links that have just fallen are down,
-// and reads their MTU, since a change of that looks like a fall.
-func (s *Source) Look(ctx context.Context, snap *model.Snapshot, focus source.Focus) {
-	var started []*reader
-	for i := range snap.Devices {
-		if r := s.readers[snap.Devices[i].ID]; r != nil && focus.HasDevice(snap.Devices[i].Key) {
-			r.startLook(ctx, snap.Time)
-			started = append(started, r)
-		}
-	}
-	for _, r := range started {
-		r.wait()
-	}
-}

@@ -77,15 +77,6 @@ func (s *Source) Shutdown() {
 // order. Their sockets work until the context of that scrape ends.
 func (s *Source) Handles() []Handle { return s.handles }
 
-// Reopen returns one of Handles with sockets of its own, which work until ctx ends.
-func (s *Source) Reopen(ctx context.Context, index int) *Handle {
-	h := s.handles[index]
-	tree := h.Tree
-	h.View = s.newView(ctx, h.enter)
-	h.Tree = tree
-	return &h
-}
-
 // Kernel returns the kernel that the devices are on.
 func (s *Source) Kernel() Kernel { return s.kernel }
 

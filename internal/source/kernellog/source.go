@@ -128,13 +128,6 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	return report
 }
 
-// Look implements source.Looker.
-func (s *Source) Look(_ context.Context, snap *model.Snapshot, _ source.Focus) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.handOver(snap)
-}
-
 func (s *Source) handOver(snap *model.Snapshot) {
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
@@ -218,7 +211,7 @@ func (s *Source) take(record kmsg.Record, now time.Time) {
 	}
 	if report.Fatal {
 		s.fatal[a.key] = report
-		s.settings.Wake(model.PortRef{Device: a.key, Port: model.AnyPort})
+		s.settings.Wake()
 	}
 }
 

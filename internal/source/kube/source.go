@@ -96,11 +96,6 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) source.Report 
 	return report
 }
 
-// Look implements source.Looker.
-func (s *Source) Look(_ context.Context, snap *model.Snapshot, _ source.Focus) {
-	snap.Pods = s.Pods(snap.Workloads())
-}
-
 // Pods implements source.PodNamer. It answers even if the API server is down,
 // and remembers a deleted pod for as long as it is asked for.
 func (s *Source) Pods(workloads []model.Workload) model.Pods {

@@ -30,7 +30,7 @@ func Listen() (Listener, error) { return rtnl.Listen() }
 // Source listens from the first scrape that finds a port with an interface.
 type Source struct {
 	listen   func() (Listener, error)
-	wake     func(model.PortRef)
+	wake     func()
 	listener Listener
 	running  sync.WaitGroup
 
@@ -113,8 +113,8 @@ func (s *Source) follow(listener Listener) {
 			return
 		}
 		for _, name := range names {
-			for _, port := range ports[name] {
-				s.wake(port)
+			if ports[name] != nil {
+				s.wake()
 			}
 		}
 	}

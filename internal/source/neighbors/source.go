@@ -120,18 +120,6 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	return report
 }
 
-// Look implements source.Looker. A link that has just fallen needs the neighbor that
-// it had just before.
-func (s *Source) Look(_ context.Context, snap *model.Snapshot, _ source.Focus) {
-	for i := range snap.Devices {
-		for _, link := range snap.Devices[i].LocalLinks() {
-			if e := s.ears[link.Interface]; e != nil {
-				link.Neighbor, _ = e.heard(snap.Time) // The next scrape reports the error.
-			}
-		}
-	}
-}
-
 func (s *Source) earOn(iface string) *ear {
 	if s.ears[iface] == nil {
 		ctx, stop := context.WithCancel(context.Background())

@@ -116,19 +116,6 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	return report
 }
 
-// Look implements source.Looker. It adds what has been read since the last scrape.
-func (s *Source) Look(_ context.Context, snap *model.Snapshot, _ source.Focus) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i := range snap.Devices {
-		for _, link := range snap.Devices[i].LocalLinks() {
-			if m := s.modules[moduleKey{snap.Devices[i].ID, link.Interface}]; m != nil {
-				m.addTo(link)
-			}
-		}
-	}
-}
-
 func (m *module) isDue(now time.Time, up bool) bool {
 	if errors.Is(m.err, errSlow) || errors.Is(m.err, errors.ErrUnsupported) || m.err != nil && !up {
 		return now.Sub(m.tried) >= restPeriod
