@@ -19,7 +19,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 
 	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
@@ -119,7 +118,7 @@ func (w *wire) start(t *testing.T) {
 	if before != nil {
 		require.NoError(t, w.receiver.memory.monitor.Restore(before.receiver.memory.monitor.Save(), time.Now()))
 	}
-	go w.receiver.lookOnChanges(t.Context())
+	w.scrapeOnChanges()
 	w.run(2 * time.Second)
 }
 
@@ -162,13 +161,6 @@ func (w *wire) light(dBm float64) {
 func (w *wire) announce(name string) {
 	w.lldp <- slices.Concat([]byte("\x02\x02\x07c\x04\x0d\x05Ethernet17/1\x06\x02\x00\x78\x0a"), []byte{byte(len(name))}, []byte(name))
 	synctest.Wait()
-}
-
-// scrape waits for any look to end, as the controller does.
-func (w *wire) scrape() emittest.Points {
-	w.receiver.reading.Lock()
-	defer w.receiver.reading.Unlock()
-	return w.rig.scrape()
 }
 
 // run scrapes for a time, at least twice and at most 15 s apart, and returns the new events.
@@ -280,19 +272,16 @@ func TestChangeOfTheMTUIsNoFall(t *testing.T) {
 	}
 }
 
-func TestStormOfChangesCausesFewReadsOfThatPortAlone(t *testing.T) {
+func TestStormOfChangesCausesFewScrapes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWire(t)
-		reads, others := spy(t, w.devices[0].Path, unix.IN_ACCESS), spy(t, w.devices[1].Path, unix.IN_ACCESS)
 		w.setLink(false, 1)
 		for range 10_000 {
 			w.links <- []string{"eth0"}
-			time.Sleep(time.Millisecond)
+			time.Sleep(10 * time.Millisecond)
 		}
 		requireOne(t, w.wait(time.Second), "is down")
-		assert.InDelta(t, 25, w.requests["trouble eth0"], 2)
-		assert.Equal(t, []string{"ports/1/phys_state", "ports/1/state"}, slices.Compact(slices.Sorted(slices.Values(reads()))))
-		assert.Empty(t, others())
+		assert.LessOrEqual(t, w.requests["trouble eth0"], 16)
 	})
 }
 

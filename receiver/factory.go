@@ -1,5 +1,4 @@
-// Package receiver is the rdma receiver: its configuration, its life cycle, and
-// the list of its sources.
+// Package receiver is the rdma receiver: its configuration and its life cycle.
 package receiver
 
 import (

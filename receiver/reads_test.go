@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -107,26 +106,23 @@ func only(s schema, metric string) string {
 	return b.String()
 }
 
-func TestOnlyWhatAnEnabledMetricNeedsIsRead(t *testing.T) {
+func TestBesideTheEvidenceOnlyTheCountersOfEnabledMetricsAreRead(t *testing.T) {
+	evidence := []string{
+		"ports/1/state", "ports/1/phys_state", "ports/1/rate", "ports/1/lid", "ports/1/counters/link_downed",
+		"ports/1/counters/port_rcv_data", "ports/1/counters/port_xmit_data",
+		"ports/1/counters/port_rcv_packets", "ports/1/counters/port_xmit_packets",
+		"ports/1/counters/symbol_error", "ports/1/counters/port_rcv_errors",
+		"ports/1/counters/link_error_recovery", "ports/1/counters/local_link_integrity_errors",
+		"ports/1/hw_counters/local_ack_timeout_err", "ports/1/hw_counters/req_transport_retries_exceeded",
+		"ports/1/hw_counters/packet_seq_err", "ports/1/hw_counters/implied_nak_seq_err", "ports/1/hw_counters/roce_adp_retrans",
+	}
 	s := loadSchema(t)
-	for metric, want := range map[string][]string{
-		"rdma.source.up":     nil,
-		"rdma.device.info":   nil,
-		"rdma.port.gid.info": nil,
-		"rdma.pcie.errors":   nil,
-		"rdma.symbol_error":  {"ports/1/counters/symbol_error"},
-		"rdma.port.io":       {"ports/1/counters/port_rcv_data", "ports/1/counters/port_xmit_data"},
-		"rdma.out_of_buffer": {"ports/1/hw_counters/out_of_buffer"},
-		"rdma.port.up":       {"ports/1/state"},
-		"rdma.port.speed":    {"ports/1/rate"},
-		"rdma.port.status": {
-			"ports/1/state", "ports/1/phys_state", "ports/1/rate", "ports/1/counters/link_downed",
-			"ports/1/counters/port_rcv_packets", "ports/1/counters/port_xmit_packets",
-			"ports/1/counters/symbol_error", "ports/1/counters/port_rcv_errors",
-			"ports/1/counters/link_error_recovery", "ports/1/counters/local_link_integrity_errors",
-			"ports/1/hw_counters/local_ack_timeout_err", "ports/1/hw_counters/req_transport_retries_exceeded",
-		},
-		"rdma.port.timeouts": {"ports/1/hw_counters/local_ack_timeout_err"},
+	for metric, more := range map[string][]string{
+		"rdma.source.up":      nil,
+		"rdma.port.status":    nil,
+		"rdma.symbol_error":   nil,
+		"rdma.port_xmit_wait": {"ports/1/counters/port_xmit_wait"},
+		"rdma.out_of_buffer":  {"ports/1/hw_counters/out_of_buffer"},
 	} {
 		host := hosttest.New(t)
 		d := host.MLX5("mlx5_0")
@@ -134,7 +130,7 @@ func TestOnlyWhatAnEnabledMetricNeedsIsRead(t *testing.T) {
 		r.scrape()
 		read := spy(t, d.Path, unix.IN_ACCESS)
 		r.scrape()
-		assert.ElementsMatch(t, want, read(), metric)
+		assert.ElementsMatch(t, slices.Concat(evidence, more), read(), metric)
 	}
 }
 
@@ -174,34 +170,19 @@ func withNetlink(kernel *nldevtest.Kernel) func(*machine.Machine) {
 }
 
 func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
-	const link, aer = "current_link_speed current_link_width", "aer_dev_correctable aer_dev_nonfatal aer_dev_fatal"
-	const verdicts = "ethtool Summary ctx pd qp " + link + " " + aer
-	want := map[string]string{
-		"rdma.device.object.count":       "Summary",
-		"rdma.workload.object.count":     "Summary ctx pd cq mr srq cm_id qp",
-		"rdma.workload.queue_pair.count": "Summary ctx pd qp",
-		"rdma.workload.memory.usage":     "Summary ctx pd mr",
-		"rdma.workload.counter":          "Summary ctx pd CounterSets",
-		"rdma.workload.io":               "Summary ctx pd CounterSets",
-		"rdma.workload.idle.time":        "Summary ctx pd qp CounterSets",
-		"rdma.workload.impaired.time":    verdicts,
-		"rdma.port.status":               verdicts,
-		"rdma.port.fault":                verdicts,
-		"rdma.port.errors":               "ethtool",
-		"rdma.pcie.speed":                link,
-		"rdma.pcie.speed.limit":          link,
-		"rdma.pcie.lanes":                link,
-		"rdma.pcie.lanes.limit":          link,
-		"rdma.pcie.errors":               aer,
+	const evidence = "ethtool Summary ctx pd qp cm_id CounterSets " +
+		"current_link_speed current_link_width aer_dev_correctable aer_dev_nonfatal aer_dev_fatal"
+	more := map[string]string{
+		"rdma.source.up":             "",
+		"rdma.port.status":           "",
+		"rdma.workload.object.count": " cq mr srq",
+		"rdma.workload.memory.usage": " mr",
 	}
 	host := hosttest.New(t)
 	d := host.MLX5("mlx5_0").Set("ports/1/link_layer", "Ethernet")
 	pcieReads := spy(t, filepath.Dir(filepath.Dir(d.Path)), unix.IN_ACCESS)
 	s := loadSchema(t)
-	for metric := range s.Metrics {
-		if regexp.MustCompile(`^rdma\.(pfc\.(pause|discards)|phy|global_pause)|_vport_`).MatchString(metric) {
-			want[metric] = "ethtool"
-		}
+	for metric := range more {
 		var got sync.Map
 		kernel := kernelWithJob(host, "eth0")
 		kernel.Intercept = func(r nldevtest.Request) syscall.Errno {
@@ -223,6 +204,6 @@ func TestWhichListsEthtoolCallsAndPCIeReadsEachMetricCauses(t *testing.T) {
 		for name := range got.Range {
 			reads = append(reads, name.(string))
 		}
-		assert.ElementsMatch(t, strings.Fields(want[metric]), reads, metric)
+		assert.ElementsMatch(t, strings.Fields(evidence+more[metric]), reads, metric)
 	}
 }

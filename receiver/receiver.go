@@ -25,6 +25,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
+	"github.com/otel-rdma/rdmareceiver/internal/sources"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -45,6 +46,7 @@ type rdmaReceiver struct {
 	startOnce, stopOnce sync.Once
 	telemetry           telemetry
 	report              *receiverhelper.ObsReport
+	schedule            *scrape.Schedule
 	scraper             *scrape.Scraper
 	memory              *memory
 	// statusFile is nil unless status_file is set.
@@ -53,9 +55,7 @@ type rdmaReceiver struct {
 	controller receiver.Metrics
 	// stopScraping interrupts the reads of a scrape, and stopSending its delivery.
 	stopScraping, stopSending context.CancelFunc
-	// reading is held during a scrape, and during a look between two scrapes.
-	reading sync.Mutex
-	looking sync.WaitGroup
+	scheduling                sync.WaitGroup
 	// stopEvents delivers the events that wait, until its context ends.
 	stopEvents func(context.Context)
 }
@@ -105,8 +105,10 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 		return err
 	}
 	selected := newSelection(r.cfg)
+	r.schedule = scrape.NewSchedule()
 	options := scrape.Options{
-		Stages: sources(r.cfg, m, selected, output.Host.Node), Health: monitor, Reporters: []scrape.Reporter{selected},
+		Stages: sources.Stages(m, r.cfg.sourceOptions(selected, output.Host.Node)), Wake: r.schedule.Wake,
+		Health: monitor, Reporters: []scrape.Reporter{selected},
 		WorkloadLimit: r.cfg.Workloads.Limit, Boot: m.Boot, Log: r.settings.Logger,
 	}
 	if r.nextMetrics != nil {
@@ -127,16 +129,15 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 // newController applies the timeout itself. The controller would pass its expired
 // context on to the exporters, which would then refuse what had been read in time.
 func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
-	schedule := r.cfg.ControllerConfig
-	schedule.Timeout = 0
+	config := r.cfg.ControllerConfig
+	config.Timeout = 0
 
 	var scraping, sending context.Context
 	scraping, r.stopScraping = context.WithCancel(context.Background())
 	sending, r.stopSending = context.WithCancel(context.Background())
-	r.looking.Go(func() { r.lookOnChanges(scraping) })
+	first := time.Now().Add(max(0, config.InitialDelay))
+	r.scheduling.Go(func() { r.schedule.Run(scraping, first, config.CollectionInterval) })
 	once, err := scraper.NewMetrics(func(context.Context) (pmetric.Metrics, error) {
-		r.reading.Lock()
-		defer r.reading.Unlock()
 		ctx, cancel := context.WithTimeout(scraping, r.cfg.scrapeTimeout())
 		defer cancel()
 		return r.scrape(ctx), nil // The controller would log a lasting error in every scrape.
@@ -157,7 +158,10 @@ func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scraperhelper.NewMetricsController(&schedule, r.settings, next, scraperhelper.AddMetricsScraper(metadata.Type, once))
+	// The ticker's channel is the controller's only trigger. Through it, an early scrape
+	// is delivered and counted just like a timed one.
+	return scraperhelper.NewMetricsController(&config, r.settings, next,
+		scraperhelper.AddMetricsScraper(metadata.Type, once), scraperhelper.WithTickerChannel(r.schedule.Ticks()))
 }
 
 func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
@@ -176,16 +180,6 @@ func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
 		return r.metrics.Write(snap)
 	default:
 		return r.metrics.WritePart(snap)
-	}
-}
-
-// lookOnChanges reports each change of a link without waiting for the next scrape,
-// until ctx ends. It writes no metrics.
-func (r *rdmaReceiver) lookOnChanges(ctx context.Context) {
-	for r.scraper.AwaitChange(ctx) {
-		r.reading.Lock()
-		r.scrape(ctx)
-		r.reading.Unlock()
 	}
 }
 
@@ -233,7 +227,7 @@ func (r *rdmaReceiver) Shutdown(ctx context.Context) (err error) {
 		defer cancel()
 		if r.stopScraping != nil {
 			r.stopScraping()
-			r.looking.Wait()
+			r.scheduling.Wait()
 		}
 		if r.controller != nil {
 			context.AfterFunc(drain, r.stopSending)

@@ -4,6 +4,7 @@ package receiver
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 	"go.uber.org/goleak"
@@ -66,6 +68,8 @@ type rig struct {
 	receiver *rdmaReceiver
 	log      *observer.ObservedLogs
 	events   *consumertest.LogsSink
+	// turn is held during a scrape.
+	turn sync.Mutex
 }
 
 // newRig applies each of fakes to the machine before the sources start.
@@ -91,7 +95,32 @@ func (r *rig) scrape() emittest.Points {
 
 func (r *rig) scrapeWithin(timeout time.Duration) emittest.Points {
 	r.tb.Helper()
+	return emittest.Flatten(r.tb, r.scrapeInTurn(timeout))
+}
+
+func (r *rig) scrapeInTurn(timeout time.Duration) pmetric.Metrics {
+	r.turn.Lock()
+	defer r.turn.Unlock()
 	ctx, cancel := context.WithTimeout(r.tb.Context(), timeout)
 	defer cancel()
-	return emittest.Flatten(r.tb, r.receiver.scrape(ctx))
+	return r.receiver.scrape(ctx)
+}
+
+// scrapeOnChanges makes the early scrapes that the sources ask for, and no timed ones.
+func (r *rig) scrapeOnChanges() {
+	const never = 1000 * time.Hour
+	ctx, schedule := r.tb.Context(), r.receiver.schedule
+	var running sync.WaitGroup
+	r.tb.Cleanup(running.Wait)
+	running.Go(func() { schedule.Run(ctx, time.Now(), never) })
+	running.Go(func() {
+		for {
+			select {
+			case <-schedule.Ticks():
+				r.scrapeInTurn(time.Minute)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
 }

@@ -10,23 +10,24 @@ import (
 // Listing has the names that the kernel publishes for one port or device.
 type Listing map[model.CounterDir][]string
 
-// Selection says which counters are worth a read.
+// Selection says which counters are worth a read beside the evidence for verdicts.
+// That is always read: the count of falls, and the terms of traffic and of every sum.
 type Selection struct {
 	// Filter overrides the rest: a name that it refuses is never read.
 	Filter glob.Filter
 	// Named is indexed like NamedCounters.
-	Named          [len(NamedCounters)]bool
-	Sums, Gauges   bool
-	Bytes, Packets bool
+	Named        [len(NamedCounters)]bool
+	Sums, Gauges bool
 	// Saturation asks for every counter that can stick at its maximum.
 	Saturation bool
-	// These ask for the terms of the derived sums.
-	Retransmits, Timeouts, RetriesExceeded, Errors bool
+	// Repeated says that the counters may repeat those of another port, so that they
+	// are terms of nothing.
+	Repeated bool
 }
 
 func (sel *Selection) wants(s *model.CounterSpec) bool {
 	switch {
-	case s.Share.Scale != 0, s.Terms != nil, s.Max != 0 && sel.Saturation:
+	case s.Share.Scale != 0, s.Terms != nil, s.Name == model.LinkDowned, s.Max != 0 && sel.Saturation:
 		return true
 	case s.Form == model.Named:
 		return sel.Named[s.Index]
@@ -45,32 +46,32 @@ func (d *Driver) PlanPort(found Listing, sel *Selection, parentVisible bool) []*
 	if parentVisible && d.sharedErrors {
 		specs = slices.DeleteFunc(specs, IsLinkError)
 	}
-	for flow := range model.Flows {
-		if isBytes(flow) && sel.Bytes || !isBytes(flow) && sel.Packets {
+	if !sel.Repeated {
+		for flow := range model.Flows {
 			d.assign(flow, specs)
 		}
-	}
-	for _, s := range specs {
-		d.assignTerms(s, sel)
+		for _, s := range specs {
+			d.assignTerms(s)
+		}
 	}
 	return slices.DeleteFunc(specs, func(s *model.CounterSpec) bool { return !sel.wants(s) })
 }
 
-func (d *Driver) assignTerms(s *model.CounterSpec, sel *Selection) {
+func (d *Driver) assignTerms(s *model.CounterSpec) {
 	if s.Dir == model.Standard {
-		if sum, ok := wireErrors[s.Name]; ok && sel.Errors {
+		if sum, ok := wireErrors[s.Name]; ok {
 			s.Terms = append(s.Terms, model.Term{Sum: sum})
 		}
 		return
 	}
 	for way := range model.Ways {
-		if sel.Retransmits && slices.Contains(d.retransmits[way], s.Name) {
+		if slices.Contains(d.retransmits[way], s.Name) {
 			s.Terms = append(s.Terms, model.Term{Sum: model.Retransmits, Way: way})
 		}
-		if sel.Timeouts && slices.Contains(d.timeouts[way], s.Name) {
+		if slices.Contains(d.timeouts[way], s.Name) {
 			s.Terms = append(s.Terms, model.Term{Sum: model.Timeouts, Way: way})
 		}
-		if sel.RetriesExceeded && slices.Contains(d.retriesExceeded[way], s.Name) {
+		if slices.Contains(d.retriesExceeded[way], s.Name) {
 			s.Terms = append(s.Terms, model.Term{Sum: model.RetriesExceeded, Way: way})
 		}
 	}
@@ -87,7 +88,7 @@ func (d *Driver) PlanDevice(names []string, ports []Listing, sel *Selection) []*
 	specs := d.describe(Listing{model.DeviceHardware: names}, sel.Filter, onPorts)
 	for _, s := range specs {
 		if !slices.Contains(onPorts, s.Name) {
-			d.assignTerms(s, sel)
+			d.assignTerms(s)
 		}
 	}
 	return slices.DeleteFunc(specs, func(s *model.CounterSpec) bool { return !sel.wants(s) })

@@ -17,7 +17,7 @@ func init() {
 }
 
 func everything() *Selection {
-	sel := &Selection{Sums: true, Gauges: true, Bytes: true, Packets: true}
+	sel := &Selection{Sums: true, Gauges: true}
 	for i := range sel.Named {
 		sel.Named[i] = true
 	}

@@ -47,7 +47,7 @@ func BytesOf(set model.CounterSet, filter glob.Filter) (received, sent model.Opt
 	}
 	var t Traffic
 	names := Listing{model.PortHardware: slices.Collect(maps.Keys(values))}
-	for _, s := range unknown.PlanPort(names, &Selection{Filter: filter, Bytes: true}, false) {
+	for _, s := range unknown.PlanPort(names, &Selection{Filter: filter}, false) {
 		t.Add(s, values[s.Name])
 	}
 	total := func(flow model.Flow) model.Optional[model.Total] {

@@ -1,7 +1,6 @@
 package scrape
 
 import (
-	"context"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/nldevtest"
-	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 // The kernel's numbers for the states of a port.
@@ -48,20 +46,15 @@ func TestFallInTheMiddleOfAReadingIsNoBounce(t *testing.T) {
 		d, netdev := host.RoCE("mlx5_0", "eth1")
 		return roce(d, "mlx5_0", 1), func() { netdev.Set("carrier_down_count", "1") }
 	}
-	scrape := func(_ context.Context, r rig, _ model.PortRef) { r.collect() }
-	look := func(ctx context.Context, r rig, port model.PortRef) {
-		r.changes.wake(port)
-		r.Look(ctx)
-	}
 	for name, c := range map[string]struct {
 		adapter       func(*hosttest.Host) (shown nldevtest.Device, countFall func())
-		read          func(context.Context, rig, model.PortRef)
+		after         time.Duration
 		hardwareDelay time.Duration
 	}{
-		"a scrape of InfiniBand":                    {infiniBand, scrape, 0},
-		"a scrape of RoCE":                          {ethernet, scrape, 0},
-		"a scrape whose hardware counters time out": {infiniBand, scrape, 6 * time.Second},
-		"a look at RoCE":                            {ethernet, look, 0},
+		"a scrape of InfiniBand":                    {infiniBand, interval, 0},
+		"a scrape of RoCE":                          {ethernet, interval, 0},
+		"a scrape whose hardware counters time out": {infiniBand, interval, 6 * time.Second},
+		"an early scrape of RoCE":                   {ethernet, settleTime, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -69,11 +62,11 @@ func TestFallInTheMiddleOfAReadingIsNoBounce(t *testing.T) {
 				shown, countFall := c.adapter(host)
 				kernel := &nldevtest.Kernel{Devices: []nldevtest.Device{shown}}
 				r := newRig(t, host, withNetlink(kernel))
-				port := model.PortRef{Device: r.collect().Devices[0].Key, Port: 1}
+				r.collect()
 				require.Empty(t, r.takeEvents())
 
 				fallAfterNextState(kernel, countFall, c.hardwareDelay)
-				c.read(t.Context(), r, port)
+				r.collectAfter(c.after)
 				r.collect()
 				assert.Equal(t, []string{"rdma.port.down mlx5_0"}, r.takeEvents())
 				time.Sleep(c.hardwareDelay) // The last read returns.
@@ -82,7 +75,7 @@ func TestFallInTheMiddleOfAReadingIsNoBounce(t *testing.T) {
 	}
 }
 
-func TestBondThatReturnsInTheMiddleOfALookIsNotDegraded(t *testing.T) {
+func TestBondThatReturnsInTheMiddleOfAnEarlyScrapeIsNotDegraded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host := hosttest.New(t)
 		d, members := host.Bond("mlx5_0")
@@ -94,7 +87,7 @@ func TestBondThatReturnsInTheMiddleOfALookIsNotDegraded(t *testing.T) {
 			changePort(kernel, func(p *nldevtest.Port) { p.State = state })
 		}
 		r := newRig(t, host, withNetlink(kernel))
-		port := model.PortRef{Device: r.collect().Devices[0].Key, Port: 1}
+		r.collect()
 		setBond(stateDown, "0", "down")
 		r.collect()
 
@@ -106,8 +99,7 @@ func TestBondThatReturnsInTheMiddleOfALookIsNotDegraded(t *testing.T) {
 				return 0
 			}
 		})
-		r.changes.wake(port)
-		r.Look(t.Context())
+		r.collectAfter(settleTime)
 		assert.Equal(t, []string{"rdma.port.down mlx5_0", "rdma.port.up mlx5_0"}, r.takeEvents())
 	})
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev/nldevtest"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
-	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
 )
 
@@ -66,8 +65,7 @@ func TestNoRequestForCountersThatAreNotWanted(t *testing.T) {
 		return 0
 	}}
 	s := withNetlink(kernel)
-	s.enabled = source.Enabled{}
-	s.enabled.Metrics.RdmaPortIo.Enabled = true
+	s.options.Counters.Include = glob.List{"port_*_data"}
 	assert.Len(t, values(newRig(t, host, s).collect().Devices[0]), 2)
 }
 

@@ -78,10 +78,15 @@ func newRig(t *testing.T, host *hosttest.Host, s setup) rig {
 // passes only while reads hang, so it first lets an interval pass.
 func (r rig) collect() *model.Snapshot {
 	if time.Now().Year() < 2020 {
-		time.Sleep(15 * time.Second)
-		return r.collectWithin(5 * time.Second)
+		return r.collectAfter(interval)
 	}
 	return r.collectWithin(time.Minute)
+}
+
+// collectAfter is for a synctest bubble.
+func (r rig) collectAfter(pause time.Duration) *model.Snapshot {
+	time.Sleep(pause)
+	return r.collectWithin(5 * time.Second)
 }
 
 func (r rig) collectWithin(timeout time.Duration) *model.Snapshot {

@@ -26,10 +26,13 @@ import (
 // Options says what a Scraper does.
 type Options struct {
 	// Stages run one after the other. The sources of a stage run at the same time.
+	// A nil source is skipped.
 	Stages  [][]source.Source
 	Enabled source.Enabled
 	// Events receives the events. If it is nil, they are dropped.
-	Events        *Queue
+	Events *Queue
+	// Wake, if set, is told of each change that should bring the next scrape forward.
+	Wake          func(subject string)
 	Health        *health.Monitor
 	WorkloadLimit int
 	// Reporters have problems that are logged and reported with those of the sources.
@@ -55,9 +58,7 @@ type Scraper struct {
 	activity  *activity.Tracker
 	health    *health.Monitor
 	problems  *problemLog
-	changes   changes
-	// last is the latest snapshot, if that was whole.
-	last *model.Snapshot
+	recent    recentEvents
 	// pods and accounts are nil unless a source knows them.
 	pods     source.PodNamer
 	accounts source.AccountNamer
@@ -68,17 +69,24 @@ func Start(options Options) (*Scraper, error) {
 	s := &Scraper{
 		events: options.Events, reporters: options.Reporters, limiter: limits.New(options.WorkloadLimit), problems: newProblemLog(options.Log),
 		totals: totals.NewTracker(options.Boot, time.Now()), activity: activity.NewTracker(), health: options.Health,
-		stages: make([][]source.Source, len(options.Stages)), changes: changes{signal: make(chan struct{}, 1)},
+		stages: make([][]source.Source, len(options.Stages)),
 	}
 	if s.events != nil {
 		s.reporters = append(s.reporters, s.events)
 	}
-	settings := source.Settings{Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish, Wake: s.changes.wake}
+	wake := options.Wake
+	if wake == nil {
+		wake = func(string) {}
+	}
 	// A later stage describes what an earlier one finds, which may be at once.
 	for i, stage := range slices.Backward(options.Stages) {
 		for _, src := range stage {
-			if !src.Needed(options.Enabled) {
+			if src == nil || !src.Needed(options.Enabled) {
 				continue
+			}
+			settings := source.Settings{
+				Enabled: options.Enabled, Limiter: s.limiter, Publish: s.publish,
+				Wake: func() { wake(src.Name()) }, WakeFor: func(subject string) { wake(src.Name() + " " + subject) },
 			}
 			if err := src.Start(settings); err != nil {
 				s.Shutdown()
@@ -104,7 +112,7 @@ func Start(options Options) (*Scraper, error) {
 func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // The sources close their sockets.
-	snap, s.last = &model.Snapshot{Time: time.Now()}, nil
+	snap = &model.Snapshot{Time: time.Now()}
 	for _, stage := range s.stages {
 		collect(ctx, stage, snap)
 	}
@@ -126,7 +134,7 @@ func (s *Scraper) Scrape(ctx context.Context) (snap *model.Snapshot, whole bool)
 	for _, reporter := range s.reporters {
 		snap.Problems = append(snap.Problems, reporter.Problems()...)
 	}
-	snap.Problems, s.last = s.problems.update(snap.Problems), snap
+	snap.Problems = s.problems.update(snap.Problems)
 	return snap, true
 }
 
@@ -161,13 +169,13 @@ func collect(ctx context.Context, stage []source.Source, snap *model.Snapshot) {
 // announce queues the analysis's events, and lists them in the snapshot after those
 // that the sources have published.
 func (s *Scraper) announce(snap *model.Snapshot, events []model.Event) {
-	snap.Events = append(s.changes.takeEvents(), events...)
+	snap.Events = append(s.recent.take(), events...)
 	s.queue(events)
 }
 
 // publish takes the events of a source.
 func (s *Scraper) publish(events []model.Event) int {
-	s.changes.note(events)
+	s.recent.add(events)
 	return s.queue(events)
 }
 

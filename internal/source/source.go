@@ -1,9 +1,8 @@
 // Package source defines what the scraper needs from a source of data. Each
-// source is a package below this one, and one entry in the receiver's list.
+// source is a package below this one, and one line in package sources.
 package source
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
@@ -17,8 +16,8 @@ import (
 type Source interface {
 	// Name identifies the source in the Collector's own telemetry.
 	Name() string
-	// Needed reports whether any enabled metric or event needs the source. A
-	// source that is not needed is never started.
+	// Needed reports whether the source is switched on and has a use. One that gives
+	// evidence for verdicts always has. A source that is not needed is never started.
 	Needed(Enabled) bool
 	// Start prepares the source. Its error stops the Collector, so it is only
 	// for a configuration that can never work.
@@ -62,15 +61,6 @@ type Enabled struct {
 	Status bool
 }
 
-// Verdicts reports whether any output needs the ports to be judged.
-func (e *Enabled) Verdicts() bool {
-	m, v := &e.Metrics, &e.Events
-	return cmp.Or(e.Status, m.RdmaPortStatus.Enabled, m.RdmaPortFault.Enabled, m.RdmaWorkloadImpairedTime.Enabled,
-		v.RdmaPortStalled.Enabled, v.RdmaPortDown.Enabled, v.RdmaPortUp.Enabled,
-		v.RdmaPortFlapping.Enabled, v.RdmaPortDegraded.Enabled, v.RdmaPortUnresponsive.Enabled, v.RdmaPortFailing.Enabled,
-		v.RdmaPortCongested.Enabled, v.RdmaPortMismatched.Enabled, v.RdmaPortBounced.Enabled, v.RdmaPortRecovered.Enabled)
-}
-
 // Settings is what the scraper gives every source.
 type Settings struct {
 	Enabled
@@ -79,8 +69,12 @@ type Settings struct {
 	// Publish queues events at any time, without waiting. It returns how many of
 	// them, from the first, found room. It is safe for concurrent use.
 	Publish func(events []model.Event) (queued int)
-	// Wake brings the next scrape forward, without waiting. It is safe for concurrent use.
+	// Wake brings the next scrape forward, without waiting. A source that keeps calling
+	// it is left to the timed scrapes. It is safe for concurrent use.
 	Wake func()
+	// WakeFor is Wake with a back-off for each subject, such as a link, so that a storm
+	// on one delays no other.
+	WakeFor func(subject string)
 }
 
 // Report says how one call of Collect went.

@@ -78,7 +78,7 @@ func (r *reader) mtuSteps() (all []*step) {
 	for i := range r.device.Ports {
 		p := &r.device.Ports[i]
 		for j := range p.Links {
-			if link, name := &p.Links[j], p.Links[j].Interface; r.wants.mtu && name != "" && p.Role != model.Representor {
+			if link, name := &p.Links[j], p.Links[j].Interface; name != "" && p.Role != model.Representor {
 				all = append(all, steps.New("MTU of "+name,
 					func(h *handle) (model.Optional[int], error) { return h.Tree.MTU(h.Base, name) },
 					func(mtu model.Optional[int]) { link.MTU = mtu }))
@@ -89,7 +89,7 @@ func (r *reader) mtuSteps() (all []*step) {
 }
 
 func (r *reader) temperatureSteps() (all []*step) {
-	if r.wants.temperatures && r.device.Answering && r.handle.Function != "" && r.temperatures.isDue(r.now) {
+	if r.device.Answering && r.handle.Function != "" && r.temperatures.isDue(r.now) {
 		all = append(all, steps.New("temperatures",
 			func(h *handle) (sysfs.Temperatures, error) { return h.Tree.Temperatures(h.Function) },
 			func(found sysfs.Temperatures) { r.temperatures = recent[sysfs.Temperatures]{found, r.now} }).Partial().Optional())
@@ -99,7 +99,7 @@ func (r *reader) temperatureSteps() (all []*step) {
 
 func (r *reader) troubleSteps() (all []*step) {
 	for p, link := range r.device.LocalLinks() {
-		if name := link.Interface; r.wants.trouble && r.device.Answering && p.State.Valid && !p.IsUp(link) && p.InterfaceState != model.InterfaceSetDown {
+		if name := link.Interface; r.kernel != nil && r.device.Answering && p.State.Valid && !p.IsUp(link) && p.InterfaceState != model.InterfaceSetDown {
 			all = append(all, steps.New("why "+name+" is down",
 				func(*handle) (model.Reason, error) { return r.kernel.Trouble(name) },
 				func(reason model.Reason) { link.Trouble = reason }).Occasional())
@@ -109,15 +109,13 @@ func (r *reader) troubleSteps() (all []*step) {
 }
 
 func (r *reader) requestSteps() (all []*step) {
-	if !r.device.Answering {
+	if r.kernel == nil || !r.device.Answering {
 		return nil
 	}
 	for p, link := range r.device.LocalLinks() {
 		name := link.Interface
-		if r.wants.blocks {
-			all = append(all, r.blocksStep(p, link))
-		}
-		if pfc := r.pfc[name]; r.wants.pfc && (pfc == nil || pfc.isDue(r.now)) {
+		all = append(all, r.blocksStep(p, link))
+		if pfc := r.pfc[name]; pfc == nil || pfc.isDue(r.now) {
 			all = append(all, steps.New("PFC settings of "+name,
 				func(*handle) (model.Optional[uint8], error) { return r.kernel.PFCPriorities(name) },
 				func(priorities model.Optional[uint8]) {

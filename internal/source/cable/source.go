@@ -7,7 +7,6 @@
 package cable
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -37,12 +36,8 @@ var Running = &Kernel{ethtool.Trouble, ethtool.UncorrectableBlocks, rtnl.PFCPrio
 type Source struct {
 	inventory *inventory.Source
 	kernel    *Kernel
-	wants     wants
 	readers   map[model.DeviceID]*reader
 }
-
-// wants says which values some metric or event will use.
-type wants struct{ trouble, blocks, mtu, pfc, temperatures bool }
 
 // New returns a Source. If kernel is nil, it reads sysfs alone.
 func New(devices *inventory.Source, kernel *Kernel) *Source {
@@ -53,24 +48,10 @@ func New(devices *inventory.Source, kernel *Kernel) *Source {
 func (*Source) Name() string { return "cable" }
 
 // Needed implements source.Source.
-func (s *Source) Needed(enabled source.Enabled) bool { return s.wantsOf(&enabled) != wants{} }
-
-func (s *Source) wantsOf(enabled *source.Enabled) wants {
-	m, verdicts, asks := &enabled.Metrics, enabled.Verdicts(), s.kernel != nil
-	return wants{
-		trouble:      asks && verdicts,
-		blocks:       asks && cmp.Or(verdicts, m.RdmaPhyErrors.Enabled, m.RdmaPortErrors.Enabled),
-		pfc:          asks && (verdicts || m.RdmaPfcEnabled.Enabled),
-		mtu:          verdicts || m.RdmaPortMtu.Enabled,
-		temperatures: cmp.Or(verdicts, m.RdmaDeviceTemperature.Enabled, m.RdmaModuleTemperature.Enabled),
-	}
-}
+func (*Source) Needed(source.Enabled) bool { return true }
 
 // Start implements source.Source.
-func (s *Source) Start(settings source.Settings) error {
-	s.wants = s.wantsOf(&settings.Enabled)
-	return nil
-}
+func (*Source) Start(source.Settings) error { return nil }
 
 // Shutdown implements source.Source.
 func (*Source) Shutdown() {}

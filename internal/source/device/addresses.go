@@ -32,14 +32,7 @@ func (p *port) planAddresses() {
 		}).Every(addressPeriod).Partial()
 }
 
-func (p *port) wantsAddresses() bool {
-	return p.wants.gids || p.wants.portInfo || p.wants.links
-}
-
 func (p *port) addressSteps(*run) []*step {
-	if !p.wantsAddresses() {
-		return []*step{p.trafficClassStep}
-	}
 	return []*step{p.gidStep, p.trafficClassStep}
 }
 

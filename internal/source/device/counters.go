@@ -61,10 +61,8 @@ func (p *port) chooseCounters() {
 	found[model.PortHardware] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.files[model.PortHardware], p.names))))
 
 	p.trafficFiles, p.errorFiles, p.hardwareFiles, p.specs = nil, nil, nil, make([]*model.CounterSpec, len(p.names))
-	selection := p.wants.counters
-	if p.layout.roleOf(p.number) > model.FirstUplink { // Its counters may repeat those of another port.
-		selection.Bytes, selection.Packets, selection.Retransmits, selection.Timeouts, selection.RetriesExceeded = false, false, false, false, false
-	}
+	selection := p.config.counters
+	selection.Repeated = p.layout.roleOf(p.number) > model.FirstUplink
 	for _, spec := range p.layout.driver.PlanPort(found, &selection, p.handle.ParentIsRead) {
 		if i := slices.Index(p.names, spec.Name); i >= 0 && spec.Dir == model.PortHardware {
 			p.specs[i] = spec
@@ -103,7 +101,7 @@ func (r *reader) planDeviceCounters() {
 		listings = append(listings, p.files)
 	}
 	r.deviceCounters = nil
-	for _, spec := range r.layout.driver.PlanDevice(r.layout.names["hw_counters"], listings, &r.wants.counters) {
+	for _, spec := range r.layout.driver.PlanDevice(r.layout.names["hw_counters"], listings, &r.config.counters) {
 		r.deviceCounters = append(r.deviceCounters, r.counterStep("", spec, func() *[]model.Counter { return &r.out.Counters }))
 	}
 }

@@ -27,18 +27,12 @@ func DefaultEthtoolConfig() EthtoolConfig {
 
 // mayUseEthtool reports whether the configuration lets us ask the port's Ethernet side.
 func (p *port) mayUseEthtool() bool {
-	cfg := &p.wants.Ethtool
+	cfg := &p.config.Ethtool
 	return cfg.Enabled && (cfg.VirtualFunctions || !p.handle.Kind.Virtual())
 }
 
-func (p *port) wantsEthtool() bool {
-	return p.wants.statistics && p.mayUseEthtool() && p.handle.Ethtool != nil && p.layer == model.LinkEthernet
-}
-
-// asksFirmwareUnderLock reports whether the port may have reads that must first
-// know that the adapter answers.
-func (p *port) asksFirmwareUnderLock() bool {
-	return (p.wants.statistics || p.wants.speed) && p.mayUseEthtool() && p.handle.Ethtool != nil
+func (p *port) usesEthtool() bool {
+	return p.mayUseEthtool() && p.handle.Ethtool != nil && p.layer == model.LinkEthernet
 }
 
 func (p *port) interfaceIsElsewhere() bool {
@@ -47,13 +41,13 @@ func (p *port) interfaceIsElsewhere() bool {
 
 func (p *port) planEthtool() {
 	p.ethtoolReads = nil
-	if !p.wantsEthtool() || p.interfaceIsElsewhere() {
+	if !p.usesEthtool() || p.interfaceIsElsewhere() {
 		return
 	}
 	for _, member := range p.interfaces.Value.members {
 		name := member.Name
-		statistics := ethtool.NewReader(name, p.wants.Ethtool.ExtraStatistics)
-		statistics.Watch = p.wants.StatisticWatch
+		statistics := ethtool.NewReader(name, p.config.Ethtool.ExtraStatistics)
+		statistics.Watch = p.config.StatisticWatch
 		if p.handle.ParentIsRead {
 			statistics.SkipPhysical()
 		}

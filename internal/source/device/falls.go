@@ -21,7 +21,7 @@ func afterFallRow(stepsOf func(*run) []*step) row {
 // would otherwise pass for one that has bounced.
 func (p *port) stateAfterFall(run *run) []*step {
 	before := p.falls
-	if p.falls = p.countFalls(); p.falls <= before || !p.values.State.Value.IsActive() || !p.wants.verdicts {
+	if p.falls = p.countFalls(); p.falls <= before || !p.values.State.Value.IsActive() {
 		return nil
 	}
 	again := slices.Concat(p.carrierSteps(run), p.stateByNetlink(run), p.stateByFiles(run), p.flagSteps(run))

@@ -18,14 +18,8 @@ type identity struct {
 
 func (r *reader) planIdentity() {
 	id := &r.identity
-	id.steps = nil
-	if r.wants.links {
-		id.steps = []*step{textStep("sys_image_guid", &id.SysImageGUID).Every(layoutPeriod)}
-	}
-	if !r.wants.deviceInfo {
-		return
-	}
-	id.steps = append(id.steps,
+	id.steps = []*step{
+		textStep("sys_image_guid", &id.SysImageGUID).Every(layoutPeriod),
 		textStep("fw_ver", &id.Firmware).Every(addressPeriod), // Firmware can be patched while it runs.
 		textStep("board_id", &id.BoardID).Every(layoutPeriod),
 		textStep("node_guid", &id.NodeGUID).Every(layoutPeriod),
@@ -41,7 +35,7 @@ func (r *reader) planIdentity() {
 		steps.New("the parent's interface",
 			func(h *handle) (string, error) { return h.Host.Interface(h.Physical, 1), nil },
 			func(name string) { id.ParentInterface = name }).Every(addressPeriod),
-	)
+	}
 }
 
 func (r *reader) identitySteps(*run) []*step {

@@ -43,9 +43,6 @@ type interfaceReadings struct {
 }
 
 func (p *port) interfaceSteps(run *run) []*step {
-	if !p.wantsAddresses() {
-		return nil
-	}
 	// An ethtool call fails for an interface that was renamed or has left its bond.
 	if p.interfaceStep == nil || slices.ContainsFunc(p.ethtoolReads, run.Failed) || p.interfaceWasHidden {
 		named, number := cmp.Or(p.netlinkInterface.Value, p.addresses.Interface), p.number
@@ -133,14 +130,14 @@ func (p *port) ownsLinks() bool {
 
 // flagSteps spares the many virtual functions while they are active.
 func (p *port) flagSteps(*run) []*step {
-	if !p.wants.verdicts || p.layer != model.LinkEthernet || !p.ownsLinks() && p.values.State.Value.IsActive() {
+	if p.layer != model.LinkEthernet || !p.ownsLinks() && p.values.State.Value.IsActive() {
 		return nil
 	}
 	return []*step{p.flagStep}
 }
 
 func (p *port) carrierSteps(*run) []*step {
-	if !p.wants.verdicts && !p.readsSpeed() || !p.ownsLinks() || p.interfaces.Value.members == nil {
+	if !p.ownsLinks() || p.interfaces.Value.members == nil {
 		return nil
 	}
 	return []*step{p.carrierStep}
@@ -148,7 +145,7 @@ func (p *port) carrierSteps(*run) []*step {
 
 // readsSpeed reports whether the port takes its speed from its interfaces.
 func (p *port) readsSpeed() bool {
-	return p.wants.speed && p.mayUseEthtool() && p.ownsLinks() && p.interfaces.Value.members != nil
+	return p.mayUseEthtool() && p.ownsLinks() && p.interfaces.Value.members != nil
 }
 
 // describeLinks gives the port a link for each cable, with the best speed that is known of it.

@@ -69,7 +69,7 @@ func (l *layout) lostAFile(outcome steps.Outcome) bool {
 	return false
 }
 
-// editSteps looks whether the files of a copy were replaced.
+// editSteps checks whether the files of a copy were replaced.
 func (r *reader) editSteps(*run) []*step {
 	if r.editStep == nil {
 		return nil
@@ -80,10 +80,10 @@ func (r *reader) editSteps(*run) []*step {
 func (r *reader) layoutSteps(run *run) []*step {
 	if r.layoutStep == nil {
 		var uplinks []int
-		w := r.wants
+		representors := r.config.Representors
 		r.layoutStep = steps.New("the list of files",
 			func(h *handle) (*layout, error) {
-				l, err := readLayout(h, w, uplinks)
+				l, err := readLayout(h, representors, uplinks)
 				uplinks = l.uplinks
 				return l, err
 			},
@@ -100,7 +100,7 @@ func (r *reader) layoutSteps(run *run) []*step {
 // readLayout lists a device's files. Only the search for uplinks reaches
 // firmware, so known uplinks are passed in. With an error it also returns what
 // it could list.
-func readLayout(h *handle, w *wants, uplinks []int) (l *layout, err error) {
+func readLayout(h *handle, representors bool, uplinks []int) (l *layout, err error) {
 	l = &layout{driver: drivers.Of(h.Driver, h.Name), uplinks: uplinks, names: map[string][]string{}, files: h.Tree.NewFileSet()}
 	watch := func(dir string) { l.files.Watch(h.Dir() + "/" + dir) }
 	list := func(dir string) {
@@ -118,7 +118,7 @@ func readLayout(h *handle, w *wants, uplinks []int) (l *layout, err error) {
 	hasCounters := false
 	for _, number := range numbers {
 		role := l.roleOf(number)
-		if role == model.Representor && !w.Representors {
+		if role == model.Representor && !representors {
 			continue
 		}
 		l.ports = append(l.ports, number)
@@ -131,9 +131,7 @@ func readLayout(h *handle, w *wants, uplinks []int) (l *layout, err error) {
 			list(dir + "/counters")
 			list(dir + "/counters_ext")
 		}
-		if w.trafficClass {
-			list("tc/" + strconv.Itoa(number))
-		}
+		list("tc/" + strconv.Itoa(number))
 		hasCounters = hasCounters || l.names[dir+"/counters"] != nil || l.names[dir+"/hw_counters"] != nil
 	}
 	// From another namespace's view, where ports have no counters, reading the

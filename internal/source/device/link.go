@@ -16,7 +16,7 @@ import (
 )
 
 // portLink is what is kept for reading a port's state and speed. A step is nil
-// if its file is absent or its value is not wanted.
+// if its file is absent.
 type portLink struct {
 	layerStep, queryStep, rateStep *step
 	// stateFiles give what the netlink query does, at a query of the driver each.
@@ -33,26 +33,25 @@ type portLink struct {
 }
 
 func (p *port) planLink() {
-	w := p.wants
 	p.layerStep = textStep(p.dir+"/link_layer", &p.layer).Every(layoutPeriod)
 	number := p.number
 	p.queryStep = steps.New(p.dir+" state by netlink", func(h *handle) (nldev.Port, error) { return queryPort(h, number) }, p.keepQuery)
 	p.stateFiles = []*step{
-		optionalFile(p.reader, w.state || p.asksFirmwareUnderLock(), p.dir+"/state", sysfs.ParseState, p.keepState),
-		optionalFile(p.reader, w.physicalState, p.dir+"/phys_state", sysfs.ParseState, func(n int) { p.values.PhysicalState = model.Some(n) }),
+		optionalFile(p.reader, p.dir+"/state", sysfs.ParseState, p.keepState),
+		optionalFile(p.reader, p.dir+"/phys_state", sysfs.ParseState, func(n int) { p.values.PhysicalState = model.Some(n) }),
 	}
-	p.lidStep = optionalFile(p.reader, w.portInfo, p.dir+"/lid", sysfs.ParseLID, func(n int) { p.values.LID = model.Some(n) })
-	p.rateStep = optionalFile(p.reader, w.speed || w.portInfo, p.dir+"/rate", sysfs.ParseRate, p.keepRate)
+	p.lidStep = optionalFile(p.reader, p.dir+"/lid", sysfs.ParseLID, func(n int) { p.values.LID = model.Some(n) })
+	p.rateStep = optionalFile(p.reader, p.dir+"/rate", sysfs.ParseRate, p.keepRate)
 	if p.rateStep != nil {
 		p.rateStep.Occasional() // Some ports refuse it while they have no cable.
 	}
-	p.trafficClassStep = optionalFile(p.reader, w.trafficClass, "tc/"+strconv.Itoa(p.number)+"/traffic_class", sysfs.ParseTrafficClass,
+	p.trafficClassStep = optionalFile(p.reader, "tc/"+strconv.Itoa(p.number)+"/traffic_class", sysfs.ParseTrafficClass,
 		func(class int) { p.values.TrafficClass = model.Optional[int]{Value: class, Valid: class >= 0} })
 }
 
-// optionalFile is fileStep for a file that may be absent or not wanted.
-func optionalFile[T any](r *reader, wanted bool, name string, parse func([]byte) (T, error), keep func(T)) *step {
-	if !wanted || !r.layout.has(name) {
+// optionalFile is fileStep for a file that may be absent.
+func optionalFile[T any](r *reader, name string, parse func([]byte) (T, error), keep func(T)) *step {
+	if !r.layout.has(name) {
 		return nil
 	}
 	return fileStep(r, name, parse, keep)
@@ -66,13 +65,8 @@ func (p *port) linkLayerSteps(*run) []*step {
 	return []*step{p.layerStep}
 }
 
-func (p *port) usesQuery() bool {
-	w := p.wants
-	return p.handle.Index.Valid && (w.state || w.physicalState || w.portInfo || p.asksFirmwareUnderLock())
-}
-
 func (p *port) stateByNetlink(*run) []*step {
-	if !p.usesQuery() {
+	if !p.handle.Index.Valid {
 		return nil
 	}
 	p.netlink.asked = true
@@ -81,7 +75,7 @@ func (p *port) stateByNetlink(*run) []*step {
 
 func (p *port) stateByFiles(run *run) []*step {
 	switch {
-	case p.usesQuery() && !run.Failed(p.queryStep):
+	case p.handle.Index.Valid && !run.Failed(p.queryStep):
 		return nil
 	case p.layer == model.LinkInfiniBand:
 		return slices.Concat(p.stateFiles, []*step{p.lidStep})

@@ -22,19 +22,14 @@ func wayTo(h *handle, function string) string {
 	return "device" + strings.Repeat("/..", strings.Count(strings.TrimPrefix(h.Base, function), "/"))
 }
 
-// planPCIe makes steps for the function's own link. Verdicts need those above it too.
+// planPCIe makes steps for the function's own link, and for those above it.
 func (r *reader) planPCIe() {
 	r.pcie = pcie{}
 	for i, end := range r.layout.hops {
-		if i > 0 && !r.wants.verdicts {
-			break
-		}
 		r.pcie.hops = append(r.pcie.hops, model.PCIeHop{Port: path.Base(path.Dir(end))})
-		if r.wants.pcieLink {
-			r.planHop(i, end)
-		}
-		r.planErrors(end, r.wants.pcieErrors, i == 0)
-		r.planErrors(path.Dir(end), r.wants.verdicts, false)
+		r.planHop(i, end)
+		r.planErrors(end, i == 0)
+		r.planErrors(path.Dir(end), false)
 	}
 	if len(r.layout.hops) == 1 {
 		r.planRootErrors(r.layout.hops[0])
@@ -53,10 +48,10 @@ func (r *reader) planHop(i int, end string) {
 		dir += "/.."
 	}
 	r.pcie.steps = append(r.pcie.steps,
-		optionalFile(r, true, dir+"/current_link_speed", sysfs.ParseLinkSpeed, func(speed int64) {
+		optionalFile(r, dir+"/current_link_speed", sysfs.ParseLinkSpeed, func(speed int64) {
 			r.out.PCIe.Hops[i].Speed = model.Optional[int64]{Value: speed, Valid: speed != 0}
 		}),
-		optionalFile(r, true, dir+"/current_link_width", sysfs.ParseLinkWidth, func(lanes int64) {
+		optionalFile(r, dir+"/current_link_width", sysfs.ParseLinkWidth, func(lanes int64) {
 			r.out.PCIe.Gone = r.out.PCIe.Gone || i == 0 && lanes == sysfs.AllOnes
 			r.out.PCIe.Hops[i].Lanes = model.Optional[int64]{Value: lanes, Valid: lanes != 0 && lanes != sysfs.AllOnes}
 		}),
@@ -69,9 +64,12 @@ func (r *reader) planHop(i int, end string) {
 
 // planErrors reads the errors of one function. Correctable ones are read only
 // for the device's own.
-func (r *reader) planErrors(function string, wanted, own bool) {
+func (r *reader) planErrors(function string, own bool) {
 	for _, severity := range []string{"correctable", "nonfatal", "fatal"} {
 		uncorrected := severity != "correctable"
+		if !own && !uncorrected {
+			continue
+		}
 		keep := func(total int64) {
 			errs, out := model.PCIeErrors{Place: path.Base(function), Severity: severity, Total: model.Total{Value: total}}, &r.out.PCIe
 			if own {
@@ -81,7 +79,7 @@ func (r *reader) planErrors(function string, wanted, own bool) {
 				out.Uncorrected = append(out.Uncorrected, errs)
 			}
 		}
-		r.pcie.steps = append(r.pcie.steps, optionalFile(r, wanted && (own || uncorrected), wayTo(r.handle, function)+"/aer_dev_"+severity, sysfs.ParseAER, keep))
+		r.pcie.steps = append(r.pcie.steps, optionalFile(r, wayTo(r.handle, function)+"/aer_dev_"+severity, sysfs.ParseAER, keep))
 	}
 }
 
@@ -91,7 +89,7 @@ func (r *reader) planErrors(function string, wanted, own bool) {
 func (r *reader) planRootErrors(function string) {
 	root := path.Dir(function)
 	r.pcie.steps = append(r.pcie.steps,
-		optionalFile(r, r.wants.verdicts, wayTo(r.handle, root)+"/aer_rootport_total_err_fatal", sysfs.ParseCounter, func(total int64) {
+		optionalFile(r, wayTo(r.handle, root)+"/aer_rootport_total_err_fatal", sysfs.ParseCounter, func(total int64) {
 			errs := model.PCIeErrors{Place: "the link to " + path.Base(root), Severity: "fatal", Total: model.Total{Value: total}}
 			r.out.PCIe.Uncorrected = append(r.out.PCIe.Uncorrected, errs)
 		}))

@@ -73,7 +73,7 @@ func (r *reader) table() []row {
 
 // reader reads one registration of a device, and remembers what it has learned.
 type reader struct {
-	wants  *wants
+	config *config
 	runner *steps.Runner[*handle]
 	rows   []row
 
@@ -112,8 +112,8 @@ type port struct {
 	portCounters
 }
 
-func newReader(w *wants, budget *descriptors.Budget) *reader {
-	r := &reader{wants: w, runner: steps.NewRunner[*handle](budget)}
+func newReader(c *config, budget *descriptors.Budget) *reader {
+	r := &reader{config: c, runner: steps.NewRunner[*handle](budget)}
 	r.rows = r.table()
 	r.runner.Finished = r.closeDirectory
 	return r

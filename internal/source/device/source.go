@@ -9,6 +9,7 @@ package device
 import (
 	"context"
 
+	"github.com/otel-rdma/rdmareceiver/internal/drivers"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
@@ -28,25 +29,37 @@ type Options struct {
 // Source fills in the Readings of the devices that the inventory has listed.
 type Source struct {
 	inventory *inventory.Source
-	options   Options
-	wants     wants
+	config    config
 	readers   map[model.DeviceKey]*reader
+}
+
+// config is what all readers share.
+type config struct {
+	Options
+	counters drivers.Selection
 }
 
 // New returns a Source for the devices of an inventory.
 func New(devices *inventory.Source, options Options) *Source {
-	return &Source{inventory: devices, options: options, readers: map[model.DeviceKey]*reader{}}
+	return &Source{inventory: devices, config: config{Options: options}, readers: map[model.DeviceKey]*reader{}}
 }
 
 // Name implements source.Source.
 func (*Source) Name() string { return "device" }
 
-// Needed implements source.Source. Which reads are needed is decided one by one.
+// Needed implements source.Source.
 func (*Source) Needed(source.Enabled) bool { return true }
 
 // Start implements source.Source.
 func (s *Source) Start(settings source.Settings) error {
-	s.wants = wantsOf(&settings.Enabled, s.options)
+	m := &settings.Metrics
+	s.config.counters = drivers.Selection{
+		Filter:     s.config.Counters,
+		Named:      settings.NamedCounters,
+		Sums:       m.RdmaDriverCounter.Enabled,
+		Gauges:     m.RdmaDriverGauge.Enabled,
+		Saturation: m.RdmaCounterSaturated.Enabled || settings.Events.RdmaCounterSaturated.Enabled,
+	}
 	return nil
 }
 
@@ -90,7 +103,7 @@ func (s *Source) readerOf(key model.DeviceKey, h *inventory.Handle) *reader {
 	if r != nil {
 		r.closeFiles()
 	}
-	s.readers[key] = newReader(&s.wants, s.inventory.Kernel().Budget)
+	s.readers[key] = newReader(&s.config, s.inventory.Kernel().Budget)
 	return s.readers[key]
 }
 
@@ -126,7 +139,7 @@ func (o *observations) add(r *reader) {
 	}
 	for _, p := range r.ports {
 		o.hiddenCounters = o.hiddenCounters || p.countersAreHidden()
-		o.hiddenEthernet = o.hiddenEthernet || p.wantsEthtool() && p.interfaceIsElsewhere() && !r.handle.Kind.Virtual()
+		o.hiddenEthernet = o.hiddenEthernet || p.usesEthtool() && p.interfaceIsElsewhere() && !r.handle.Kind.Virtual()
 	}
 }
 

@@ -90,9 +90,7 @@ func New(config Config, open func() (Log, error)) *Source {
 func (*Source) Name() string { return "kernel_log" }
 
 // Needed implements source.Source.
-func (s *Source) Needed(enabled source.Enabled) bool {
-	return s.open != nil && (enabled.Verdicts() || enabled.Events.RdmaDeviceFault.Enabled)
-}
+func (s *Source) Needed(source.Enabled) bool { return s.open != nil }
 
 // Start implements source.Source. The kernel keeps the lines that come before the
 // first scrape has found the devices.

@@ -1,5 +1,5 @@
-// Package linkwatch asks for a look at a port as soon as the kernel says that one of
-// its network interfaces has changed. It adds nothing to a snapshot itself.
+// Package linkwatch brings the next scrape forward when the kernel says that a port's
+// network interface has changed. It adds nothing to a snapshot itself.
 //
 // That covers RoCE, and InfiniBand ports that have an IPoIB interface. Any other
 // change is found by the next scrape.
@@ -8,8 +8,6 @@ package linkwatch
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -17,6 +15,10 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
 )
+
+// anyInterface is the subject of changes that were lost. Tenants can cause those by
+// starting pods, so they must not use up the early scrapes of a real interface.
+const anyInterface = ""
 
 // Listener gives the names of the interfaces that change, as [rtnl.Listener] does.
 type Listener interface {
@@ -30,12 +32,12 @@ func Listen() (Listener, error) { return rtnl.Listen() }
 // Source listens from the first scrape that finds a port with an interface.
 type Source struct {
 	listen   func() (Listener, error)
-	wake     func()
+	wake     func(iface string)
 	listener Listener
 	running  sync.WaitGroup
 
-	// ports has the ports of each interface in the last snapshot.
-	ports atomic.Pointer[map[string][]model.PortRef]
+	// watched has the interfaces of the ports in the last snapshot.
+	watched atomic.Pointer[map[string]bool]
 	// ended is set when the listener has failed.
 	ended atomic.Bool
 }
@@ -49,22 +51,22 @@ func New(listen func() (Listener, error)) *Source {
 func (*Source) Name() string { return "linkwatch" }
 
 // Needed implements source.Source.
-func (s *Source) Needed(enabled source.Enabled) bool { return s.listen != nil && enabled.Verdicts() }
+func (s *Source) Needed(source.Enabled) bool { return s.listen != nil }
 
 // Start implements source.Source.
 func (s *Source) Start(settings source.Settings) error {
-	s.wake = settings.Wake
+	s.wake = settings.WakeFor
 	return nil
 }
 
 // Collect implements source.Source.
 func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source.Report) {
-	ports := portsByInterface(snap)
-	s.ports.Store(&ports)
+	watched := interfacesOf(snap)
+	s.watched.Store(&watched)
 	if s.ended.Swap(false) {
 		s.Shutdown()
 	}
-	if s.listener != nil || len(ports) == 0 {
+	if s.listener != nil || len(watched) == 0 {
 		return report
 	}
 	listener, err := s.listen()
@@ -80,41 +82,42 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	return report
 }
 
-func portsByInterface(snap *model.Snapshot) map[string][]model.PortRef {
-	ports := map[string][]model.PortRef{}
+// interfacesOf leaves out the interfaces that tenants control. A function whose parent
+// is in view gets its verdicts from that parent.
+func interfacesOf(snap *model.Snapshot) map[string]bool {
+	watched := map[string]bool{}
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
 		for j := range d.Ports {
 			p := &d.Ports[j]
-			// A function whose parent is in view gets its verdicts from that parent.
 			if d.Parent != "" || d.Owner != model.Host || p.Interface == "" || p.Role == model.Representor {
 				continue
 			}
-			ref := model.PortRef{Device: d.Key, Port: p.Number}
-			ports[p.Interface] = append(ports[p.Interface], ref)
+			watched[p.Interface] = true
 			for _, link := range p.Links {
-				if link.Interface != "" && link.Interface != p.Interface {
-					ports[link.Interface] = append(ports[link.Interface], ref)
+				if link.Interface != "" {
+					watched[link.Interface] = true
 				}
 			}
 		}
 	}
-	return ports
+	return watched
 }
 
 func (s *Source) follow(listener Listener) {
 	for {
 		names, err := listener.Next()
-		ports := *s.ports.Load()
-		if errors.Is(err, rtnl.ErrOverrun) {
-			names = slices.Collect(maps.Keys(ports))
-		} else if err != nil {
+		switch {
+		case errors.Is(err, rtnl.ErrOverrun):
+			s.wake(anyInterface)
+		case err != nil:
 			s.ended.Store(true)
 			return
 		}
+		watched := *s.watched.Load()
 		for _, name := range names {
-			if ports[name] != nil {
-				s.wake()
+			if watched[name] {
+				s.wake(name)
 			}
 		}
 	}

@@ -74,9 +74,7 @@ func New(config Config, listen func(iface string) (Listener, error)) *Source {
 func (*Source) Name() string { return "lldp" }
 
 // Needed implements source.Source.
-func (s *Source) Needed(enabled source.Enabled) bool {
-	return s.listen != nil && (enabled.Verdicts() || enabled.Metrics.RdmaPortNeighborInfo.Enabled)
-}
+func (s *Source) Needed(source.Enabled) bool { return s.listen != nil }
 
 // Start implements source.Source.
 func (*Source) Start(source.Settings) error { return nil }

@@ -75,11 +75,7 @@ func New(config Config, readModule ReadModule) *Source {
 func (*Source) Name() string { return "optics" }
 
 // Needed implements source.Source.
-func (s *Source) Needed(enabled source.Enabled) bool {
-	m := &enabled.Metrics
-	return s.readModule != nil && cmp.Or(enabled.Verdicts(), enabled.Events.RdmaModuleReplaced.Enabled,
-		m.RdmaModuleInfo.Enabled, m.RdmaModulePower.Enabled, m.RdmaModuleTemperature.Enabled)
-}
+func (s *Source) Needed(source.Enabled) bool { return s.readModule != nil }
 
 // Start implements source.Source.
 func (s *Source) Start(source.Settings) error {

@@ -62,15 +62,13 @@ type Run[In any] struct {
 	done   chan struct{}
 
 	// The runner's lock guards the rest.
-	// part says that the table has only some of the device's steps.
-	part bool
 	rows []rowState[In]
 	// first is the first row that has work left.
 	first int
 	// current is the step that the table is waiting for. If it is nil, the next
 	// goroutine to return from a read goes on with the table.
 	current *Step[In]
-	// checked is what current was when the timer last looked.
+	// checked is what current was when the timer last fired.
 	checked *Step[In]
 	timer   *time.Timer
 	// finished says that all work is done, and over that no more is accepted.
@@ -90,17 +88,7 @@ type rowState[In any] struct {
 
 // Start begins to run a table on another goroutine. Call Wait before the next Start.
 func (r *Runner[In]) Start(ctx context.Context, now time.Time, in In, table []Row[In]) *Run[In] {
-	return r.start(ctx, now, in, table, false)
-}
-
-// StartPart is Start for a table with only some of the device's steps. The other
-// steps keep their pauses.
-func (r *Runner[In]) StartPart(ctx context.Context, now time.Time, in In, table []Row[In]) *Run[In] {
-	return r.start(ctx, now, in, table, true)
-}
-
-func (r *Runner[In]) start(ctx context.Context, now time.Time, in In, table []Row[In], part bool) *Run[In] {
-	run := &Run[In]{Now: now, part: part, runner: r, ctx: ctx, in: in, done: make(chan struct{}), rows: make([]rowState[In], len(table))}
+	run := &Run[In]{Now: now, runner: r, ctx: ctx, in: in, done: make(chan struct{}), rows: make([]rowState[In], len(table))}
 	for i := range table {
 		run.rows[i].Row = &table[i]
 	}
@@ -275,12 +263,11 @@ func (run *Run[In]) Wait() Outcome {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	run.over = true
-	switch {
-	case !run.finished:
-		run.timeOut()
-	case !run.part:
+	if run.finished {
 		// A step that the table no longer has cannot fail any more.
 		maps.DeleteFunc(r.failures, func(name string, f *failure) bool { return !f.listed.Equal(run.Now) && !r.isRunning(name) })
+	} else {
+		run.timeOut()
 	}
 	return run.outcome()
 }

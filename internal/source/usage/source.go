@@ -56,25 +56,19 @@ func (*Source) Name() string { return "usage" }
 
 // Needed implements source.Source.
 func (s *Source) Needed(enabled source.Enabled) bool {
-	return s.inventory.Kernel().Netlink != nil && (enabled.Metrics.RdmaDeviceObjectCount.Enabled || s.wantsOf(&enabled).types[nldev.Context])
+	return s.inventory.Kernel().Netlink != nil && (enabled.Metrics.RdmaDeviceObjectCount.Enabled || s.config.Enabled)
 }
 
 func (s *Source) wantsOf(enabled *source.Enabled) wants {
 	if !s.config.Enabled {
 		return wants{}
 	}
-	m, e := &enabled.Metrics, &enabled.Events
-	// Verdicts and these events need the workloads on each port.
-	ports := cmp.Or(enabled.Verdicts(), e.RdmaCounterSaturated.Enabled, e.RdmaDeviceAdded.Enabled, e.RdmaDeviceRemoved.Enabled)
+	m := &enabled.Metrics
 	all := m.RdmaWorkloadObjectCount.Enabled
-	queuePairs := all || ports || m.RdmaWorkloadQueuePairCount.Enabled || m.RdmaWorkloadIdleTime.Enabled
-	memory := all || m.RdmaWorkloadMemoryUsage.Enabled
-	counterSets := cmp.Or(enabled.Status, m.RdmaWorkloadCounter.Enabled, m.RdmaWorkloadIo.Enabled, m.RdmaWorkloadIdleTime.Enabled)
-	peers := enabled.Status || e.RdmaPortStalled.Enabled
-	// Contexts and protection domains tell whose an object is once its thread has exited.
-	owners := queuePairs || memory || counterSets
-	return wants{counterSets: counterSets, types: map[nldev.ObjectType]bool{
-		nldev.Context: owners, nldev.PD: owners, nldev.QP: queuePairs, nldev.MR: memory, nldev.CQ: all, nldev.SRQ: all, nldev.CMID: all || peers,
+	return wants{counterSets: true, types: map[nldev.ObjectType]bool{
+		// Verdicts need the workloads on each port, their progress and their peers.
+		nldev.Context: true, nldev.PD: true, nldev.QP: true, nldev.CMID: true,
+		nldev.MR: all || m.RdmaWorkloadMemoryUsage.Enabled, nldev.CQ: all, nldev.SRQ: all,
 	}}
 }
 

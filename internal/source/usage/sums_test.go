@@ -195,11 +195,9 @@ func TestOnlyUsefulDumpsAreMade(t *testing.T) {
 	r.read(t)
 	assert.ElementsMatch(t, []nldev.ObjectType{nldev.Context, nldev.PD, nldev.MR, nldev.QP, sets}, r.dumps)
 
-	var memory metadata.MetricsConfig
-	memory.RdmaWorkloadMemoryUsage.Enabled = true
-	r.enable(memory)
-	assert.EqualValues(t, 5, r.read(t).Users[0].RegisteredBytes)
-	assert.ElementsMatch(t, []nldev.ObjectType{nldev.Context, nldev.PD, nldev.MR}, r.dumps)
+	r.enable(metadata.MetricsConfig{})
+	r.read(t)
+	assert.ElementsMatch(t, []nldev.ObjectType{nldev.Context, nldev.PD, nldev.QP, sets}, r.dumps, "no verdict needs memory")
 }
 
 func TestObjectsOfExitedThreads(t *testing.T) {

@@ -13,15 +13,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
-	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
-	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
-	"github.com/otel-rdma/rdmareceiver/internal/source/cable"
-	"github.com/otel-rdma/rdmareceiver/internal/source/device"
-	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
-	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
+	"github.com/otel-rdma/rdmareceiver/internal/sources"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -48,17 +43,14 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 	if !m.Tree.Exists(".") {
 		return fmt.Errorf("no sys directory in %s", root)
 	}
-	host, workloads := machine.Hostname(root), usage.DefaultConfig()
-	devices := inventory.New(m.Tree, glob.Filter{}, m.Kernel, m.Processes)
+	// These sources work between scrapes, so they would have nothing to show in time.
+	m.ReadModule, m.ListenLLDP, m.ListenLinks, m.OpenLog = nil, nil, nil, nil
+	host, sections := machine.Hostname(root), sources.DefaultSections()
 	scraper, err := scrape.Start(scrape.Options{
-		Stages: [][]source.Source{
-			{devices},
-			{device.New(devices, device.Options{Ethtool: device.DefaultEthtoolConfig()}), usage.New(workloads, devices, m.OwnProcesses, m.Boot)},
-			{accounts.New(accounts.DefaultConfig(), m.Root, m.Processes, m.OwnProcesses), cable.New(devices, m.Cables)},
-		},
+		Stages:        sources.Stages(m, sources.Options{Sections: sections}),
 		Enabled:       source.Enabled{Status: true},
 		Health:        health.NewMonitor(health.DefaultConfig(), health.Host{Name: host, Boot: m.Boot}),
-		WorkloadLimit: workloads.Limit, Boot: m.Boot, Log: zap.NewNop(),
+		WorkloadLimit: sections.Workloads.Limit, Boot: m.Boot, Log: zap.NewNop(),
 	})
 	if err != nil {
 		return err
@@ -82,7 +74,7 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 	return nil
 }
 
-// forgetAges removes the time of each fault that was there at the first look,
+// forgetAges removes the time of each fault that was there at the first reading,
 // since such a fault may be of any age.
 func forgetAges(faults []status.Fault, first time.Time) {
 	for i := range faults {
