@@ -32,6 +32,8 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
+const healthCompromised = "poll_health:801:(pid 0): device's health compromised - reached miss count"
+
 // stream is a socket or a file that gives what a test sends.
 type stream[T any] chan T
 
@@ -44,6 +46,19 @@ func (s stream[T]) Next() (value T, err error) {
 }
 
 func (s stream[T]) Close() error { close(s); return nil }
+
+// kernelLog has the lines from before a receiver's start, and gives it later ones.
+type kernelLog struct {
+	stream[kmsg.Record]
+	earlier []kmsg.Record
+}
+
+func (l kernelLog) Replay(visit func(kmsg.Record)) error {
+	for _, record := range l.earlier {
+		visit(record)
+	}
+	return nil
+}
 
 type frames chan []byte
 
@@ -69,6 +84,8 @@ type wire struct {
 	kmsg    stream[kmsg.Record]
 	lldp    frames
 	told    int
+	// logged has the lines that a receiver finds in the kernel's log when it starts.
+	logged []kmsg.Record
 
 	mu      sync.Mutex
 	trouble model.Reason
@@ -105,7 +122,7 @@ func (w *wire) start(t *testing.T) {
 	w.rig = newRig(t, w.host.Root, "status_file: "+filepath.Join(t.TempDir(), "status.json"), inBubble, func(m *machine.Machine) {
 		m.Boot = time.Now().Add(-24 * time.Hour).Truncate(24 * time.Hour)
 		m.ListenLinks = func() (linkwatch.Listener, error) { return w.links, nil }
-		m.OpenLog = func() (kernellog.Log, error) { return w.kmsg, nil }
+		m.OpenLog = func() (kernellog.Log, error) { return kernelLog{w.kmsg, w.logged}, nil }
 		lldp := w.lldp
 		m.ListenLLDP = func(iface string) (neighbors.Listener, error) { return map[string]frames{"eth0": lldp}[iface], nil }
 		m.ReadModule = w.readModule
@@ -464,7 +481,7 @@ func TestFaultOfTheAdapterNamesNoCable(t *testing.T) {
 func TestOnlyAFatalReportIsAnError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWire(t)
-		for i, c := range [][2]string{{"Cable unplugged", "WARN"}, {"health compromised", "ERROR"}} {
+		for i, c := range [][2]string{{"Port module event: module 0, Cable unplugged", "WARN"}, {healthCompromised, "ERROR"}} {
 			w.kmsg <- kmsg.Record{PCIAddress: filepath.Base(w.devices[0].PCI.Path), Text: c[0]}
 			synctest.Wait()
 			assert.Equal(t, c[1], w.events.AllLogs()[i].ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).SeverityText())

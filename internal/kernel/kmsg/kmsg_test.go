@@ -1,7 +1,6 @@
 package kmsg
 
 import (
-	"io"
 	"syscall"
 	"testing"
 
@@ -16,10 +15,11 @@ type records []string
 
 func (r *records) Read(b []byte) (int, error) {
 	if len(*r) == 0 {
-		return 0, io.EOF
+		return 0, syscall.EAGAIN
 	}
 	next := (*r)[0]
-	if *r = (*r)[1:]; next == "" {
+	*r = (*r)[1:]
+	if next == "" {
 		return 0, syscall.EPIPE
 	}
 	return copy(b, next), nil
@@ -27,19 +27,43 @@ func (r *records) Read(b []byte) (int, error) {
 
 func (*records) Close() error { return nil }
 
-func TestOnlyTheKernelsLinesAboutPCIDevicesAreGiven(t *testing.T) {
-	log := &Log{file: &records{
+func sample() *records {
+	return &records{
 		"11,1,1,-;written by a process" + about,
 		`3,2,2,-;no device\x0a DEVICE=+pci:0000:1a:00.0` + "\n",
 		"3,3,3,-;a disk\n SUBSYSTEM=block\n DEVICE=b8:0\n",
 		"",
 		"3,9,4,-,caller=T1;mlx5_core 0000:1a:00.0: a; b" + about,
-	}}
-	record, err := log.Next()
-	require.NoError(t, err)
-	assert.Equal(t, Record{PCIAddress: "0000:1a:00.0", Text: "mlx5_core 0000:1a:00.0: a; b"}, record)
-	_, err = log.Next()
-	assert.ErrorIs(t, err, io.EOF)
+		"6,10,5,-;infiniband bnxt_re0: c\n SUBSYSTEM=infiniband\n DEVICE=+infiniband:bnxt_re0\n",
+	}
+}
+
+var sampleRecords = []Record{
+	{Text: `no device\x0a DEVICE=+pci:0000:1a:00.0`},
+	{PCIAddress: "0000:1a:00.0", Text: "mlx5_core 0000:1a:00.0: a; b"},
+	{RDMADevice: "bnxt_re0", Text: "infiniband bnxt_re0: c"},
+}
+
+func TestOnlyTheKernelsOwnLinesAreGiven(t *testing.T) {
+	log := &Log{file: sample()}
+	for _, want := range sampleRecords {
+		record, err := log.Next()
+		require.NoError(t, err)
+		assert.Equal(t, want, record)
+	}
+	_, err := log.Next()
+	assert.Error(t, err)
+}
+
+func TestReplayEndsWithTheLog(t *testing.T) {
+	var got []Record
+	require.NoError(t, replay(sample().Read, func(r Record) { got = append(got, r) }))
+	assert.Equal(t, sampleRecords, got)
+}
+
+func TestReplayGivesUpOnAFlood(t *testing.T) {
+	flood := func(b []byte) (int, error) { return copy(b, "11,1,1,-;again\n"), nil }
+	assert.ErrorContains(t, replay(flood, nil), "more than")
 }
 
 func FuzzParse(f *testing.F) {

@@ -2,8 +2,9 @@
 // kernel's log.
 //
 // A fault raises rdma.device.fault at once, without waiting for a scrape that the
-// same fault may be holding up. A fatal one is also put in the next look at the
-// device, which makes its ports unresponsive.
+// same fault may be holding up. A fatal one also brings the next scrape forward, and
+// is put in its snapshot. Lines from before the start raise no event, so that a
+// restart repeats none, but a fatal one among them is put in every snapshot.
 package kernellog
 
 import (
@@ -35,6 +36,7 @@ type Config struct {
 // Log gives the kernel's lines, as [kmsg.Log] does.
 type Log interface {
 	Next() (kmsg.Record, error)
+	Replay(visit func(kmsg.Record)) error
 	Close() error
 }
 
@@ -57,18 +59,24 @@ type Source struct {
 	// repeats has the faults that have been reported within quietTime.
 	repeats map[repeatKey]*repeat
 	// fatal has the fatal faults that no snapshot has been told of.
-	fatal map[model.DeviceKey]model.DriverReport
+	fatal fatalFaults
+	// earlier has those from before the start, for the registrations in replayed.
+	earlier  fatalFaults
+	replayed map[model.DeviceID]bool
+	// replayErr is why the log's earlier lines could not be read.
+	replayErr error
 }
 
 type adapter struct {
-	key    model.DeviceKey
-	driver *drivers.Driver
+	id        model.DeviceID
+	atStartUp bool
+	driver    *drivers.Driver
 	// event has what all the events of the device have in common.
 	event model.Event
 }
 
 type repeatKey struct {
-	device model.DeviceKey
+	device model.DeviceID
 	report model.DriverReport
 }
 
@@ -83,7 +91,7 @@ func New(config Config, open func() (Log, error)) *Source {
 	if !config.Enabled {
 		open = nil
 	}
-	return &Source{open: open, repeats: map[repeatKey]*repeat{}, fatal: map[model.DeviceKey]model.DriverReport{}}
+	return &Source{open: open, repeats: map[repeatKey]*repeat{}, fatal: fatalFaults{}, earlier: fatalFaults{}, replayed: map[model.DeviceID]bool{}}
 }
 
 // Name implements source.Source.
@@ -96,11 +104,11 @@ func (s *Source) Needed(source.Enabled) bool { return s.open != nil }
 // first scrape has found the devices.
 func (s *Source) Start(settings source.Settings) error {
 	s.settings = settings
-	if log, err := s.open(); err != nil {
-		s.err = err
-	} else {
+	log, err := s.open()
+	if err == nil {
 		s.log = log
 	}
+	s.err = err
 	return nil
 }
 
@@ -111,6 +119,9 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	defer s.mu.Unlock()
 	s.adapters = adapters
 	s.summarise(snap.Time)
+	if s.log != nil {
+		s.replay()
+	}
 	s.handOver(snap)
 	switch {
 	case len(adapters) == 0:
@@ -123,13 +134,20 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 	default:
 		s.follows.Do(func() { s.running.Go(s.follow) })
 	}
+	if s.replayErr != nil {
+		report.Add(model.Problem{
+			Message: "The kernel's log cannot be read from its beginning, so faults from before the collector started are missing",
+			Remedy:  "look for them with `dmesg`", Details: model.ErrorDetails(s.replayErr), Normal: true,
+		})
+	}
 	return report
 }
 
 func (s *Source) handOver(snap *model.Snapshot) {
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
-		d.Fatal.Value, d.Fatal.Valid = s.fatal[d.Key]
+		d.Fatal.Value, d.Fatal.Valid = s.fatal[d.ID]
+		d.EarlierFatal.Value, d.EarlierFatal.Valid = s.earlier[d.ID]
 	}
 	clear(s.fatal)
 }
@@ -144,7 +162,7 @@ func adaptersOf(snap *model.Snapshot, withWorkloads bool) map[string]*adapter {
 		if !driver.HasMessages() || d.PCIAddress == "" || d.Kind == model.SubDevice {
 			continue
 		}
-		a := &adapter{key: d.Key, driver: driver, event: model.Event{Name: model.DeviceFault, Device: d.Name, Owner: d.Owner}}
+		a := &adapter{id: d.ID, atStartUp: d.AtStartUp, driver: driver, event: model.Event{Name: model.DeviceFault, Device: d.Name, Owner: d.Owner}}
 		byName[d.Name] = a
 		// A subfunction has its parent's address, and a bond's second function has no device.
 		if adapters[d.PCIAddress] == nil || !d.Kind.Virtual() {
@@ -180,7 +198,8 @@ func (s *Source) follow() {
 	for {
 		record, err := s.log.Next()
 		s.mu.Lock()
-		if s.err = err; err == nil {
+		s.err = err
+		if err == nil {
 			s.take(record, time.Now())
 		}
 		s.mu.Unlock()
@@ -195,12 +214,16 @@ func (s *Source) take(record kmsg.Record, now time.Time) {
 	if a == nil {
 		return
 	}
-	report, isFault := a.driver.ReportIn(record.Text)
-	if !isFault {
+	effect, report := a.driver.Interpret(record.Text)
+	if effect == drivers.Recovery {
+		delete(s.earlier, a.id)
+	}
+	if effect != drivers.Fault && effect != drivers.Cause {
 		return
 	}
+	s.fatal.note(a.id, effect, report)
 	s.summarise(now)
-	key := repeatKey{a.key, report}
+	key := repeatKey{a.id, report}
 	if r := s.repeats[key]; r != nil {
 		r.count++
 	} else {
@@ -208,7 +231,6 @@ func (s *Source) take(record kmsg.Record, now time.Time) {
 		s.raise(a, report, now, `The driver wrote "`+model.ShortLine(record.Text, maxQuote)+`"`)
 	}
 	if report.Fatal {
-		s.fatal[a.key] = report
 		s.settings.Wake()
 	}
 }
