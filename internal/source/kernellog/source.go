@@ -225,13 +225,13 @@ func (s *Source) take(record kmsg.Record, now time.Time) {
 	s.summarise(now)
 	key := repeatKey{a.id, report}
 	if r := s.repeats[key]; r != nil {
-		r.count++
-	} else {
-		s.repeats[key] = &repeat{adapter: a, since: now}
-		s.raise(a, report, now, `The driver wrote "`+model.ShortLine(record.Text, maxQuote)+`"`)
+		r.count++ // A dead adapter can write a line for each of our own reads, so a repeat brings no scrape forward.
+		return
 	}
+	s.repeats[key] = &repeat{adapter: a, since: now}
+	s.raise(a, report, now, `The driver wrote "`+model.ShortLine(record.Text, maxQuote)+`"`)
 	if report.Fatal {
-		s.settings.Wake()
+		s.settings.WakeFor(a.event.Device)
 	}
 }
 

@@ -74,7 +74,7 @@ func newRig(t *testing.T, earlier ...kmsg.Record) *rig {
 	}
 	r.source = New(Config{Enabled: true}, func() (Log, error) { return r, nil })
 	require.NoError(t, r.source.Start(source.Settings{
-		Wake: func() { r.wakes++ },
+		WakeFor: func(string) { r.wakes++ },
 		Publish: func(events []model.Event) int {
 			r.events = append(r.events, events...)
 			return len(events)
@@ -179,6 +179,7 @@ func TestNewFatalFaultIsHandedOverOnceWithItsCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.collect(t)
+		r.later <- line(mlx5, stopped)
 		r.later <- line(mlx5, stopped)
 		r.later <- line(mlx5, hot)
 		r.collect(t)
