@@ -108,6 +108,7 @@ func newWire(t *testing.T) *wire {
 	}
 	w.eeprom[0] = 0x11
 	copy(w.eeprom[196:], "SN0042")
+	w.eeprom[22] = 40 // Its temperature shows that it has monitors.
 	w.light(-2)
 	binary.BigEndian.PutUint32(w.eeprom[3*128+180:], 30000<<16|501)
 	w.start(t)

@@ -21,8 +21,8 @@ import (
 
 const (
 	period = time.Minute
-	// restPeriod is how long a module is left alone after it was slow, or was absent
-	// from a port that is still down. Each try can write to the kernel's log.
+	// restPeriod is how long a module is left alone after it was slow, was absent from
+	// a port that is still down, or had its light refused. Each try can write to the kernel's log.
 	restPeriod = 10 * time.Minute
 	// slowRequest is many times what a healthy module takes.
 	slowRequest = time.Second
@@ -61,6 +61,10 @@ type module struct {
 	// has ended with err.
 	listed, tried time.Time
 	err           error
+	// wasUp says that its link was up when it was last due, and refused that the driver refuses some of its pages.
+	wasUp, refused bool
+	// reader belongs to the goroutine that reads modules.
+	reader transceiver.Reader
 }
 
 // New returns a Source. If readModule is nil, it is not needed.
@@ -98,14 +102,16 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 			m := cmp.Or(s.modules[key], &module{})
 			m.addTo(link)
 			s.modules[key], m.listed = m, snap.Time
-			if d.Answering && m.isDue(snap.Time, p.IsUp(link)) {
+			up := p.IsUp(link)
+			if d.Answering && !s.busy && m.isDue(snap.Time, up) {
 				due = append(due, key)
+				m.wasUp = up
 			}
-			report.Problems = append(report.Problems, m.problems(link.Interface, p.IsUp(link))...)
+			report.Problems = append(report.Problems, m.problems(link.Interface, up)...)
 		}
 	}
 	maps.DeleteFunc(s.modules, func(_ moduleKey, m *module) bool { return snap.Time.Sub(m.listed) >= restPeriod })
-	if due != nil && !s.busy {
+	if due != nil {
 		s.busy = true
 		go s.read(due)
 	}
@@ -113,10 +119,14 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 }
 
 func (m *module) isDue(now time.Time, up bool) bool {
-	if errors.Is(m.err, errSlow) || errors.Is(m.err, errors.ErrUnsupported) || m.err != nil && !up {
+	switch {
+	case errors.Is(m.err, errSlow), errors.Is(m.err, errors.ErrUnsupported), m.err != nil && !up, m.refused && m.Lanes == nil:
 		return now.Sub(m.tried) >= restPeriod
+	case m.wasUp && !up:
+		return true // The light may tell why the link has fallen.
+	default:
+		return now.Sub(m.tried) >= period
 	}
-	return now.Sub(m.tried) >= period
 }
 
 // addTo keeps the temperature that the adapter's own sensor gives, if the module has given none.
@@ -126,7 +136,8 @@ func (m *module) addTo(link *model.Link) {
 		return
 	}
 	sensor := link.Module
-	if link.Module = m.Module; !m.Temperature.Valid {
+	link.Module = m.Module
+	if !m.Temperature.Valid {
 		link.Module.Temperature, link.Module.TemperatureLimits = sensor.Temperature, sensor.TemperatureLimits
 	}
 }
@@ -137,6 +148,12 @@ func (m *module) problems(iface string, up bool) []model.Problem {
 		return []model.Problem{{
 			Message: "Optics cannot be read, so their serial numbers and light levels are missing",
 			Remedy:  "give the collector CAP_NET_ADMIN (the package's drop-in cables.conf, or the chart's cables.access), or set optics.enabled to false", Normal: true,
+		}}
+	case m.err == nil && m.refused:
+		return []model.Problem{{
+			Message: "A driver gives only a part of a module's memory, so the module's light or its limits are missing",
+			Remedy:  "compare with `ethtool -m`; a later driver may give the rest", Normal: true,
+			Subject: []model.Field{{Key: "interface", Value: iface}},
 		}}
 	// An empty cage gives an error too, and many interfaces have no cage.
 	case m.err == nil || errors.Is(m.err, errors.ErrUnsupported) || !up && !errors.Is(m.err, errSlow):
@@ -158,12 +175,11 @@ func (s *Source) read(keys []moduleKey) {
 		if m == nil {
 			continue
 		}
-		last := m.Module
 		m.tried = time.Now()
 		s.mu.Unlock()
-		values, err := transceiver.Read(s.memoryOf(key.iface), &last)
+		values, err := m.reader.Read(s.memoryOf(key.iface))
 		s.mu.Lock()
-		m.Module, m.err = values, err
+		m.Module, m.err, m.refused = values, err, m.reader.Refused()
 	}
 	s.busy = false
 }
