@@ -23,6 +23,8 @@ const (
 	lifetimeField
 	portDescriptionField
 	systemNameField
+	systemDescriptionField
+	capabilitiesField
 )
 
 // idForms says which subtypes of an id are no text.
@@ -30,9 +32,20 @@ type idForms struct{ hardwareAddress, networkAddress byte }
 
 var chassisForms, portForms = idForms{4, 5}, idForms{3, 4}
 
+// Role is what a neighbor says that it is. The greater, the likelier it is at the far end of a cable.
+type Role int
+
+// The roles.
+const (
+	Station Role = iota
+	Unstated
+	Switch
+)
+
 // Announcement is one frame of a neighbor.
 type Announcement struct {
 	model.Neighbor
+	Role Role
 	// Lifetime is how long the frame holds. It is 0 if the neighbor is shutting down.
 	Lifetime time.Duration
 }
@@ -41,7 +54,7 @@ var errMalformed = errors.New("the LLDP frame is malformed")
 
 // Parse reads a frame without its Ethernet header.
 func Parse(frame []byte) (Announcement, error) {
-	var fields [systemNameField + 1][]byte
+	var fields [capabilitiesField + 1][]byte
 	for len(frame) >= 2 {
 		header := binary.BigEndian.Uint16(frame)
 		kind, end := int(header>>9), 2+int(header&0x1ff)
@@ -60,13 +73,49 @@ func Parse(frame []byte) (Announcement, error) {
 		return Announcement{}, errMalformed
 	}
 
-	a := Announcement{Lifetime: time.Duration(binary.BigEndian.Uint16(fields[lifetimeField])) * time.Second}
-	a.Name, a.ChassisID, a.Port = text(fields[systemNameField]), chassisForms.format(fields[chassisField]), portForms.format(fields[portField])
-	// A switch that runs Linux gives its port's address as the id, and its name as the description.
-	if description := text(fields[portDescriptionField]); description != "" && fields[portField][0] == portForms.hardwareAddress {
-		a.Port = description
+	return Announcement{
+		Neighbor: model.Neighbor{
+			Name:      text(fields[systemNameField]),
+			Port:      portName(fields[portField], text(fields[portDescriptionField])),
+			ChassisID: chassisForms.format(fields[chassisField]),
+		},
+		Role:     roleOf(fields[capabilitiesField]),
+		Lifetime: time.Duration(binary.BigEndian.Uint16(fields[lifetimeField])) * time.Second,
+	}, nil
+}
+
+// portName returns what a technician would look for on the switch. That is the port's id,
+// unless the id is an address, as Linux gives, or an index, as Junos does. Those have the
+// name as their description, until an administrator writes something else there.
+func portName(field []byte, description string) string {
+	const interfaceName = 5
+	subtype, id := field[0], portForms.format(field)
+	isAddress := subtype == portForms.hardwareAddress || subtype == portForms.networkAddress
+	isIndex := subtype != interfaceName && strings.Trim(id, "0123456789") == ""
+	switch {
+	case description == "" || !isAddress && !isIndex:
+		return id
+	case isAddress || !strings.Contains(description, " ") && strings.ContainsAny(description, "0123456789"):
+		return description
+	default:
+		return model.ShortLine(id+" ("+description+")", maxText)
 	}
-	return a, nil
+}
+
+// roleOf reads the capabilities that are enabled, which follow those that are supported.
+func roleOf(field []byte) Role {
+	const bridge, router, stationOnly = 0x04, 0x10, 0x80
+	if len(field) < 4 {
+		return Unstated
+	}
+	switch enabled := binary.BigEndian.Uint16(field[2:]); {
+	case enabled&stationOnly != 0:
+		return Station
+	case enabled&(bridge|router) != 0:
+		return Switch
+	default:
+		return Unstated
+	}
 }
 
 func (forms idForms) format(field []byte) string {

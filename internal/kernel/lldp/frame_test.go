@@ -36,7 +36,33 @@ func TestParse(t *testing.T) {
 	} {
 		got, err := Parse(data)
 		require.NoError(t, err)
-		assert.Equal(t, Announcement{want, 2 * time.Minute}, got)
+		assert.Equal(t, Announcement{want, Unstated, 2 * time.Minute}, got)
+	}
+}
+
+func TestPortIsNamedAsATechnicianWouldFindIt(t *testing.T) {
+	for _, c := range []struct{ id, description, want string }{
+		{"\x07531", "et-0/0/17", "et-0/0/17"},
+		{"\x07531", "to gpu-2", "531 (to gpu-2)"},
+		{"\x07531", "uplink", "531 (uplink)"},
+		{"\x07531", "", "531"},
+		{"\x07Eth1/17", "gpu-2", "Eth1/17"},
+		{"\x0517", "gpu-2", "17"},
+		{"\x04\x01\x0a\x00\x00\x07", "swp17", "swp17"},
+	} {
+		got, err := Parse(frame("\x07c", c.id, field(portDescriptionField, c.description)))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, got.Port)
+	}
+}
+
+func TestRoleFollowsTheCapabilitiesThatAreEnabled(t *testing.T) {
+	for capabilities, want := range map[string]Role{
+		"\x00\x14\x00\x04": Switch, "\x00\x14\x00\x10": Switch, "\x00\x9c\x00\x80": Station, "\x00\x14\x00\x00": Unstated, "\x00": Unstated,
+	} {
+		got, err := Parse(frame("\x07c", "\x05p", field(capabilitiesField, capabilities)))
+		require.NoError(t, err)
+		assert.Equal(t, want, got.Role, "%q", capabilities)
 	}
 }
 

@@ -43,12 +43,12 @@ func Listen(iface string) (Listener, error) { return lldp.Listen(iface) }
 
 // Source adds neighbors to the links of the devices that the device source has read.
 type Source struct {
-	listen func(iface string) (Listener, error)
-	ears   map[string]*ear
+	listen  func(iface string) (Listener, error)
+	watches map[string]*watch
 }
 
-// ear listens on one interface, on a goroutine of its own.
-type ear struct {
+// watch listens on one interface, on a goroutine of its own.
+type watch struct {
 	stop context.CancelFunc
 	// listed is the last scrape that had its link.
 	listed time.Time
@@ -58,6 +58,9 @@ type ear struct {
 	neighbor, latest model.Neighbor
 	changes          int
 	changed, expires time.Time
+	// role is the greatest that a frame has stated, until that frame expires.
+	role        lldp.Role
+	roleExpires time.Time
 	// err is why it could not begin to listen.
 	err error
 }
@@ -67,7 +70,7 @@ func New(config Config, listen func(iface string) (Listener, error)) *Source {
 	if !config.Enabled {
 		listen = nil
 	}
-	return &Source{listen: listen, ears: map[string]*ear{}}
+	return &Source{listen: listen, watches: map[string]*watch{}}
 }
 
 // Name implements source.Source.
@@ -82,8 +85,8 @@ func (*Source) Start(source.Settings) error { return nil }
 // Shutdown implements source.Source. Closing a socket takes a lock that hung
 // firmware may hold, so it does not wait for that.
 func (s *Source) Shutdown() {
-	for _, e := range s.ears {
-		e.stop()
+	for _, w := range s.watches {
+		w.stop()
 	}
 }
 
@@ -91,10 +94,11 @@ func (s *Source) Shutdown() {
 func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source.Report) {
 	for i := range snap.Devices {
 		for _, link := range snap.Devices[i].LocalLinks() {
-			e := s.earOn(link.Interface)
-			e.listed = snap.Time
+			w := s.watchOn(link.Interface)
+			w.listed = snap.Time
 			var err error
-			if link.Neighbor, err = e.heard(snap.Time); isDenied(err) {
+			link.Neighbor, err = w.current(snap.Time)
+			if isDenied(err) {
 				report.Add(model.Problem{
 					Message: "LLDP cannot be listened to, so the switches and ports at the far ends of links are missing",
 					Remedy:  "give the collector CAP_NET_RAW and AF_PACKET sockets (the package's drop-in cables.conf, or the chart's cables.access), or set lldp.enabled to false", Normal: true,
@@ -108,38 +112,38 @@ func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source
 			}
 		}
 	}
-	for name, e := range s.ears {
+	for name, w := range s.watches {
 		// One scrape that could not read a device must not end its listening.
-		if snap.Time.Sub(e.listed) > time.Minute {
-			e.stop()
-			delete(s.ears, name)
+		if snap.Time.Sub(w.listed) > time.Minute {
+			w.stop()
+			delete(s.watches, name)
 		}
 	}
 	return report
 }
 
-func (s *Source) earOn(iface string) *ear {
-	if s.ears[iface] == nil {
+func (s *Source) watchOn(iface string) *watch {
+	if s.watches[iface] == nil {
 		ctx, stop := context.WithCancel(context.Background())
-		e := &ear{stop: stop}
-		s.ears[iface] = e
+		w := &watch{stop: stop}
+		s.watches[iface] = w
 		go func() {
-			for e.listen(ctx, s.listen, iface) {
+			for w.listen(ctx, s.listen, iface) {
 				if !source.Sleep(ctx, retryPause) {
 					return
 				}
 			}
 		}()
 	}
-	return s.ears[iface]
+	return s.watches[iface]
 }
 
 // listen returns when the interface fails, and reports whether another try can work.
-func (e *ear) listen(ctx context.Context, open func(string) (Listener, error), iface string) (retry bool) {
+func (w *watch) listen(ctx context.Context, open func(string) (Listener, error), iface string) (retry bool) {
 	listener, err := open(iface)
-	e.mu.Lock()
-	e.err = err
-	e.mu.Unlock()
+	w.mu.Lock()
+	w.err = err
+	w.mu.Unlock()
 	if err != nil {
 		return !isDenied(err)
 	}
@@ -151,7 +155,7 @@ func (e *ear) listen(ctx context.Context, open func(string) (Listener, error), i
 		}
 		// A neighbor that says goodbye is still the last one that the link had.
 		if a, err := lldp.Parse(frame); err == nil && a.Lifetime > 0 {
-			e.hear(a, time.Now())
+			w.receive(a, time.Now())
 		}
 		source.Sleep(ctx, framePause)
 	}
@@ -162,23 +166,29 @@ func isDenied(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EAFNOSUPPORT)
 }
 
-func (e *ear) hear(a lldp.Announcement, now time.Time) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	settled := a.Neighbor == e.latest && now.Sub(e.changed) >= changePause
-	if e.latest = a.Neighbor; a.Neighbor != e.neighbor && (e.changes < maxChanges || settled) {
-		e.neighbor, e.changes, e.changed = a.Neighbor, e.changes+1, now
+func (w *watch) receive(a lldp.Announcement, now time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// Some switches flood the frames of other hosts.
+	if a.Role < w.role && now.Before(w.roleExpires) {
+		return
 	}
-	if a.Neighbor == e.neighbor {
-		e.expires = now.Add(a.Lifetime)
+	w.role, w.roleExpires = a.Role, now.Add(a.Lifetime)
+	settled := a.Neighbor == w.latest && now.Sub(w.changed) >= changePause
+	w.latest = a.Neighbor
+	if a.Neighbor != w.neighbor && (w.changes < maxChanges || settled) {
+		w.neighbor, w.changes, w.changed = a.Neighbor, w.changes+1, now
+	}
+	if a.Neighbor == w.neighbor {
+		w.expires = now.Add(a.Lifetime)
 	}
 }
 
-func (e *ear) heard(now time.Time) (model.Neighbor, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if now.After(e.expires) {
-		return model.Neighbor{}, e.err
+func (w *watch) current(now time.Time) (model.Neighbor, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if now.After(w.expires) {
+		return model.Neighbor{}, w.err
 	}
-	return e.neighbor, e.err
+	return w.neighbor, w.err
 }
