@@ -41,7 +41,7 @@ func TestContextsOfExitedThreads(t *testing.T) {
 		start("first", "rxe0 pin")
 		start("idle", "rxe1")
 		require.NotContains(t, lab.Sh(t, "rdma resource show ctx"), "first", "the kernel names the owner")
-		assert.Equal(t, map[string][]string{"rxe0": {"first"}}, users(asNobodyWith()), "only one workload has pinned memory")
+		assert.Equal(t, map[string][]string{"rxe0": {"unknown"}, "rxe1": {"unknown"}}, users(asNobodyWith()), "pinned memory names nobody")
 
 		start("second", "rxe1 pin")
 		blind, sink := harness.Run(t, settings, asNobodyWith("sys_ptrace"))
@@ -50,7 +50,7 @@ func TestContextsOfExitedThreads(t *testing.T) {
 		assert.Equal(t, all, users(asNobodyWith("sys_ptrace", "dac_read_search")), "with both capabilities")
 
 		blind.WaitLog("CAP_DAC_READ_SEARCH")
-		assert.Empty(t, sink.Next().Values("rdma.workload.name"), "two workloads have pinned memory, and CAP_SYS_PTRACE alone shows no descriptor")
+		assert.Equal(t, []string{"unknown"}, sink.Next().Values("rdma.workload.name"), "CAP_SYS_PTRACE alone shows no descriptor")
 		assert.Empty(t, blind.Warnings())
 	})
 }

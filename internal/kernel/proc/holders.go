@@ -2,6 +2,7 @@ package proc
 
 import (
 	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -11,19 +12,17 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// Holders says which workloads have RDMA devices open, or may have. A process
+// Holders says which workloads have RDMA devices open. A process
 // whose workload cannot be told counts under model.Host.
 type Holders struct {
 	// Open counts each workload's descriptors of a verbs file, by a name such as
 	// uverbs0. A context has one descriptor, and one more in each forked child.
 	Open map[string]map[model.Workload]int
-	// Pinned counts each workload's processes that have pinned memory, among those
-	// whose descriptors we may not see. Registering memory with any device pins it,
-	// but so does io_uring.
-	Pinned map[model.Workload]int
+	// Partial says that the descriptors of some processes may not be seen.
+	Partial bool
 }
 
-// Holders looks at every process on the host, which is slow and can hang. To see
+// Holders reads every process on the host, which is slow and can hang. To see
 // the descriptors of another user's process takes CAP_DAC_READ_SEARCH for the
 // directory and CAP_SYS_PTRACE for the links in it.
 func (l *Lookup) Holders() (Holders, error) {
@@ -35,14 +34,10 @@ func (l *Lookup) Holders() (Holders, error) {
 	if err != nil {
 		return Holders{}, err
 	}
-	holders := Holders{Open: map[string]map[model.Workload]int{}, Pinned: map[model.Workload]int{}}
+	holders := Holders{Open: map[string]map[model.Workload]int{}}
 	for _, process := range processes {
-		files, visible := verbsFiles(process)
-		if !visible {
-			if s, err := process.NewStatus(); err == nil && s.VmPin > 0 {
-				l.count(process.PID, holders.Pinned)
-			}
-		}
+		files, hidden := verbsFiles(process)
+		holders.Partial = holders.Partial || hidden
 		for _, file := range files {
 			if holders.Open[file] == nil {
 				holders.Open[file] = map[model.Workload]int{}
@@ -61,7 +56,7 @@ func (l *Lookup) count(pid int, counts map[model.Workload]int) {
 }
 
 // verbsFiles returns the name of the file behind each of a process's verbs descriptors.
-func verbsFiles(process procfs.Proc) (files []string, visible bool) {
+func verbsFiles(process procfs.Proc) (files []string, hidden bool) {
 	targets, err := process.FileDescriptorTargets()
 	for _, target := range targets {
 		// A process in a chroot has a longer path.
@@ -70,5 +65,6 @@ func verbsFiles(process procfs.Proc) (files []string, visible bool) {
 		}
 	}
 	// Package procfs gives an empty target for a link that may not be read.
-	return files, err == nil && slices.ContainsFunc(targets, func(target string) bool { return target != "" })
+	noneRead := len(targets) > 0 && !slices.ContainsFunc(targets, func(target string) bool { return target != "" })
+	return files, noneRead || errors.Is(err, fs.ErrPermission)
 }

@@ -20,6 +20,10 @@ const (
 	exitTime = 30 * time.Second
 )
 
+// unknownUser stands for the owners of contexts that we may not see. It keeps their
+// devices from passing for unused.
+var unknownUser = model.Workload{Kind: model.KindOther, Key: "unknown"}
+
 // orphans are the contexts of one device that have no known owner.
 type orphans struct {
 	// since has the time at which each context was first seen without an owner.
@@ -29,6 +33,8 @@ type orphans struct {
 	// users are workloads that own some of these contexts, and no other on the
 	// device. It is not known which, so each of them counts as having one.
 	users []model.Workload
+	// unknown has those of unknownUser, which are the ones that users do not account for.
+	unknown []uint32
 }
 
 // update takes the orphans of a new list. Any change voids the last search.
@@ -51,44 +57,36 @@ func (o *orphans) overdue(now time.Time) bool {
 }
 
 // adopt gives a device's orphans to the only workload that can own them, if there
-// is one. Open and pinned are as in proc.Holders.
-func (r *reader) adopt(open, pinned map[model.Workload]int) {
+// is one. Open and partial are as in proc.Holders.
+func (r *reader) adopt(open map[model.Workload]int, partial bool) {
 	known := map[model.Workload]int{}
 	for _, workload := range r.contextOwners {
 		known[workload]++
 	}
-	// A process with pinned memory may have any number of contexts. Descriptors,
-	// in contrast, can be explained by the contexts that a workload is known to own.
-	candidates := map[model.Workload]bool{}
-	for workload := range pinned {
-		candidates[workload] = true
-	}
-	r.orphans.users = nil
+	o := &r.orphans
+	o.users, o.unknown = nil, nil
+	// A candidate has more descriptors than its known contexts explain.
+	var candidates []model.Workload
 	for workload, n := range open {
 		if n > known[workload] {
-			candidates[workload] = true
+			candidates = append(candidates, workload)
 		}
 		if known[workload] == 0 && workload != model.Host {
-			r.orphans.users = append(r.orphans.users, workload)
+			o.users = append(o.users, workload)
 		}
 	}
-	slices.SortFunc(r.orphans.users, compareWorkloads)
-	if len(candidates) != 1 || candidates[model.Host] {
-		return
-	}
-	for workload := range candidates {
-		// An owner that has pinned nothing is no candidate. So the evidence must cover
-		// every orphan, and pinned memory counts only if this device has a region.
-		evidence := open[workload] - known[workload]
-		if r.count(nldev.MR) > 0 {
-			evidence += pinned[workload]
+	slices.SortFunc(o.users, compareWorkloads)
+
+	switch {
+	case partial || open[model.Host] > 0:
+		// A candidate's spare descriptors may be those of forked children, and the owner out of sight.
+		ids := slices.Sorted(maps.Keys(o.since))
+		o.unknown = ids[min(len(o.users), len(ids)):]
+	case len(candidates) == 1 && open[candidates[0]]-known[candidates[0]] >= len(o.since):
+		for id := range o.since {
+			r.contextOwners[id] = candidates[0]
 		}
-		if evidence >= len(r.orphans.since) {
-			for id := range r.orphans.since {
-				r.contextOwners[id] = workload
-			}
-			r.orphans = orphans{}
-		}
+		*o = orphans{}
 	}
 }
 
@@ -111,7 +109,7 @@ func newSearch(budget *descriptors.Budget) *search {
 }
 
 // run searches for the devices that are due, and returns a problem for each one
-// whose orphans stay. Call it once all contexts are listed: an earlier look at the
+// whose orphans stay. Call it once all contexts are listed: an earlier search of the
 // processes could miss the owner of a new context.
 func (s *search) run(ctx context.Context, input *scrapeInput, readers []*reader) (problems []model.Problem) {
 	readers = slices.DeleteFunc(slices.Clone(readers), func(r *reader) bool { return len(r.orphans.since) == 0 })
@@ -130,7 +128,7 @@ func (s *search) run(ctx context.Context, input *scrapeInput, readers []*reader)
 			continue
 		}
 		problem := model.Problem{
-			Message: "A context was opened by a thread that has exited and its owner is unknown, so a workload may be missing or have too few contexts",
+			Message: "A context was opened by a thread that has exited and its owner is unknown, so a workload may be reported as unknown or have too few contexts",
 			Remedy:  "give the collector CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH; if it has both, all workloads on the device are named already",
 			Subject: []model.Field{{Key: "device", Value: r.handle.Name}}, Normal: true,
 		}
@@ -163,7 +161,7 @@ func (s *search) scan(ctx context.Context, input *scrapeInput, readers []*reader
 		func(a answer) {
 			for i, file := range a.files {
 				if file != "" { // Without its name, the device's real owner could be overlooked.
-					readers[i].adopt(a.Open[file], a.Pinned)
+					readers[i].adopt(a.Open[file], a.Partial)
 				}
 			}
 		})

@@ -24,11 +24,12 @@ type (
 // searchRig reads devices whose objects are not listed, and searches a fake procfs.
 type searchRig struct {
 	*search
-	devices      []*rig
-	open, pinned perWorkload
-	scans        atomic.Int32
-	now          time.Time
-	problems     []model.Problem
+	devices  []*rig
+	open     perWorkload
+	partial  bool
+	scans    atomic.Int32
+	now      time.Time
+	problems []model.Problem
 }
 
 // newSearchRig makes one device for each list of the threads that opened its contexts.
@@ -39,7 +40,7 @@ func newSearchRig(t *testing.T, openers ...[]int) *searchRig {
 	s.verbsFile = func(*handle) string { return "uverbs0" }
 	s.holders = func(*proc.Lookup) (proc.Holders, error) {
 		s.scans.Add(1)
-		return proc.Holders{Open: map[string]perWorkload{"uverbs0": s.open}, Pinned: s.pinned}, nil
+		return proc.Holders{Open: map[string]perWorkload{"uverbs0": s.open}, Partial: s.partial}, nil
 	}
 	for _, pids := range openers {
 		r := newRig(testResolver(t))
@@ -72,29 +73,25 @@ func (s *searchRig) read(t *testing.T) contexts {
 func TestOwnersOfOrphans(t *testing.T) {
 	one, two := job(1), job(2)
 	for name, c := range map[string]struct {
-		openers      []int
-		open, pinned perWorkload
-		noRegion     bool
-		want         contexts
+		openers []int
+		open    perWorkload
+		partial bool
+		want    contexts
 	}{
-		"one has it open":              {openers: []int{0, 0}, open: perWorkload{one: 2}, noRegion: true, want: contexts{one: 2}},
-		"the other's is explained":     {openers: []int{10, 0, 0}, open: perWorkload{one: 1, two: 2}, want: contexts{one: 1, two: 2}},
-		"two have it open":             {openers: []int{0, 0, 0}, open: perWorkload{one: 1, two: 2}, want: contexts{one: 1, two: 1}},
-		"the other has forked":         {openers: []int{10, 0}, open: perWorkload{one: 5, two: 1}, want: contexts{one: 1, two: 1}},
-		"one has pinned":               {openers: []int{0, 0}, pinned: perWorkload{one: 2}, want: contexts{one: 2}},
-		"two have pinned":              {openers: []int{0}, pinned: perWorkload{one: 1, two: 1}, want: contexts{}},
-		"a known user has pinned too":  {openers: []int{10, 0}, pinned: perWorkload{one: 1, two: 1}, want: contexts{one: 1}},
-		"only a known user has pinned": {openers: []int{10, 0}, pinned: perWorkload{one: 1}, want: contexts{one: 1}},
-		"too few have pinned":          {openers: []int{0, 0}, pinned: perWorkload{one: 1}, want: contexts{}},
-		"pinned for something else":    {openers: []int{0}, pinned: perWorkload{one: 1}, noRegion: true, want: contexts{}},
-		"an unknown process":           {openers: []int{0}, open: perWorkload{model.Host: 1}, want: contexts{}},
+		"one has it open":                  {openers: []int{0, 0}, open: perWorkload{one: 2}, want: contexts{one: 2}},
+		"the other's is explained":         {openers: []int{10, 0, 0}, open: perWorkload{one: 1, two: 2}, want: contexts{one: 1, two: 2}},
+		"two have it open":                 {openers: []int{0, 0, 0}, open: perWorkload{one: 1, two: 2}, want: contexts{one: 1, two: 1}},
+		"the other has forked":             {openers: []int{10, 0}, open: perWorkload{one: 5, two: 1}, want: contexts{one: 1, two: 1}},
+		"too few have it open":             {openers: []int{0, 0}, open: perWorkload{one: 1}, want: contexts{one: 1}},
+		"its owner is exiting":             {openers: []int{0}, want: contexts{}},
+		"an unknown process":               {openers: []int{0}, open: perWorkload{model.Host: 1}, want: contexts{unknownUser: 1}},
+		"nobody is in sight":               {openers: []int{0, 0}, partial: true, want: contexts{unknownUser: 2}},
+		"one of two is in sight":           {openers: []int{0, 0}, open: perWorkload{one: 1}, partial: true, want: contexts{one: 1, unknownUser: 1}},
+		"the one in sight may have forked": {openers: []int{10, 0}, open: perWorkload{one: 2}, partial: true, want: contexts{one: 1, unknownUser: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSearchRig(t, c.openers)
-			s.open, s.pinned = c.open, c.pinned
-			if !c.noRegion {
-				s.devices[0].add(nldev.MR, region(1, 0, 0, 4096))
-			}
+			s.open, s.partial = c.open, c.partial
 			for range 2 {
 				assert.Equal(t, c.want, s.read(t))
 			}

@@ -72,20 +72,15 @@ func newReader(id model.DeviceID, budget *descriptors.Budget) *reader {
 		{Group: "objects", Steps: r.listSteps(nldev.PD, nldev.CQ, nldev.MR, nldev.SRQ, nldev.CMID)},
 		{Group: "queue pairs", Steps: r.listSteps(nldev.QP)},
 		{Group: "counter sets", Steps: r.counterSetSteps},
-		{Group: "queue pairs", Steps: r.queuePairsOfSets, After: []steps.Group{"counter sets"}},
 	}
 	return r
 }
 
 func (r *reader) start(ctx context.Context, s *scrapeInput, h *handle) {
-	r.reset(s, h)
-	r.run = r.runner.Start(ctx, s.now, h, r.rows)
-}
-
-func (r *reader) reset(s *scrapeInput, h *handle) {
 	r.scrapeInput, r.counts, r.sets = s, nil, model.Optional[[]nldev.CounterSet]{}
 	r.lists, r.threads = map[nldev.ObjectType]*list{}, map[int]thread{}
 	r.handle = h
+	r.run = r.runner.Start(ctx, s.now, h, r.rows)
 }
 
 func (r *reader) countSteps(*run) []*step {
@@ -102,7 +97,8 @@ func (r *reader) keepCounts(counts []nldev.ObjectCount) {
 		if !wanted || t != nldev.Context && !r.listObjects {
 			continue
 		}
-		if r.lists[t] = nil; r.count(t) == 0 {
+		r.lists[t] = nil
+		if r.count(t) == 0 {
 			r.lists[t] = &list{}
 		}
 	}
@@ -170,15 +166,6 @@ func (r *reader) counterSetSteps(*run) []*step {
 		func(sets []nldev.CounterSet) { r.sets = model.Some(sets) })}
 }
 
-// queuePairsOfSets lists queue pairs that no metric wants, if a set has no
-// thread to tell whose it is.
-func (r *reader) queuePairsOfSets(*run) []*step {
-	if r.types[nldev.QP] || !slices.ContainsFunc(r.sets.Value, func(set nldev.CounterSet) bool { return set.PID == 0 }) {
-		return nil
-	}
-	return []*step{r.listStep(nldev.QP)}
-}
-
 // stepWithThreads returns a step that asks for a list, and then looks up the
 // workload of the thread that made each entry.
 func stepWithThreads[T any](r *reader, name string, request func(*nldev.Conn, nldev.Index) ([]T, error), pidOf func(T) int, keep func([]T)) *step {
@@ -226,6 +213,13 @@ func (r *reader) use() (use model.Use, ownerless int) {
 		use.Objects = append(use.Objects, model.ObjectCount{Type: model.ObjectType(n.Type), Count: n.Count})
 	}
 	owners := r.owners()
+	if len(r.orphans.unknown) > 0 {
+		// The reader itself must not take these for known, or it would stop searching.
+		owners.earlier = maps.Clone(owners.earlier)
+		for _, id := range r.orphans.unknown {
+			owners.earlier[id] = unknownUser
+		}
+	}
 	sums := usageSums{limiter: r.limiter, users: map[model.Workload]*usageSum{}, listed: map[nldev.ObjectType]bool{}}
 	if r.lists[nldev.Context] != nil {
 		use.UsersListed = !r.lacksContexts()

@@ -55,7 +55,8 @@ func (s *usageSums) add(owners *owners, t nldev.ObjectType) {
 	}
 	found := make([]owner, len(l.objects))
 	for i, object := range l.objects {
-		if found[i] = owners.of(object); found[i].unlisted {
+		found[i] = owners.of(object)
+		if found[i].unlisted {
 			return
 		}
 	}
@@ -105,7 +106,8 @@ func (s *usageSums) usages() (usages []model.Usage) {
 		slices.SortFunc(sum.QueuePairs, func(a, b model.QueuePairCount) int {
 			return cmp.Or(cmp.Compare(a.Port, b.Port), strings.Compare(a.State, b.State))
 		})
-		if sum.HasMemory = s.listed[nldev.MR] && !sum.overflowed; !sum.HasMemory {
+		sum.HasMemory = s.listed[nldev.MR] && !sum.overflowed
+		if !sum.HasMemory {
 			sum.RegisteredBytes = 0
 		}
 		usages = append(usages, sum.Usage)

@@ -94,7 +94,8 @@ func newRig(resolver *proc.Resolver) *rig {
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.dumps = append(r.dumps, request.Type); request.Type == r.broken {
+		r.dumps = append(r.dumps, request.Type)
+		if request.Type == r.broken {
 			return syscall.EIO
 		}
 		return 0
