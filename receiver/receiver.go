@@ -79,7 +79,8 @@ func (r *rdmaReceiver) start(ctx context.Context, host component.Host) error {
 	if err := r.open(m, host); err != nil {
 		return err
 	}
-	if r.controller, err = r.newController(); err != nil {
+	r.controller, err = r.newController()
+	if err != nil {
 		return fmt.Errorf("create the scrape controller: %w", err)
 	}
 	return r.controller.Start(ctx, host)
@@ -87,10 +88,12 @@ func (r *rdmaReceiver) start(ctx context.Context, host component.Host) error {
 
 // open starts the sources and the delivery of events.
 func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error) {
-	if r.telemetry.builder, err = metadata.NewTelemetryBuilder(r.settings.TelemetrySettings); err != nil {
+	r.telemetry.builder, err = metadata.NewTelemetryBuilder(r.settings.TelemetrySettings)
+	if err != nil {
 		return err
 	}
-	if r.report, err = receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.settings.ID, ReceiverCreateSettings: r.settings}); err != nil {
+	r.report, err = receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.settings.ID, ReceiverCreateSettings: r.settings})
+	if err != nil {
 		return err
 	}
 	output := r.cfg.output()
@@ -101,7 +104,8 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 	r.cfg.warnOfTags(r.settings.Logger)
 
 	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.Boot, Devices: r.cfg.deviceFilter()})
-	if r.memory, err = openMemory(r.cfg, r.settings, host, monitor); err != nil {
+	r.memory, err = openMemory(r.cfg, r.settings, host, monitor)
+	if err != nil {
 		return err
 	}
 	selected := newSelection(r.cfg)

@@ -2,6 +2,7 @@ package hosttest
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -60,7 +61,7 @@ func (h *Host) mlx5Below(name string, ports ...string) *Device {
 			Set("current_link_speed", "32.0 GT/s PCIe").Set("current_link_width", "16")
 	}
 	d := h.PCIDevice(name, "mlx5_core", path)
-	d.PCI.Set("numa_node", "0").
+	d.PCI.Set("vendor", "0x15b3").Set("device", "0x1021").Set("class", "0x020700").Set("numa_node", "0").
 		Set("aer_dev_correctable", "RxErr 0\nTOTAL_ERR_COR 0").
 		Set("aer_dev_nonfatal", "Undefined 0\nTOTAL_ERR_NONFATAL 0").
 		Set("aer_dev_fatal", "Undefined 0\nTOTAL_ERR_FATAL 0")
@@ -141,6 +142,25 @@ func (d *Device) Rename(name string) {
 func (d *Device) Unregister() {
 	d.host.Remove(filepath.Join(classDir, filepath.Base(d.Path)))
 	d.Remove(".")
+}
+
+// Unbind leaves the device's PCI function without a driver, as a failed probe does.
+func (d *Device) Unbind() {
+	d.Unregister()
+	d.PCI.Remove("driver").Remove("infiniband").Remove("infiniband_verbs").Remove("net")
+}
+
+// SetIPv4 gives the first port of a RoCE adapter the GIDs of an address on an interface.
+// Without it, the port has only its link-local GID.
+func (d *Device) SetIPv4(iface, address string) *Device {
+	ip := netip.MustParseAddr(address).As16()
+	for i, version := range []string{"IB/RoCE v1", "RoCE v2"} {
+		index := strconv.Itoa(2 + i)
+		d.Set("ports/1/gids/"+index, netip.AddrFrom16(ip).StringExpanded()).
+			Set("ports/1/gid_attrs/ndevs/"+index, iface).Set("ports/1/gid_attrs/types/"+index, version)
+	}
+	d.Set("ports/1/gids/1", netip.IPv6Unspecified().StringExpanded())
+	return d
 }
 
 // MLX5Counters is the number of counters that MLX5 gives a device.

@@ -28,6 +28,7 @@ func (h *Host) PassedThrough(name string) *Device {
 // RoCE adds an MLX5 adapter whose port is Ethernet, and returns it with its interface.
 func (h *Host) RoCE(name, iface string) (*Device, Dir) {
 	d := h.MLX5(name)
+	d.PCI.Set("class", "0x020000")
 	d.ethernet(1, iface)
 	return d, h.netdev(d.PCI, iface, "p0")
 }
@@ -41,6 +42,17 @@ func (h *Host) Bond(name string) (d *Device, members [2]Dir) {
 	h.Link("sys/class/net/bond0", bond)
 	for _, member := range members {
 		member.Link("master", bond).Set("bonding_slave/mii_status", "up")
+	}
+	return d, members
+}
+
+// LACPBond is Bond in the mode 802.3ad, with both members in the active aggregator, 1.
+// Set a member's bonding_slave/ad_aggregator_id to another number to leave it out.
+func (h *Host) LACPBond(name string) (d *Device, members [2]Dir) {
+	d, members = h.Bond(name)
+	h.Mkdir("sys/devices/virtual/net/bond0").Set("bonding/mode", "802.3ad 4").Set("bonding/ad_aggregator", "1")
+	for _, member := range members {
+		member.Set("bonding_slave/ad_aggregator_id", "1")
 	}
 	return d, members
 }

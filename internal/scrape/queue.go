@@ -119,7 +119,8 @@ func (q *Queue) Deliver(ctx context.Context, send func(context.Context, []model.
 func (q *Queue) peek() (list *[]queued, batch []model.Event, closed bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if list = &q.changes; len(q.changes) == 0 {
+	list = &q.changes
+	if len(q.changes) == 0 {
 		list = &q.transfers
 	}
 	for _, e := range (*list)[:min(len(*list), maxBatch)] {
@@ -144,7 +145,8 @@ func (q *Queue) finish(list *[]queued, n int, err error) bool {
 	if err != nil && done > 0 {
 		q.lost, q.cause = time.Now(), err
 	}
-	if q.refusal = err; done == n {
+	q.refusal = err
+	if done == n {
 		q.refusal = nil
 	}
 	return done == n

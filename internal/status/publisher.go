@@ -29,7 +29,6 @@ type Publisher struct {
 	// unwritten holds the latest status until the writer takes it.
 	unwritten chan *Status
 	last      *Status
-	due       time.Time
 	done      chan struct{}
 	failure   atomic.Pointer[error]
 }
@@ -54,8 +53,7 @@ func NewPublisher(path, host string, period time.Duration, ignore glob.List) *Pu
 // Publish has the file replaced with a snapshot's status. It never waits.
 func (p *Publisher) Publish(snap *model.Snapshot) {
 	p.last = p.tracker.Observe(snap)
-	p.due = time.Now().Add(p.period + dueMargin)
-	p.send(p.due)
+	p.send(time.Now().Add(p.period + dueMargin))
 }
 
 func (p *Publisher) send(due time.Time) {
@@ -107,7 +105,8 @@ func (s *Status) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(json.NewEncoder(file).Encode(s), file.Chmod(0o644), file.Close()); err == nil {
+	err = errors.Join(json.NewEncoder(file).Encode(s), file.Chmod(0o644), file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

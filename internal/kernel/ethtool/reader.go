@@ -89,7 +89,8 @@ func (r *Reader) SkipPhysical() {
 func (r *Reader) Read(socket Socket, dst []model.EthernetCounter) ([]model.EthernetCounter, error) {
 	var err error
 	for range attempts {
-		if dst, err = r.try(socket, dst); !errors.Is(err, errChanged) {
+		dst, err = r.try(socket, dst)
+		if !errors.Is(err, errChanged) {
 			break
 		}
 	}
@@ -143,14 +144,14 @@ func (r *Reader) readValues(socket Socket) error {
 	if err != nil {
 		return err
 	}
-	doubtful := false
+	mayHaveMoved := false
 	for i := range r.picks {
 		p := &r.picks[i]
 		value := model.Some(binary.NativeEndian.Uint64(values[p.index*valueSize:]))
-		doubtful = doubtful || !p.last.Valid || value != p.last && p.key.Kind.DependsOnSettings()
+		mayHaveMoved = mayHaveMoved || !p.last.Valid || value != p.last && p.key.Kind.DependsOnSettings()
 		p.last = value
 	}
-	if !doubtful {
+	if !mayHaveMoved {
 		return nil
 	}
 	names, err := socket.Names(r.iface, r.length)

@@ -127,9 +127,10 @@ type Netdev struct {
 func (t *Tree) FindNetdev(base, name string) Netdev {
 	n := Netdev{Name: name, Dir: base + "/net/" + name}
 	if !t.Exists(n.Dir) {
-		if n.Dir, _ = t.follow("class/net/" + name); !t.Exists(n.Dir) {
-			return Netdev{Name: name}
-		}
+		n.Dir, _ = t.follow("class/net/" + name)
+	}
+	if !t.Exists(n.Dir) {
+		return Netdev{Name: name}
 	}
 	if function := path.Dir(path.Dir(n.Dir)); isFunction(function) {
 		n.PCIAddress = path.Base(function)
@@ -173,6 +174,18 @@ func (t *Tree) HasCarrier(n Netdev) (model.Optional[bool], error) {
 	}
 	status := t.text(n.Dir + "/bonding_slave/mii_status")
 	return model.Optional[bool]{Value: carrier != "0" && status != "down", Valid: carrier != "" || status != ""}, err
+}
+
+// OutsideAggregator reports whether LACP has put a bond's member in another aggregator
+// than the bond's active one, so that it carries nothing. That takes no lock in the kernel.
+func (t *Tree) OutsideAggregator(n Netdev) bool {
+	own, err := strconv.Atoi(t.text(n.Dir + "/bonding_slave/ad_aggregator_id"))
+	if err != nil { // It is "N/A" in other modes than 802.3ad.
+		return false
+	}
+	bond, _ := t.follow(n.Dir + "/master")
+	active, _ := strconv.Atoi(t.text(bond + "/bonding/ad_aggregator"))
+	return active != 0 && own != active
 }
 
 // CarrierFalls reads how often an interface has lost its carrier.

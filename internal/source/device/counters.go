@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/drivers"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
@@ -29,10 +28,8 @@ type portCounters struct {
 	// a counter that is not wanted.
 	names []string
 	specs []*model.CounterSpec
-	// declined says that netlink has just had no counters for the port, or too
-	// many, and declinedUntil is when to ask again.
+	// declined says that netlink last had no counters for the port, or too many.
 	declined       bool
-	declinedUntil  time.Time
 	hasCounterSets bool
 }
 
@@ -112,23 +109,23 @@ func (p *port) errorSteps(*run) []*step { return p.errorFiles }
 
 // usesRequest reports whether to ask netlink for the hardware counters. That is
 // worth it for a counter that is wanted, or to learn their names.
-func (p *port) usesRequest(now time.Time) bool {
+func (p *port) usesRequest() bool {
 	knowsNames := p.names != nil || p.files[model.PortHardware] != nil
 	wanted := len(p.hardwareFiles) > 0 || slices.ContainsFunc(p.specs, func(s *model.CounterSpec) bool { return s != nil })
-	return p.handle.Index.Valid && !now.Before(p.declinedUntil) && (wanted || !knowsNames)
+	return p.handle.Index.Valid && (wanted || !knowsNames)
 }
 
 // counterModeSteps asks until the answer is yes, since counter sets outlast the
 // mode that bound them.
-func (p *port) counterModeSteps(run *run) []*step {
-	if !p.layout.driver.CounterSets || p.hasCounterSets || !p.usesRequest(run.Now) {
+func (p *port) counterModeSteps(*run) []*step {
+	if !p.layout.driver.CounterSets || p.hasCounterSets || p.declined || !p.usesRequest() {
 		return nil
 	}
 	return []*step{p.modeStep}
 }
 
 func (p *port) hardwareByNetlink(run *run) []*step {
-	if !p.usesRequest(run.Now) {
+	if !p.usesRequest() || p.requestStep.Stands(run.Now) {
 		return nil
 	}
 	p.netlink.asked = true
@@ -140,10 +137,7 @@ func (r *reader) hardwareByFiles(run *run) (files []*step) {
 		return nil
 	}
 	for _, p := range r.ports {
-		if p.declined {
-			p.declined, p.declinedUntil = false, run.Now.Add(addressPeriod)
-		}
-		if !p.usesRequest(run.Now) || run.Failed(p.requestStep) {
+		if !p.usesRequest() || p.declined || run.Failed(p.requestStep) {
 			files = append(files, p.hardwareFiles...)
 		}
 	}
@@ -185,9 +179,12 @@ func isUnsupported(err error) bool {
 
 func (p *port) keepReply(r reply) {
 	p.netlink.answered = true
-	if p.declined = len(r.names) == 0; p.declined {
+	p.declined = len(r.names) == 0
+	if p.declined {
+		p.requestStep.Every(addressPeriod)
 		return
 	}
+	p.requestStep.Every(0)
 	if !slices.Equal(r.names, p.names) {
 		p.names = r.names
 		p.chooseCounters()

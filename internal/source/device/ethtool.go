@@ -63,23 +63,13 @@ func (p *port) planEthtool() {
 }
 
 // ethtoolSteps gives no step unless the adapter has just answered. An ethtool
-// call holds the lock for all network configuration, so one that hangs stops
+// call holds RTNL, the lock for all network configuration, so one that hangs stops
 // `ip link set` on the whole host. And when its firmware fails, mlx5 returns
 // the previous values and no error.
-func (r *reader) ethtoolSteps(run *run) []*step {
-	if run.Hanging() || r.refuses(run) {
-		return nil
-	}
-	return r.eachPort((*port).ethtoolIfAnswering)(run)
-}
-
-// refuses reports whether the driver has refused a whole group of reads.
-func (r *reader) refuses(run *run) bool {
-	return r.refusesHardware || slices.ContainsFunc([]steps.Group{stateGroup, trafficGroup, errorsGroup}, run.Refused)
-}
-
-func (p *port) ethtoolIfAnswering(*run) []*step {
-	if !p.values.State.Valid && p.handle.Ethtool != nil {
+func (p *port) ethtoolSteps(run *run) []*step {
+	if run.Hanging() || p.refuses(run) || !p.values.State.Valid && p.handle.Ethtool != nil {
+		run.Postpone(p.speedStep)
+		run.Postpone(p.ethtoolReads...)
 		return nil
 	}
 	all := p.speedSteps()
@@ -87,4 +77,9 @@ func (p *port) ethtoolIfAnswering(*run) []*step {
 		all = append(all, p.ethtoolReads...)
 	}
 	return all
+}
+
+// refuses reports whether the driver has refused a whole group of reads.
+func (r *reader) refuses(run *run) bool {
+	return r.refusesHardware || slices.ContainsFunc([]steps.Group{stateGroup, trafficGroup, errorsGroup}, run.Refused)
 }

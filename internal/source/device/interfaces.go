@@ -24,7 +24,6 @@ type portInterfaces struct {
 	flagStep, carrierStep, speedStep *step
 	ethtoolReads                     []*step
 	readings                         interfaceReadings
-	speeds                           knownSpeeds
 }
 
 // interfaces are those of one port.
@@ -85,7 +84,7 @@ func findInterfaces(h *handle, number int, name string, ethernet, elsewhere bool
 }
 
 func (p *port) keepInterfaces(found interfaces) {
-	p.interfaces, p.readings, p.speeds = model.Some(found), interfaceReadings{}, knownSpeeds{}
+	p.interfaces, p.readings = model.Some(found), interfaceReadings{}
 	p.flagStep = steps.New(p.dir+" interface's flags",
 		func(h *handle) (model.InterfaceState, error) { return h.Tree.InterfaceState(found.carrier) },
 		func(state model.InterfaceState) {
@@ -99,7 +98,7 @@ func (p *port) keepInterfaces(found interfaces) {
 		func(links []model.Link) { p.readings.links = links }).Partial()
 	p.speedStep = steps.New(p.dir+" interface's speed",
 		func(h *handle) ([]int64, error) { return eachMember(found, h.Tree.Speed) },
-		func(speeds []int64) { p.readings.speeds, p.speeds.values = speeds, speeds })
+		p.keepSpeeds).Cached(addressPeriod)
 	p.planEthtool()
 }
 
@@ -117,9 +116,12 @@ func eachMember[T any](found interfaces, read func(sysfs.Netdev) (T, error)) (va
 }
 
 func readCarrier(h *handle, n sysfs.Netdev, bond bool) (link model.Link, err error) {
-	if link.CarrierFalls, err = h.Tree.CarrierFalls(n); err == nil && bond {
-		link.Carrier, err = h.Tree.HasCarrier(n)
+	link.CarrierFalls, err = h.Tree.CarrierFalls(n)
+	if err != nil || !bond {
+		return link, err
 	}
+	link.Carrier, err = h.Tree.HasCarrier(n)
+	link.LeftOut = link.Carrier.Value && h.Tree.OutsideAggregator(n)
 	return link, err
 }
 

@@ -1,16 +1,13 @@
 package device
 
 import (
-	"errors"
-	"io/fs"
-	"os"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
 )
@@ -27,8 +24,7 @@ type portLink struct {
 	// lastState is invalid while the state cannot be read.
 	lastState    model.Optional[model.PortState]
 	stateChanged bool
-	rate         knownRate
-	// falls is the last result of countFalls.
+	// falls is the sign of falls at the end of the last scrape.
 	falls int64
 }
 
@@ -43,7 +39,7 @@ func (p *port) planLink() {
 	p.lidStep = optionalFile(p.reader, p.dir+"/lid", sysfs.ParseLID, func(n int) { p.values.LID = model.Some(n) })
 	p.rateStep = optionalFile(p.reader, p.dir+"/rate", sysfs.ParseRate, p.keepRate)
 	if p.rateStep != nil {
-		p.rateStep.Occasional() // Some ports refuse it while they have no cable.
+		p.rateStep.Cached(addressPeriod).Occasional() // Some ports refuse it while they have no cable.
 	}
 	p.trafficClassStep = optionalFile(p.reader, "tc/"+strconv.Itoa(p.number)+"/traffic_class", sysfs.ParseTrafficClass,
 		func(class int) { p.values.TrafficClass = model.Optional[int]{Value: class, Valid: class >= 0} })
@@ -96,23 +92,19 @@ func (p *port) keepQuery(answer nldev.Port) {
 
 func (p *port) keepState(number int) {
 	p.values.State = model.Some(model.PortState(number))
-	p.stateChanged, p.lastState = p.stateChanged || p.values.State != p.lastState, p.values.State
+	p.stateChanged = p.stateChanged || p.values.State != p.lastState
+	p.lastState = p.values.State
 }
 
-// describeState says whether the state is missing through the adapter's fault.
-func (p *port) describeState(outcome steps.Outcome) {
-	if p.values.State.Valid {
-		return
+// stateAfterFall reads an active port's state again if it has counted a fall since
+// the last scrape. The link may have fallen since the state was read, and would
+// otherwise pass for one that has bounced.
+func (p *port) stateAfterFall(run *run) []*step {
+	before := p.falls
+	p.falls = source.FallSign(p.values, p.readings.links).Value
+	if p.falls <= before || !p.values.State.Value.IsActive() {
+		return nil
 	}
-	p.lastState = p.values.State
-	ownFaults := []error{fs.ErrPermission, fs.ErrNotExist, os.ErrClosed, syscall.ENODEV, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM}
-	for _, s := range []*step{p.queryStep, p.stateFiles[0]} {
-		if s == nil {
-			continue
-		}
-		// If the file was tried after the query, its error decides.
-		if err := outcome.Failures[s.Name()]; err != nil {
-			p.values.StateFailed = !slices.ContainsFunc(ownFaults, func(own error) bool { return errors.Is(err, own) })
-		}
-	}
+	again := slices.Concat(p.carrierSteps(run), p.stateByNetlink(run), p.stateByFiles(run), p.flagSteps(run))
+	return slices.DeleteFunc(again, func(s *step) bool { return s == nil || run.Failed(s) })
 }

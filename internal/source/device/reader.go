@@ -64,10 +64,14 @@ func (r *reader) table() []row {
 		{Group: descriptionGroup, Steps: r.identitySteps},
 		{Group: descriptionGroup, Steps: r.eachPort((*port).counterModeSteps)},
 		{Group: carrierGroup, Steps: r.eachPort((*port).carrierSteps)},
-		{Group: ethtoolGroup, Steps: r.ethtoolSteps, Serial: true, After: after(stateGroup, trafficGroup, errorsGroup, descriptionGroup)},
+		{Group: ethtoolGroup, Steps: r.eachPort((*port).ethtoolSteps), Serial: true, After: after(stateGroup, trafficGroup, errorsGroup, descriptionGroup)},
 		{Group: hardwareGroup, Steps: r.eachPort((*port).hardwareByNetlink)},
 		{Group: hardwareGroup, Steps: r.hardwareByFiles, After: after(hardwareGroup)},
-		afterFallRow(r.eachPort((*port).stateAfterFall)),
+		// This does not wait for slow hardware counters, among which only Soft-RoCE has a count of falls.
+		{
+			Group: stateGroup, Steps: r.eachPort((*port).stateAfterFall), MaxPause: statePause, Serial: true,
+			After: after(stateGroup, errorsGroup, descriptionGroup, carrierGroup, ethtoolGroup),
+		},
 	}
 }
 
@@ -120,22 +124,24 @@ func newReader(c *config, budget *descriptors.Budget) *reader {
 }
 
 // closeDirectory closes the directory that the last file was opened from. It must
-// not stay open until wait is called, which a slow device can delay for all others.
+// not stay open until Wait is called, which a slow device can delay for all others.
 func (r *reader) closeDirectory() {
 	if r.layout != nil {
 		r.layout.files.EndScrape()
 	}
 }
 
-func (r *reader) start(ctx context.Context, now time.Time, h *handle) {
+// Start implements readers.Reader.
+func (r *reader) Start(ctx context.Context, now time.Time, h *handle, _ *model.Device) bool {
 	if old := r.handle; old != nil && (old.Tree != h.Tree || old.Name != h.Name || old.Placement != h.Placement) {
-		r.closeFiles()
+		r.Close()
 	}
 	r.handle, r.netlink, r.ethtool = h, requests{}, requests{}
 	r.out = model.Readings{Counters: r.out.Counters[:0], Ports: r.out.Ports[:0]}
 	r.addPorts()
 	r.addHops()
 	r.run = r.runner.Start(ctx, now, h, r.rows)
+	return true
 }
 
 // addPorts gives each port its entry in the readings, reusing the last scrape's memory.
@@ -151,8 +157,8 @@ func (r *reader) addPorts() {
 	}
 }
 
-// wait completes the readings with what was learned in earlier scrapes.
-func (r *reader) wait() steps.Outcome {
+// Wait completes the readings with what was learned in earlier scrapes.
+func (r *reader) Wait() steps.Outcome {
 	outcome := r.run.Wait()
 	if r.layout == nil {
 		r.out.Ports = r.out.Ports[:0]
@@ -165,7 +171,9 @@ func (r *reader) wait() steps.Outcome {
 	r.refusesHardware = r.run.Refused(hardwareGroup)
 	for _, p := range r.ports {
 		p.describe()
-		p.describeState(outcome)
+		p.lastState = p.values.State
+		p.values.StateFailed = p.stateFailed(outcome)
+		r.out.CountersFailed = r.out.CountersFailed || p.countersFailed(outcome)
 		p.describeLinks()
 		r.ethtool.asked = r.ethtool.asked || len(p.ethtoolReads) > 0
 		// The firmware may have failed during the ethtool call, which then gives
@@ -179,8 +187,8 @@ func (r *reader) wait() steps.Outcome {
 	return outcome
 }
 
-// closeFiles releases the device's files. The next scrape lists them again.
-func (r *reader) closeFiles() {
+// Close releases the device's files. The next scrape lists them again.
+func (r *reader) Close() {
 	if r.layout != nil {
 		r.layout.files.Close()
 	}
@@ -193,18 +201,15 @@ func (r *reader) eachPort(stepsOf func(*port, *run) []*step) func(*run) []*step 
 		if r.layout == nil {
 			return nil
 		}
-		return stepsOfPorts(r.ports, stepsOf, run)
+		if len(r.ports) == 1 {
+			return stepsOf(r.ports[0], run)
+		}
+		var all []*step
+		for _, p := range r.ports {
+			all = append(all, stepsOf(p, run)...)
+		}
+		return all
 	}
-}
-
-func stepsOfPorts(ports []*port, stepsOf func(*port, *run) []*step, run *run) (all []*step) {
-	if len(ports) == 1 {
-		return stepsOf(ports[0], run)
-	}
-	for _, p := range ports {
-		all = append(all, stepsOf(p, run)...)
-	}
-	return all
 }
 
 // fileStep returns a step that parses a file below the device's directory. The

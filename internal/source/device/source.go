@@ -14,6 +14,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+	"github.com/otel-rdma/rdmareceiver/internal/source/readers"
 )
 
 // Options says what the configuration allows to be read.
@@ -30,7 +31,7 @@ type Options struct {
 type Source struct {
 	inventory *inventory.Source
 	config    config
-	readers   map[model.DeviceKey]*reader
+	readers   *readers.Set[*reader]
 }
 
 // config is what all readers share.
@@ -41,7 +42,9 @@ type config struct {
 
 // New returns a Source for the devices of an inventory.
 func New(devices *inventory.Source, options Options) *Source {
-	return &Source{inventory: devices, config: config{Options: options}, readers: map[model.DeviceKey]*reader{}}
+	s := &Source{inventory: devices, config: config{Options: options}}
+	s.readers = readers.NewSet(func() *reader { return newReader(&s.config, devices.Kernel().Budget) })
+	return s
 }
 
 // Name implements source.Source.
@@ -64,62 +67,20 @@ func (s *Source) Start(settings source.Settings) error {
 }
 
 // Shutdown implements source.Source.
-func (s *Source) Shutdown() {
-	for _, r := range s.readers {
-		r.closeFiles()
-	}
-}
+func (s *Source) Shutdown() { s.readers.Close() }
 
-// Collect implements source.Source. It reads all devices at the same time.
+// Collect implements source.Source.
 func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report source.Report) {
-	handles := s.inventory.Handles()
-	started := make([]*reader, len(handles))
-	for i := range handles {
-		started[i] = s.readerOf(snap.Devices[i].Key, &handles[i])
-		started[i].start(ctx, snap.Time, &handles[i])
-	}
-
 	var seen observations
-	for i, r := range started {
-		d := &snap.Devices[i]
-		outcome := r.wait()
-		d.Readings = r.out
-		if outcome.Errors == 0 || !handles[i].Vanished() {
-			d.FailedReads = outcome.Errors
-			report.Problems = append(report.Problems, outcome.Problems(d.Name)...)
-		}
-		seen.add(r)
+	for _, result := range s.readers.Read(ctx, snap, s.inventory.Handles(), &report) {
+		d := result.Device
+		d.Readings = result.Reader.out
+		d.FailedReads = result.Errors
+		d.CountersFailed = d.CountersFailed && !result.Vanished
+		seen.add(result.Reader)
 	}
 	seen.report(&report)
-	s.dropUnlisted(snap)
 	return report
-}
-
-func (s *Source) readerOf(key model.DeviceKey, h *inventory.Handle) *reader {
-	r := s.readers[key]
-	if r != nil && r.handle.ID == h.ID {
-		return r
-	}
-	if r != nil {
-		r.closeFiles()
-	}
-	s.readers[key] = newReader(&s.config, s.inventory.Kernel().Budget)
-	return s.readers[key]
-}
-
-// dropUnlisted closes the files of the devices that are not in the snapshot. It
-// keeps their readers, which know of reads that hang, until they are removed.
-func (s *Source) dropUnlisted(snap *model.Snapshot) {
-	for _, r := range s.readers {
-		if !r.run.Now.Equal(snap.Time) {
-			r.closeFiles()
-		}
-	}
-	for _, change := range snap.Changes {
-		if r := s.readers[change.Key]; r != nil && !r.run.Now.Equal(snap.Time) {
-			delete(s.readers, change.Key)
-		}
-	}
 }
 
 // requests says whether an interface of the kernel was asked, and whether it answered.

@@ -44,9 +44,16 @@ type Outcome struct {
 	Lacking []string
 }
 
-func (run *Run[In]) outcome() Outcome {
-	outcome := Outcome{Errors: run.errors}
-	for name, f := range run.runner.failures {
+// Skip returns the outcome of a scrape that has no time for a run. The failures stand.
+func (r *Runner[In]) Skip() Outcome {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.outcome(0)
+}
+
+func (r *Runner[In]) outcome(errs int64) Outcome {
+	outcome := Outcome{Errors: errs}
+	for name, f := range r.failures {
 		if f.lacking {
 			outcome.Lacking = append(outcome.Lacking, name)
 			continue
@@ -113,5 +120,5 @@ func remedy(err error) string {
 			return r.advice
 		}
 	}
-	return "look in the kernel log for the driver's reason; if the device never has this value, add a counter to counters.exclude, or disable the metrics of any other"
+	return "look in the kernel log for the driver's reason; if the device never has this value, add a counter to counters.exclude, or set ethtool.enabled to false"
 }

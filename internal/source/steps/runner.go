@@ -176,7 +176,7 @@ func (run *Run[In]) next() (*Step[In], *rowState[In]) {
 		for len(row.waiting) > 0 && run.hasRoom(row) {
 			step := row.waiting[0]
 			row.waiting = row.waiting[1:]
-			if step != nil && run.isDue(step, row) {
+			if step != nil && run.admit(step, row) {
 				return step, row
 			}
 		}
@@ -202,7 +202,9 @@ func (run *Run[In]) hasRoom(row *rowState[In]) bool {
 	return true
 }
 
-func (run *Run[In]) isDue(step *Step[In], row *rowState[In]) bool {
+// admit reports whether a step is to be read now. If it is not, this gives what is
+// known of it instead: its failure, or its cached value.
+func (run *Run[In]) admit(step *Step[In], row *rowState[In]) bool {
 	if f := run.runner.failures[step.name]; f != nil {
 		f.listed = run.Now
 		if run.Now.Before(f.retry) || run.runner.isRunning(step.name) {
@@ -210,7 +212,13 @@ func (run *Run[In]) isDue(step *Step[In], row *rowState[In]) bool {
 			return false
 		}
 	}
-	return !run.Now.Before(step.due)
+	if !step.Stands(run.Now) {
+		return true
+	}
+	if step.repeats {
+		step.keep()
+	}
+	return false
 }
 
 func (r *Runner[In]) isRunning(name string) bool {
@@ -222,7 +230,7 @@ func (run *Run[In]) record(step *Step[In], row *rowState[In], err error) {
 	switch {
 	case err == nil:
 		delete(r.failures, step.name)
-		row.answered, step.due = true, run.Now.Add(step.period)
+		row.answered, step.succeeded = true, run.Now
 		if step.lacks != nil && !step.worked {
 			step.worked, r.worked[step.name] = true, true
 		}
@@ -269,7 +277,7 @@ func (run *Run[In]) Wait() Outcome {
 	} else {
 		run.timeOut()
 	}
-	return run.outcome()
+	return r.outcome(run.errors)
 }
 
 func (run *Run[In]) await() {
@@ -314,6 +322,16 @@ func (run *Run[In]) Refused(group Group) bool {
 		}
 	}
 	return refused && !answered
+}
+
+// Postpone is for steps that the table still has, but leaves out of this scrape.
+// Their failures stand. A step may be nil.
+func (run *Run[In]) Postpone(steps ...*Step[In]) {
+	for _, step := range steps {
+		if step != nil && run.runner.failures[step.name] != nil {
+			run.runner.failures[step.name].listed = run.Now
+		}
+	}
 }
 
 // Retry ends all pauses, when there is reason to think that the reads will work now.

@@ -73,7 +73,8 @@ func TestPausesGrowUpToTheLimit(t *testing.T) {
 		d, began := newDevice(), time.Now()
 		var tries []int
 		d.add(Row[struct{}]{}, func(string) error {
-			if tries = append(tries, int(time.Since(began)/interval)); time.Since(began) < 100*interval {
+			tries = append(tries, int(time.Since(began)/interval))
+			if time.Since(began) < 100*interval {
 				return syscall.EINVAL
 			}
 			return nil
@@ -119,11 +120,35 @@ func TestPeriodCountsFromASuccess(t *testing.T) {
 			if i == 6 {
 				step.Expire()
 			}
-			if d.scrape(); d.kept != nil {
+			d.scrape()
+			if d.kept != nil {
 				runs = append(runs, i)
 			}
 		}
 		assert.Equal(t, []int{0, 4, 6}, runs)
+	})
+}
+
+func TestCachedValueStandsUntilItsSignChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const failing = 9
+		d, scrape := newDevice(), 0
+		var reads []int
+		step := d.add(Row[struct{}]{}, func(string) error {
+			reads = append(reads, scrape)
+			if scrape == failing {
+				return syscall.EIO
+			}
+			return nil
+		}, "rate")[0].Cached(time.Minute)
+		const unknown = 0
+		for i, sign := range []int64{1, 1, 1, 1, 1, 2, 2, unknown, unknown, 2, 2, 2} {
+			scrape = i
+			step.ExpireOnChange(model.Optional[int64]{Value: sign, Valid: sign != unknown})
+			d.scrape()
+			assert.Equal(t, i != failing, d.kept != nil, i)
+		}
+		assert.Equal(t, []int{0, 4, 5, 7, 8, 9, 10}, reads)
 	})
 }
 

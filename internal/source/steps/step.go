@@ -42,8 +42,7 @@ type Step[In any] struct {
 	// the step has ever worked.
 	lacks  func(worked bool) bool
 	worked bool
-	period time.Duration
-	due    time.Time
+	freshness
 }
 
 // New returns a step that runs in every scrape. Its name is unique within the
@@ -65,12 +64,6 @@ func (s *Step[In]) Name() string {
 	return s.name
 }
 
-// Every makes the step wait for a period after each success.
-func (s *Step[In]) Every(period time.Duration) *Step[In] {
-	s.period = period
-	return s
-}
-
 // Partial has the step's value kept even if it comes with an error.
 func (s *Step[In]) Partial() *Step[In] {
 	s.partial = true
@@ -89,13 +82,6 @@ func (s *Step[In]) Optional() *Step[In] {
 func (s *Step[In]) Occasional() *Step[In] {
 	s.lacks = func(bool) bool { return true }
 	return s
-}
-
-// Expire makes the step due now, whatever its period. The step may be nil.
-func (s *Step[In]) Expire() {
-	if s != nil {
-		s.due = time.Time{}
-	}
 }
 
 // Group names steps that wait for the same thing, such as one firmware command.

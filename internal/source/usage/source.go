@@ -13,7 +13,6 @@ package usage
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
@@ -22,6 +21,8 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
+	"github.com/otel-rdma/rdmareceiver/internal/source/readers"
+	"github.com/otel-rdma/rdmareceiver/internal/source/steps"
 )
 
 // Source fills in the Use of the devices that the inventory has listed. It has
@@ -33,7 +34,9 @@ type Source struct {
 	limiter   *limits.Limiter
 	wants     wants
 	search    *search
-	readers   map[model.DeviceKey]*reader
+	readers   *readers.Set[deviceReader]
+	// input is that of the latest scrape.
+	input *scrapeInput
 	// previous is the time of the last scrape, or else of the host's boot.
 	previous time.Time
 }
@@ -48,7 +51,9 @@ type wants struct {
 // New returns a Source for the devices of an inventory. Netlink numbers processes
 // as our own pid namespace does, so processes must read that namespace's procfs.
 func New(config Config, devices *inventory.Source, processes *proc.Resolver, boot time.Time) *Source {
-	return &Source{config: config, inventory: devices, processes: processes, previous: boot, readers: map[model.DeviceKey]*reader{}}
+	s := &Source{config: config, inventory: devices, processes: processes, previous: boot}
+	s.readers = readers.NewSet(func() deviceReader { return deviceReader{newReader(model.DeviceID{}, devices.Kernel().Budget), s} })
+	return s
 }
 
 // Name implements source.Source.
@@ -82,45 +87,30 @@ func (s *Source) Start(settings source.Settings) error {
 // Shutdown implements source.Source.
 func (*Source) Shutdown() {}
 
-// Collect implements source.Source. It asks about all devices at the same time.
+// Collect implements source.Source.
 func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report source.Report) {
 	handles := s.inventory.Handles()
-	if len(handles) == 0 {
-		s.endScrape(snap)
-		return report
+	s.input = &scrapeInput{wants: s.wants, limiter: s.limiter, now: snap.Time, previous: s.previous}
+	s.previous = snap.Time
+	if s.wants.types[nldev.Context] && len(handles) > 0 {
+		s.input.lookup = s.processes.Begin()
+		s.input.listObjects = s.listsObjects(&handles[0], &report)
 	}
-	input := &scrapeInput{wants: s.wants, limiter: s.limiter, now: snap.Time, previous: s.previous}
-	if s.wants.types[nldev.Context] {
-		input.lookup = s.processes.Begin()
-		input.listObjects = s.listsObjects(&handles[0], &report)
+	results := s.readers.Read(ctx, snap, handles, &report)
+	asked := make([]*reader, len(results))
+	for i, result := range results {
+		asked[i] = result.Reader.reader
 	}
-	started := make([]*reader, len(handles))
-	for i := range handles {
-		if h := &handles[i]; h.Index.Valid {
-			started[i] = s.readerOf(snap.Devices[i].Key, h)
-			started[i].start(ctx, input, h)
-		}
-	}
-
-	asked := slices.DeleteFunc(slices.Clone(started), func(r *reader) bool { return r == nil })
-	for _, r := range asked {
-		r.wait()
-	}
-	report.Problems = append(report.Problems, s.search.run(ctx, input, asked)...)
+	report.Problems = append(report.Problems, s.search.run(ctx, s.input, asked)...)
 
 	up, ownerless := true, 0
-	for i, r := range started {
-		if r == nil {
-			continue
-		}
-		d := &snap.Devices[i]
-		var withoutOwner int
-		d.Use, withoutOwner = r.use()
+	for _, result := range results {
+		r, d := result.Reader, result.Device
+		use, withoutOwner := r.use()
+		d.Use = use
+		d.FailedLists = result.Errors
 		ownerless += withoutOwner
-		if r.outcome.Errors == 0 || !handles[i].Vanished() {
-			d.FailedLists, up = r.outcome.Errors, up && len(r.outcome.Failures) == 0
-			report.Problems = append(report.Problems, r.outcome.Problems(d.Name)...)
-		}
+		up = up && len(result.Failures) == 0
 		if r.lacksContexts() {
 			up = false
 			report.Add(noContexts)
@@ -134,7 +124,6 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 	if len(asked) > 0 {
 		report.SetUp(model.SourceWorkloads, up)
 	}
-	s.endScrape(snap)
 	return report
 }
 
@@ -174,18 +163,25 @@ var (
 	}
 )
 
-func (s *Source) readerOf(key model.DeviceKey, h *inventory.Handle) *reader {
-	if r := s.readers[key]; r == nil || r.id != h.ID {
-		s.readers[key] = newReader(h.ID, s.inventory.Kernel().Budget)
-	}
-	return s.readers[key]
+// deviceReader implements readers.Reader.
+type deviceReader struct {
+	*reader
+	source *Source
 }
 
-func (s *Source) endScrape(snap *model.Snapshot) {
-	s.previous = snap.Time
-	for _, change := range snap.Changes {
-		if r := s.readers[change.Key]; r != nil && !r.now.Equal(snap.Time) {
-			delete(s.readers, change.Key)
-		}
+// Start leaves out a device that netlink does not show.
+func (r deviceReader) Start(ctx context.Context, _ time.Time, h *handle, _ *model.Device) bool {
+	if h.Index.Valid {
+		r.start(ctx, r.source.input, h)
 	}
+	return h.Index.Valid
 }
+
+// Wait implements readers.Reader.
+func (r deviceReader) Wait() steps.Outcome {
+	r.wait()
+	return r.outcome
+}
+
+// Close implements readers.Reader. No socket outlasts its scrape.
+func (deviceReader) Close() {}

@@ -70,7 +70,8 @@ func (r *Reader) start() error {
 	// The child shares none of our streams, or a pipeline would wait for it.
 	child := exec.Command(self, childName, "--", r.root)
 	child.Stdout, child.Stderr = childOutput, childOutput
-	if r.requests, err = child.StdinPipe(); err == nil {
+	r.requests, err = child.StdinPipe()
+	if err == nil {
 		err = child.Start()
 	}
 	if err != nil {
