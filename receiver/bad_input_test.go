@@ -197,7 +197,6 @@ func TestValuesAreFreshHoweverTheFileIsWritten(t *testing.T) {
 }
 
 func TestBlockedReadCostsOnlyItsOwnValue(t *testing.T) {
-	t.Parallel()
 	const file = "ports/1/counters/symbol_error"
 	host := hosttest.New(t)
 	host.MLX5("mlx5_0")
@@ -206,7 +205,7 @@ func TestBlockedReadCostsOnlyItsOwnValue(t *testing.T) {
 	release := d.Block(file)
 
 	r := newRig(t, host.Root, "")
-	got := r.scrapeWithin(2 * time.Second)
+	got := r.scrapeUntilIdle()
 	assert.Equal(t, ofSymbols, lost(whole, got))
 	assert.EqualValues(t, 1, got.One(t, "rdma.device.read_errors", "mlx5_1").Value)
 
@@ -235,7 +234,6 @@ func TestDeviceCountersAreNotReadUnlessAPortHasCounters(t *testing.T) {
 }
 
 func TestTimeoutKeepsTheRepeatedAttributes(t *testing.T) {
-	t.Parallel()
 	host := hosttest.New(t)
 	d := host.MLX5("mlx5_0")
 	r := newRig(t, host.Root, "devices: {attributes: [rdma.port.link_layer, rdma.device.driver]}")
@@ -243,7 +241,7 @@ func TestTimeoutKeepsTheRepeatedAttributes(t *testing.T) {
 	defer d.Block("fw_ver")()
 	defer d.Block("ports/1/gids/0")()
 	for range 3 {
-		got := r.scrapeWithin(2 * time.Second)
+		got := r.scrapeUntilIdle()
 		assert.Positive(t, got.One(t, "rdma.device.read_errors").Value)
 		assert.Equal(t, before.Attributes, got.One(t, "rdma.out_of_buffer").Attributes)
 	}

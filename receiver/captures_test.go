@@ -56,7 +56,8 @@ func counterFiles(t *testing.T, class string) (list []reading) {
 		if parts[1] == "ports" {
 			r.port = parts[2]
 		}
-		if r.value, err = strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64); err == nil && r.name != "lifespan" {
+		r.value, err = strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64)
+		if err == nil && r.name != "lifespan" {
 			list = append(list, r)
 		}
 	}

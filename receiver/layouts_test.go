@@ -205,7 +205,8 @@ func TestPlanesWithoutVirtualFunctionsCountTheirBytesOnce(t *testing.T) {
 	host := hosttest.New(t)
 	d, _ := host.MultiPlane("roce0")
 	for port := 1; port <= 12; port++ {
-		if d.Set(fmt.Sprintf("ports/%d/counters/port_rcv_data", port), "1000"); port%3 != 0 {
+		d.Set(fmt.Sprintf("ports/%d/counters/port_rcv_data", port), "1000")
+		if port%3 != 0 {
 			d.Remove(fmt.Sprint("ports/", port))
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-rdma/rdmareceiver/internal/emit/emittest"
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
@@ -90,18 +91,21 @@ func newRig(tb testing.TB, root, yaml string, fakes ...func(*machine.Machine)) *
 
 func (r *rig) scrape() emittest.Points {
 	r.tb.Helper()
-	return r.scrapeWithin(time.Minute)
+	return emittest.Flatten(r.tb, r.scrapeInTurn())
 }
 
-func (r *rig) scrapeWithin(timeout time.Duration) emittest.Points {
+// scrapeUntilIdle is a scrape that times out on the files that are blocked, and on no other.
+func (r *rig) scrapeUntilIdle() emittest.Points {
 	r.tb.Helper()
-	return emittest.Flatten(r.tb, r.scrapeInTurn(timeout))
+	ctx, cancel := hosttest.UntilIdle(r.tb.Context())
+	defer cancel()
+	return emittest.Flatten(r.tb, r.receiver.scrape(ctx))
 }
 
-func (r *rig) scrapeInTurn(timeout time.Duration) pmetric.Metrics {
+func (r *rig) scrapeInTurn() pmetric.Metrics {
 	r.turn.Lock()
 	defer r.turn.Unlock()
-	ctx, cancel := context.WithTimeout(r.tb.Context(), timeout)
+	ctx, cancel := context.WithTimeout(r.tb.Context(), time.Minute)
 	defer cancel()
 	return r.receiver.scrape(ctx)
 }
@@ -117,7 +121,7 @@ func (r *rig) scrapeOnChanges() {
 		for {
 			select {
 			case <-schedule.Ticks():
-				r.scrapeInTurn(time.Minute)
+				r.scrapeInTurn()
 			case <-ctx.Done():
 				return
 			}

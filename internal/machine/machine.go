@@ -40,7 +40,7 @@ type Machine struct {
 	Boot   time.Time
 	// Processes are the host's, and OwnProcesses those of our pid namespace. They
 	// are the same unless a container mounts the host's proc. Both are nil if
-	// workloads are not looked for.
+	// workloads are not searched for.
 	Processes, OwnProcesses *proc.Resolver
 
 	// Each of these is nil if it is not to be used.
@@ -107,7 +107,8 @@ func Hostname(root string) string {
 func firstLine(path string) string {
 	data, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			return line
 		}
 	}

@@ -35,7 +35,8 @@ func newPipeline(t *testing.T, refusal error) *pipeline {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		for _, e := range events {
-			if p.offered[e.Port] = true; p.refusal == nil {
+			p.offered[e.Port] = true
+			if p.refusal == nil {
 				p.delivered = append(p.delivered, e.Port)
 			}
 		}

@@ -48,14 +48,16 @@ func TestManyDevicesBlockedAtOnce(t *testing.T) {
 	before := runtime.NumGoroutine()
 	r := newRig(t, host, withNetlink(nil))
 	for range 20 {
-		snap := r.collectWithin(2 * time.Second)
+		ctx, cancel := hosttest.UntilIdle(t.Context())
+		snap, _ := r.Scrape(ctx)
+		cancel()
 		require.Len(t, snap.Devices, blocked+1)
 		assert.Len(t, values(snap.Devices[blocked]), hosttest.MLX5Counters)
 		assert.Positive(t, snap.Devices[0].ReadErrors.Value)
 		assert.True(t, snap.Devices[0].Ports[0].State.Valid)
 	}
-	const ending = 5 // Goroutines that have done their work may not have exited yet.
-	assert.LessOrEqual(t, runtime.NumGoroutine()-before, blocked*steps.MaxRunning+ending)
+	const waiting = 1 // Eventually has a goroutine of its own.
+	assert.Eventually(t, func() bool { return runtime.NumGoroutine()-before <= blocked*steps.MaxRunning+waiting }, time.Minute, time.Millisecond)
 
 	for _, release := range releases {
 		release()

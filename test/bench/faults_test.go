@@ -30,7 +30,7 @@ func TestFaultToEvent(t *testing.T) {
 		for slot := 1; slot <= faults; slot++ {
 			adapters = append(adapters, lab.AddAdapter(t, slot, lab.Ethernet, 0))
 		}
-		// After the first scrape, every event comes from a listener.
+		// After the first scrape, every event comes from a listener, or from a scrape that one has brought forward.
 		const receiver = "collection_interval: 1h\ntimeout: 2m\nhealth: {flap_count: 20}"
 		listening, sink := harness.Run(t, receiver)
 		sink.At(0)
@@ -65,7 +65,7 @@ func measureDelays(t *testing.T, sink *harness.Sink, adapters []*lab.Adapter) *t
 		{name: "it returns", event: "rdma.port.up", device: rxe0, cause: setPeer("1")},
 		{name: "an adapter loses its link", event: "rdma.port.down", cause: (*lab.Adapter).Unplug},
 		{name: "it returns", event: "rdma.port.up", cause: (*lab.Adapter).Plug},
-		{name: "the driver logs a fault", event: "rdma.device.fault", cause: func(a *lab.Adapter) { a.Log("Cable unplugged") }},
+		{name: "the driver logs a fault", event: "rdma.device.fault", cause: func(a *lab.Adapter) { a.Log("Port module event: module 0, Cable unplugged") }},
 		{name: "the driver logs a fatal one", event: "rdma.port.unresponsive", cause: func(a *lab.Adapter) { a.Log("Fatal error 1 detected") }},
 	}
 	for _, adapter := range adapters {
@@ -74,9 +74,11 @@ func measureDelays(t *testing.T, sink *harness.Sink, adapters []*lab.Adapter) *t
 			count := func() int { return len(sink.Events().Find(f.event, cmp.Or(f.device, adapter.On()))) }
 			time.Sleep(1100 * time.Millisecond) // The kernel holds back a change that follows another within a second.
 			before, began := count(), time.Now()
+			f.cause(adapter)
 			// This polls more often than the harness does.
-			for f.cause(adapter); count() == before; time.Sleep(5 * time.Millisecond) {
+			for count() == before {
 				require.Less(t, time.Since(began), harness.Patience, f.name)
+				time.Sleep(5 * time.Millisecond)
 			}
 			f.delays = append(f.delays, time.Since(began))
 		}

@@ -39,8 +39,9 @@ func TestFirmware(t *testing.T) {
 				ours, theirs := collectorsUse(t, p, adapters), nodeExportersUse(t, p, adapters)
 				out.row("%s | otelcol-rdma | %s | %d", c.layer, ours, c.target)
 				out.row("%s | node_exporter | %s |", c.layer, theirs)
-				// Once a minute a scrape costs more, and a busy host can blur two counts.
-				assert.Contains(t, ours.commands, c.documented)
+				// Once a minute a scrape costs more, and on a busy host a count can take in a part of the next scrape.
+				assert.LessOrEqual(t, slices.Min(ours.commands), c.documented)
+				assert.GreaterOrEqual(t, slices.Max(ours.commands), c.documented)
 			})
 		}
 		return fmt.Sprintf("%d simulated adapters on Linux %s, emulated, with %v for each command. %d scrapes, %v apart.\n\n%s",

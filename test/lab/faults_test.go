@@ -5,6 +5,7 @@ package lab_test
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	// hourly leaves the first scrape as the only one, so any later event has come without a scrape.
+	// hourly leaves the first scrape as the only timed one, so any later one was brought forward.
 	hourly = "collection_interval: 1h\ntimeout: 1m"
 
 	deviceFault   = "rdma.device.fault"
@@ -53,13 +54,20 @@ func awaitEvents(t *testing.T, sink *harness.Sink, count int, name string, condi
 	return sink.Events().Find(name, conditions...)[count-1]
 }
 
+// awaitLatest waits until a point has a value in the latest scrape, which may have arrived already.
+func awaitLatest(t *testing.T, sink *harness.Sink, value int64, name string, conditions ...string) {
+	t.Helper()
+	harness.Eventually(t, fmt.Sprint(name, conditions, " = ", value), func() bool {
+		return sink.At(sink.Count()-1).One(t, name, conditions...).Int == value
+	})
+}
+
 func TestFaultsNeedNoScrape(t *testing.T) {
 	t.Parallel()
 	lab.Run(t, lab.Guest{SimNIC: true}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		const rxe0 = "rdma.device.name=rxe0"
 		lab.AddPair(t, 0)
 		stormy, steady, sick := lab.AddAdapter(t, 1, lab.Ethernet, 0), lab.AddAdapter(t, 2, lab.Ethernet, 0), lab.AddAdapter(t, 3, lab.InfiniBand, 1)
-		// The kernel can announce a change a second late, so the storm needs a port that has had none.
 		bystander := lab.AddAdapter(t, 4, lab.Ethernet, 0)
 		sick.Functions[0].Hold(lab.Holder{Name: "trainer", QueuePairs: 1})
 		store := t.TempDir()
@@ -74,6 +82,7 @@ func TestFaultsNeedNoScrape(t *testing.T) {
 			down := sink.WaitEvent("rdma.port.down", rxe0)
 			t.Log(down.Body)
 			assert.Contains(t, down.Attrs["rdma.workloads"], "process/ibv_rc_pingpong")
+			awaitLatest(t, sink, 0, "rdma.port.up", rxe0)
 			lab.Sh(t, "ip link set v1 up")
 			sink.WaitEvent("rdma.port.up", rxe0)
 			steady.Unplug()
@@ -97,11 +106,10 @@ func TestFaultsNeedNoScrape(t *testing.T) {
 			assert.Contains(t, fault.Attrs["rdma.workloads"], "process/trainer")
 			assert.Equal(t, []string{deviceFault}, eventNames(sink, sick.On()))
 		})
-		require.Equal(t, 1, sink.Count(), "scrapes")
 		assert.Empty(t, collector.Warnings())
 		require.Zero(t, collector.Stop())
 
-		collector, sink = runWithStore(t, store, "collection_interval: 3s\ntimeout: 3s"+health)
+		collector, sink = runWithStore(t, store, "collection_interval: 3s\ntimeout: 1m"+health)
 		const flood = 300
 		for range flood {
 			steady.Log(hotLine)
@@ -167,25 +175,33 @@ func TestFaultsNeedNoScrape(t *testing.T) {
 
 func testStorm(t *testing.T, sink *harness.Sink, stormy, bystander *lab.Adapter) {
 	t.Helper()
-	before, othersBefore, began := stormy.Commands(lab.AnyCommand), bystander.Commands(lab.AnyCommand), time.Now()
-	stormy.Unplug()
-	sink.WaitEvent("rdma.port.down", stormy.On())
-	assert.Equal(t, othersBefore, bystander.Commands(lab.AnyCommand), "a fall causes a read of that port alone")
+	const credit, quietTime = 16, 10 * time.Second
+	before, began := sink.Count(), time.Now()
 	// The kernel announces a carrier at most once a second, but every change of an alias.
-	lab.Sh(t, `seq 3000 | sed 's/^/link set %s alias /' | ip -batch -`, stormy.Interface)
-	stormy.Plug()
-	sink.WaitEvent("rdma.port.up", stormy.On())
-	own, others, lasted := stormy.Commands(lab.AnyCommand)-before, bystander.Commands(lab.AnyCommand)-othersBefore, time.Since(began)
-	lost := lab.Sh(t, `awk '$2 == 0 && $4 == "00000001" {n += $9} END {print n + 0}' /proc/net/netlink`)
-	t.Logf("%d commands in %v, and %d to another adapter; the kernel dropped %s messages", own, lasted, others, lost)
+	storm := lab.Background(t, `exec ip -batch <(n=0; while sleep 0.1; do echo "link set %s alias $((++n))"; done)`, stormy.Interface)
+	sink.At(before + credit - 1)
 
-	// The kernel itself asks for the port's state when the link falls or returns.
-	const ofKernel, perLook, betweenLooks = 10, 5, 400 * time.Millisecond
-	limit := ofKernel + perLook*int(2+lasted/betweenLooks)
-	assert.LessOrEqual(t, own, limit)
-	// A lost message may have been about any port, so only then are the others read too.
-	if lost == "0" {
-		limit = 0
+	bystander.Unplug()
+	sink.WaitEvent("rdma.port.down", bystander.On())
+	alias := func() int {
+		n, _ := strconv.Atoi(lab.ReadFile(t, "/sys/class/net/"+stormy.Interface+"/ifalias"))
+		return n
 	}
-	assert.LessOrEqual(t, others, limit)
+	enough := alias() + 100
+	storm.Await("a hundred more changes", func() bool { return alias() >= enough })
+	// The kernel may announce this fall twice, and an earlier change of another port late.
+	const ofOtherPorts = 4
+	scrapes, lasted := sink.Count()-before, time.Since(began)
+	t.Logf("%d changes in %v have caused %d scrapes", alias(), lasted, scrapes)
+	assert.LessOrEqual(t, scrapes, credit+ofOtherPorts+int(lasted/quietTime))
+
+	stormy.Unplug()
+	storm.Stop()
+	sink.WaitEvent("rdma.port.down", stormy.On())
+	// So many at once can overrun the collector's socket.
+	lab.Sh(t, `seq 3000 | sed 's/^/link set %s alias /' | ip -batch -`, stormy.Interface)
+	for _, adapter := range []*lab.Adapter{stormy, bystander} {
+		adapter.Plug()
+		sink.WaitEvent("rdma.port.up", adapter.On())
+	}
 }

@@ -5,6 +5,7 @@ package lab_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,7 +17,8 @@ import (
 func TestSickFirmware(t *testing.T) {
 	t.Parallel()
 	lab.Run(t, lab.Guest{SimNIC: true}, func(t *testing.T) { //nolint:thelper // This is the test itself.
-		_, sink := harness.Run(t, "collection_interval: 1s\ntimeout: 2s")
+		// Only a command that hangs takes so long, and it does so in one scrape alone.
+		_, sink := harness.Run(t, "collection_interval: 1s\ntimeout: 15s")
 		t.Run("no ethtool", func(t *testing.T) { testNoEthtool(t, sink) })
 		t.Run("slow with many sets", func(t *testing.T) { testSlowFirmware(t, sink) })
 		t.Run("one command hangs", func(t *testing.T) { testOneCommandHangs(t, sink) })
@@ -64,7 +66,7 @@ func testNoEthtool(t *testing.T, sink *harness.Sink) {
 	failing.Fail(lab.AnyCommand)
 	failing.Set("firmware/*/hang", 0)
 
-	first := sink.Count() + 1
+	first := firstScrapeAfter(sink, time.Now())
 	for fault, adapter := range adapters {
 		t.Run(fault, func(t *testing.T) {
 			for i := range 3 {
@@ -91,17 +93,22 @@ func testSlowFirmware(t *testing.T, sink *harness.Sink) {
 
 	t.Cleanup(adapter.Heal)
 	adapter.Set("firmware/*/delay_us", 1200)
+	adapter.Set("firmware/"+string(lab.SetCounters)+"/delay_us", 10_000)
 	first, events := sink.Count(), len(sink.Events())
-	sink.At(first + 1)
+	errors := sink.At(first).One(t, "rdma.device.read_errors", adapter.On()).Int
+	sink.Wait("a read to time out", func(points harness.Points) bool {
+		return points.One(t, "rdma.device.read_errors", adapter.On()).Int > errors
+	})
 	adapter.Unplug()
-	unplugged := sink.Count() // This scrape may have read the state already.
-	for i := first; i <= unplugged+4; i++ {
+	unplugged := firstScrapeAfter(sink, time.Now())
+	for i := first; i <= unplugged+3; i++ {
 		points := sink.At(i).Find("", adapter.On())
 		assert.EqualValues(t, 4000, points.One(t, "rdma.port.io", received).Int)
-		if up := points.One(t, "rdma.port.up"); i > unplugged {
+		if up := points.One(t, "rdma.port.up"); i >= unplugged {
 			assert.Zero(t, up.Int)
 		}
 	}
+	harness.Eventually(t, "the event", func() bool { return len(sink.Events()[events:].Find("rdma.port.down", adapter.On())) > 0 })
 	down := sink.Events()[events:].Find("rdma.port.down", adapter.On())
 	require.Len(t, down, 1)
 	assert.Contains(t, down[0].Attrs["rdma.workloads"], "process/trainer")
@@ -131,7 +138,7 @@ func testOneCommandHangs(t *testing.T, sink *harness.Sink) {
 		adapter.AwaitHungCommand()
 		adapter.Set("counters/port_rcv_data", 1000)
 	}
-	last := sink.Count() + 3
+	last := firstScrapeAfter(sink, time.Now()) + 2
 	for _, kind := range kinds {
 		t.Run(string(kind), func(t *testing.T) {
 			for i := first; i <= last; i++ {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -28,6 +29,19 @@ func betweenScrapes(t *testing.T, collector *harness.Collector, change func()) {
 	})
 	defer collector.Resume()
 	change()
+}
+
+// firstScrapeAfter waits for a scrape that began after a moment, and returns its index.
+func firstScrapeAfter(sink *harness.Sink, moment time.Time) int {
+	index := sink.Count()
+	for !beganAfter(sink.At(index), moment) {
+		index++
+	}
+	return index
+}
+
+func beganAfter(scrape harness.Points, moment time.Time) bool {
+	return len(scrape) > 0 && scrape[0].Time.After(moment)
 }
 
 // isScraping reports whether the collector holds anything that only a scrape needs:

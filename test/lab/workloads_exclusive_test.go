@@ -80,7 +80,8 @@ func addDevices(t *testing.T, count int) []string {
 	t.Helper()
 	names := make([]string, count)
 	for i := range names {
-		if names[i] = fmt.Sprint("rxe", i); i%2 == 0 {
+		names[i] = fmt.Sprint("rxe", i)
+		if i%2 == 0 {
 			lab.AddPair(t, i/2)
 		}
 	}
@@ -230,13 +231,13 @@ func testNamespaceChurn(t *testing.T, devices []string) {
 type holdings struct{ files, sockets, threads int }
 
 // holdingsOf counts what the collector keeps between scrapes, which is the least
-// of many looks. All its threads must then be in our network namespace.
+// of many samples. All its threads must then be in our network namespace.
 func holdingsOf(t *testing.T, collector *harness.Collector) holdings {
 	t.Helper()
 	own, err := os.Readlink("/proc/self/ns/net")
 	require.NoError(t, err)
 	least := holdings{math.MaxInt, math.MaxInt, math.MaxInt}
-	looks := 0
+	samples := 0
 	collector.Await("every thread to be in our namespace", func() bool {
 		threads, descriptors := threadNamespaces(t, collector), collector.Descriptors()
 		if slices.ContainsFunc(threads, func(namespace string) bool { return namespace != own }) {
@@ -244,8 +245,8 @@ func holdingsOf(t *testing.T, collector *harness.Collector) holdings {
 		}
 		sockets := strings.Count(strings.Join(descriptors, " "), "socket:[")
 		least = holdings{min(least.files, len(descriptors)-sockets), min(least.sockets, sockets), min(least.threads, len(threads))}
-		looks++
-		return looks == 15
+		samples++
+		return samples == 15
 	})
 	return least
 }

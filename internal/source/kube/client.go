@@ -66,10 +66,12 @@ func newClient(auth AuthType, dial connrotation.DialFunc) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.metadata, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
+	c.metadata, err = metadata.NewForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
-	if c.raw, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient); err != nil {
+	c.raw, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -135,7 +135,8 @@ func (s *podStore) OnAdd(object any, _ bool) {
 	entry := cmp.Or(s.byUID[uid], &podEntry{})
 	s.byUID[uid] = entry
 	entry.owner, entry.created, entry.expires = ownerOf(pod), pod.CreationTimestamp.Time, time.Time{}
-	if entry.annotationTooLong = len(annotation) > maxAnnotation; entry.annotationTooLong {
+	entry.annotationTooLong = len(annotation) > maxAnnotation
+	if entry.annotationTooLong {
 		annotation = ""
 	}
 	taken, refused := tags.FromPod(annotation, s.cfg.PodTags)

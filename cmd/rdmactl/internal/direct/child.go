@@ -44,7 +44,10 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		return fmt.Errorf("no sys directory in %s", root)
 	}
 	// These sources work between scrapes, so they would have nothing to show in time.
-	m.ReadModule, m.ListenLLDP, m.ListenLinks, m.OpenLog = nil, nil, nil, nil
+	m.ReadModule, m.ListenLLDP, m.ListenLinks = nil, nil, nil
+	if !canReadLog(m) { // The source's remedy for that is about the collector.
+		m.OpenLog = nil
+	}
 	host, sections := machine.Hostname(root), sources.DefaultSections()
 	scraper, err := scrape.Start(scrape.Options{
 		Stages:        sources.Stages(m, sources.Options{Sections: sections}),
@@ -72,6 +75,14 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		}
 	}
 	return nil
+}
+
+func canReadLog(m *machine.Machine) bool {
+	if m.OpenLog == nil {
+		return false
+	}
+	log, err := m.OpenLog()
+	return err == nil && log.Close() == nil
 }
 
 // forgetAges removes the time of each fault that was there at the first reading,
