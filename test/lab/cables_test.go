@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -38,6 +39,14 @@ func TestCables(t *testing.T) {
 	lab.Run(t, guest, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		t.Run("unprivileged", testCablesWithoutPrivilege)
 		t.Run("privileged", testModulesAndNeighbors)
+		t.Run("earlier lines", testLinesFromBeforeTheStart)
+	})
+}
+
+// awaitAll waits for a scrape that has each of some points, given by a name and conditions.
+func awaitAll(sink *harness.Sink, wanted ...[]string) harness.Points {
+	return sink.Wait(fmt.Sprint(wanted), func(points harness.Points) bool {
+		return !slices.ContainsFunc(wanted, func(w []string) bool { return len(points.Find(w[0], w[1:]...)) == 0 })
 	})
 }
 
@@ -59,7 +68,8 @@ func testCablesWithoutPrivilege(t *testing.T) {
 	require.NoError(t, os.Chmod(dir, 0o777))
 	statusFile := filepath.Join(dir, "status.json")
 	collector, sink := harness.Run(t, everySecond+"\nhealth: {flap_count: 10}\nstatus_file: "+statusFile, asNobodyWith())
-	points := sink.Next()
+	points := awaitAll(sink, []string{"rdma.port.mtu", noisy.On()}, []string{"rdma.pfc.enabled", otherPFC.On()},
+		[]string{"rdma.device.temperature"}, []string{"rdma.module.temperature"}, []string{"rdma.phy.errors", noisy.On(), "error.type=fec_uncorrectable"})
 
 	t.Run("MTU and PFC", func(t *testing.T) {
 		assert.EqualValues(t, 9000, points.One(t, "rdma.port.mtu", noisy.On()).Int)
@@ -109,15 +119,29 @@ func testCablesWithoutPrivilege(t *testing.T) {
 		}
 	})
 	t.Run("it says once what it lacks", func(t *testing.T) {
-		status, _ := harness.Rdmactl(t, "status", "--all", "--status-file", statusFile)
-		t.Log(status)
-		for _, capability := range []string{"CAP_SYSLOG", "CAP_NET_RAW", "CAP_NET_ADMIN"} {
+		capabilities := []string{"CAP_SYSLOG", "CAP_NET_RAW", "CAP_NET_ADMIN"}
+		for _, capability := range capabilities {
+			collector.WaitLog(capability)
+		}
+		status := awaitStatus(t, statusFile, capabilities...)
+		for _, capability := range capabilities {
 			assert.Len(t, collector.Lines(capability), 1, capability)
 			assert.Equal(t, 1, strings.Count(status, capability), capability)
 		}
 		assert.Empty(t, collector.Warnings())
 		assert.Zero(t, noisy.Commands(lab.EEPROM))
 	})
+}
+
+// awaitStatus waits until rdmactl shows some texts, and returns its output with single spaces.
+func awaitStatus(t *testing.T, statusFile string, texts ...string) (status string) {
+	t.Helper()
+	harness.Eventually(t, fmt.Sprint("rdmactl to show ", texts), func() bool {
+		screen, _ := harness.Rdmactl(t, "status", "--all", "--status-file", statusFile)
+		status = strings.Join(strings.Fields(screen), " ")
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(status, text) })
+	})
+	return status
 }
 
 // memory is that of a module, as simnic takes it.
@@ -199,6 +223,7 @@ func startSwitch(t *testing.T, adapter *lab.Adapter) *harness.Process {
 	config := filepath.Join(harness.PublicDir(t), "lldpd.conf")
 	require.NoError(t, os.WriteFile(config, []byte(`configure system hostname leaf-07
 configure lldp tx-interval 1
+configure lldp tx-hold 100
 configure lldp portidsubtype ifname
 configure ports swp17 lldp portidsubtype local Ethernet17/1
 `), 0o644))
@@ -211,6 +236,9 @@ func testModulesAndNeighbors(t *testing.T) {
 	osfp, qsfp := lab.AddAdapter(t, 1, lab.Ethernet, 1), lab.AddAdapter(t, 2, lab.Ethernet, 0)
 	passive, blank := lab.AddAdapter(t, 3, lab.Ethernet, 0), lab.AddAdapter(t, 4, lab.Ethernet, 0)
 	absent, slow := lab.AddAdapter(t, 5, lab.Ethernet, 0), lab.AddAdapter(t, 6, lab.Ethernet, 0)
+	partial := lab.AddAdapter(t, 7, lab.Ethernet, 0)
+	partial.Insert(cmis("PART1", -2, -2, -2, -2))
+	partial.Set("only_page_0", 1)
 	osfp.Insert(cmis("SN0042", -2, -2.5, -3, -3.5))
 	qsfp.Insert(sff8636("Q1", -4, -4.5, -5, -5.5))
 	passive.Insert(copper("DAC1"))
@@ -225,10 +253,12 @@ func testModulesAndNeighbors(t *testing.T) {
 	sink.WaitPoint(neighborInfo, rxe0, "rdma.neighbor.name=leaf-07", "rdma.neighbor.port=v1")
 	sink.WaitPoint(neighborInfo, osfp.On(), "rdma.neighbor.name=leaf-07", "rdma.neighbor.port=Ethernet17/1")
 	collector.WaitLog("the module answers too slowly")
-	points := sink.Next()
+	collector.WaitLog("only a part of a module's memory")
+	points := awaitAll(sink, []string{modulePower, osfp.On()}, []string{modulePower, qsfp.On()}, []string{moduleInfo, passive.On()},
+		[]string{moduleInfo, partial.On()}, []string{neighborInfo, rxe0})
 
-	t.Run("a module that is copper, blank, absent or slow costs only its own values", func(t *testing.T) {
-		assert.Equal(t, []string{"DAC1", "Q1", "SN0042"}, points.Find(moduleInfo).Values("rdma.module.serial_number"))
+	t.Run("a module that is copper, blank, absent, slow or partly refused costs only its own values", func(t *testing.T) {
+		assert.Equal(t, []string{"DAC1", "PART1", "Q1", "SN0042"}, points.Find(moduleInfo).Values("rdma.module.serial_number"))
 		assert.Equal(t, []string{osfp.Name, qsfp.Name}, points.Find(modulePower).Values("rdma.device.name"))
 		for i := range sink.Count() {
 			for _, adapter := range []*lab.Adapter{passive, blank, absent, slow} {
@@ -236,6 +266,7 @@ func testModulesAndNeighbors(t *testing.T) {
 			}
 		}
 		assert.Equal(t, 1, slow.Commands(lab.EEPROM))
+		assert.LessOrEqual(t, partial.Commands(lab.EEPROM), 4, "three parts of page 0, and one refusal")
 		assert.Zero(t, osfp.Functions[0].Commands(lab.EEPROM))
 		assert.Empty(t, sink.Events())
 		assert.Empty(t, collector.Warnings())
@@ -243,7 +274,9 @@ func testModulesAndNeighbors(t *testing.T) {
 	t.Run("CMIS agrees with ethtool", func(t *testing.T) { compareWithEthtool(t, points, osfp) })
 	t.Run("SFF-8636 agrees with ethtool", func(t *testing.T) { compareWithEthtool(t, points, qsfp) })
 	t.Run("the host's own lldpd is no neighbor, and still hears the switch", func(t *testing.T) {
-		assert.Contains(t, lab.Sh(t, "lldpcli show neighbors ports %s", osfp.Interface), "Ethernet17/1")
+		lldpd.Await("lldpd to hear the switch", func() bool {
+			return strings.Contains(lab.Sh(t, "lldpcli show neighbors ports %s", osfp.Interface), "Ethernet17/1")
+		})
 		for i := range sink.Count() {
 			assert.Empty(t, sink.At(i).Find(neighborInfo, "rdma.neighbor.port="+osfp.Interface))
 		}
@@ -286,12 +319,33 @@ func testModulesAndNeighbors(t *testing.T) {
 		for _, part := range []string{osfp.Name + " port 1 is down: bad signal", cable, "slurm_job/4711 (uid 1200)"} {
 			assert.Contains(t, down.Body, part)
 		}
-		assert.Equal(t, cable, sink.Next().One(t, "rdma.port.fault", osfp.On(), "rdma.port.condition=down").Attrs["rdma.fault.cable"])
-		status, _ := harness.Rdmactl(t, "status", "--all", "--status-file", statusFile)
-		t.Log(status)
-		assert.Contains(t, strings.Join(strings.Fields(status), " "), cable)
+		assert.Equal(t, cable, sink.WaitPoint("rdma.port.fault", osfp.On(), "rdma.port.condition=down").Attrs["rdma.fault.cable"])
+		awaitStatus(t, statusFile, "is down", cable)
 		assert.Len(t, sink.Events().Find("rdma.module.replaced"), 1)
 	})
+}
+
+func testLinesFromBeforeTheStart(t *testing.T) {
+	const stopped = "poll_health:801:(pid 0): device's health compromised - reached miss count"
+	add := func(slot int) *lab.Adapter {
+		adapter := lab.AddAdapter(t, slot, lab.InfiniBand, 0)
+		adapter.Unplug()
+		return adapter
+	}
+	dead, recovered, working := add(1), add(2), add(3)
+	t.Run("a fault before the next probe", func(t *testing.T) { lab.AddAdapter(t, 4, lab.InfiniBand, 0).Log(stopped) })
+	add(4)
+	for _, adapter := range []*lab.Adapter{dead, recovered, working} {
+		adapter.Log(stopped)
+	}
+	dead.Log("print_health_info:431:(pid 0): Health issue observed, High temperature, severity(3) ERROR:")
+	recovered.Log("health recovery succeeded")
+	working.Plug()
+
+	_, sink := harness.Run(t, everySecond)
+	sink.WaitPoint("rdma.port.fault", dead.On(), "rdma.port.condition=unresponsive", "rdma.fault.reason=temperature")
+	assert.Equal(t, []string{dead.Name}, sink.Next().Find("rdma.port.fault", "rdma.port.condition=unresponsive").Values("rdma.device.name"))
+	assert.Empty(t, sink.Events().Find("rdma.device.fault"))
 }
 
 // compareWithEthtool checks a module with four lanes in use. It also shows that this

@@ -120,6 +120,16 @@ func AddAdapter(tb testing.TB, slot int, layer LinkLayer, virtualFunctions int) 
 	return adapter
 }
 
+// AddOldAdapter is AddAdapter for an mlx5 driver as old as that of Linux 6.1, which has
+// no counter of exhausted retries.
+func AddOldAdapter(tb testing.TB, slot int, layer LinkLayer) *Adapter {
+	tb.Helper()
+	const parameter = "/sys/module/simnic/parameters/old_counters"
+	writeFile(tb, parameter, 1)
+	defer writeFile(tb, parameter, 0)
+	return AddAdapter(tb, slot, layer, 0)
+}
+
 // openAdapter finds the names that the kernel gave a function, and sets its interface up.
 func openAdapter(tb testing.TB, address string) *Adapter {
 	tb.Helper()
@@ -172,6 +182,13 @@ func (a *Adapter) Unplug() {
 func (a *Adapter) Plug() {
 	a.tb.Helper()
 	a.Set("port/state", 4)
+}
+
+// BlackHole makes the counters rise as they do when the packets of one queue pair
+// vanish. The timeout is that of the queue pair, as NCCL_IB_TIMEOUT gives it.
+func (a *Adapter) BlackHole(timeout int) {
+	a.tb.Helper()
+	a.Set("black_hole", int64(timeout))
 }
 
 // Log makes the driver write a line about the adapter to the kernel's log.

@@ -298,6 +298,56 @@ func testAccounts(t *testing.T, w watcher) {
 	assert.Equal(t, "none", lab.Sh(t, "sinfo -ho %E"), "the node is not drained")
 }
 
+// The black hole follows a measurement of a ConnectX-6, at NCCL_IB_TIMEOUT 18.
+func TestBlackHoleOfMlx5(t *testing.T) {
+	lab.Run(t, lab.Guest{SimNIC: true}, func(t *testing.T) { //nolint:thelper // This is the test itself.
+		modern, old := lab.AddAdapter(t, 1, lab.Ethernet, 0), lab.AddOldAdapter(t, 2, lab.Ethernet)
+		adapters := []*lab.Adapter{modern, old}
+		counter := func(a *lab.Adapter, name string) string {
+			return "/sys/class/infiniband/" + a.Name + "/ports/1/hw_counters/" + name
+		}
+		require.FileExists(t, counter(modern, "req_transport_retries_exceeded"))
+		require.NoFileExists(t, counter(old, "req_transport_retries_exceeded"))
+		for _, a := range adapters {
+			a.Hold(lab.Holder{Name: "trainer", QueuePairs: 1})
+		}
+		_, sink := harness.Run(t, "collection_interval: 1s\ntimeout: 1m\nworkloads: {list_objects: never}")
+
+		var received int64
+		// receive lets a number of packets arrive in each second, until a scrape is one that is wanted.
+		receive := func(rate float64, what string, wanted func() bool) {
+			began, before := time.Now(), received
+			sink.Wait(what, func(harness.Points) bool {
+				received = before + int64(rate*time.Since(began).Seconds())
+				for _, a := range adapters {
+					a.Set("counters/port_rcv_packets", received)
+				}
+				return wanted()
+			})
+		}
+		scrapes := func(n int) func() bool {
+			last := sink.Count() + n
+			return func() bool { return sink.Count() >= last }
+		}
+		receive(1e6, "the job to work", scrapes(5))
+
+		t.Log("Its packets vanish, while three of another user's arrive in each second.")
+		for _, a := range adapters {
+			a.BlackHole(18)
+		}
+		receive(3, "the sends to fail", func() bool { return lab.ReadFile(t, counter(old, "req_cqe_error")) == "1" })
+		assert.Equal(t, "8", lab.ReadFile(t, counter(modern, "roce_adp_retrans")))
+		assert.Equal(t, "6", lab.ReadFile(t, counter(modern, "local_ack_timeout_err")))
+		receive(3, "the job to hang", scrapes(20))
+		for _, a := range adapters {
+			assert.Equal(t, []string{stalledEvent}, eventNames(sink, a.On()))
+			sink.Next().One(t, "rdma.port.fault", a.On(), isStalled, "rdma.fault.reason=retries_exceeded")
+		}
+
+		receive(1e6, "both to recover", func() bool { return len(sink.Events().Find("rdma.port.recovered")) == len(adapters) })
+	})
+}
+
 func TestStallsByTheCountersOfMlx5(t *testing.T) {
 	lab.Run(t, lab.Guest{SimNIC: true}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		adapter := lab.AddAdapter(t, 1, lab.InfiniBand, 0)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the core shows in counters/ and hw_counters/, and counter sets. */
+#include <linux/moduleparam.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_pma.h>
 
@@ -61,6 +62,13 @@ static const struct rdma_stat_desc hardware[] = {
 };
 static_assert(ARRAY_SIZE(hardware) <= SIM_MAX_VALUES);
 
+static bool old_counters;
+module_param(old_counters, bool, 0644);
+MODULE_PARM_DESC(old_counters, "the next function that is bound lacks the counters that mlx5 lacks in Linux 6.1");
+
+/* The same table, in which those counters are optional. The core then leaves them out. */
+static struct rdma_stat_desc old_hardware[ARRAY_SIZE(hardware)];
+
 struct sim_set {
 	struct dentry *dir;
 	u64 values[QUEUE_COUNTERS];
@@ -70,6 +78,15 @@ struct sim_set {
 void sim_count_link_down(struct sim_port *port)
 {
 	port->errors[0]++;
+}
+
+/* Adds one to a traffic counter or a hardware counter. */
+void sim_count(struct sim_dev *dev, const char *name)
+{
+	for (int i = 0; i < ARRAY_SIZE(traffic); i++)
+		dev->traffic[i] += !strcmp(traffic[i], name);
+	for (int i = 0; i < ARRAY_SIZE(hardware); i++)
+		dev->hardware[i] += !strcmp(hardware[i].name, name);
 }
 
 /* Stores a big-endian field that stops at its maximum. */
@@ -102,6 +119,7 @@ static int process_mad(struct ib_device *ib, int flags, u32 port, const struct i
 	case IB_PMA_PORT_COUNTERS_EXT:
 		if (sim_command(dev, SIM_PORT_TRAFFIC, 1))
 			return IB_MAD_RESULT_FAILURE;
+		sim_black_hole_update(dev);
 		for (int i = 0; i < ARRAY_SIZE(traffic); i++)
 			put_field(data, 64 * (i + 1), 64, dev->traffic[i]);
 		break;
@@ -113,11 +131,12 @@ static int process_mad(struct ib_device *ib, int flags, u32 port, const struct i
 
 static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ib, u32 port)
 {
+	const struct rdma_stat_desc *descs = to_sim(ib)->old_counters ? old_hardware : hardware;
 	struct rdma_hw_stats *stats =
-		rdma_alloc_hw_stats_struct(hardware, ARRAY_SIZE(hardware), RDMA_HW_STATS_DEFAULT_LIFESPAN);
+		rdma_alloc_hw_stats_struct(descs, ARRAY_SIZE(hardware), RDMA_HW_STATS_DEFAULT_LIFESPAN);
 
-	if (stats)
-		bitmap_set(stats->is_disabled, FIXED_COUNTERS, ARRAY_SIZE(hardware) - FIXED_COUNTERS);
+	for (int i = 0; stats && i < ARRAY_SIZE(hardware); i++)
+		assign_bit(i, stats->is_disabled, descs[i].flags & IB_STAT_FLAG_OPTIONAL);
 	return stats;
 }
 
@@ -133,6 +152,7 @@ static int get_hw_stats(struct ib_device *ib, struct rdma_hw_stats *stats, u32 p
 
 	if (err)
 		return err;
+	sim_black_hole_update(dev);
 	for (int i = 0; i < FIXED_COUNTERS; i++)
 		stats->value[i] = i < QUEUE_COUNTERS ? (u32)dev->hardware[i] : dev->hardware[i];
 	if (index > 0 && index < FIXED_COUNTERS)
@@ -237,6 +257,12 @@ void sim_counters_init(struct sim_dev *dev)
 {
 	struct dentry *dir = debugfs_create_dir("counters", dev->dir);
 
+	dev->old_counters = old_counters;
+	for (int i = 0; i < ARRAY_SIZE(hardware); i++) {
+		old_hardware[i] = hardware[i];
+		if (strstr(hardware[i].name, "_retries_exceeded"))
+			old_hardware[i].flags = IB_STAT_FLAG_OPTIONAL;
+	}
 	ib_set_device_ops(&dev->ib, &counter_ops);
 	sim_value_files(dir, traffic, ARRAY_SIZE(traffic), dev->traffic);
 	for (int i = 0; !dev->pci->is_virtfn && i < ARRAY_SIZE(errors); i++)

@@ -97,6 +97,7 @@ static int probe(struct pci_dev *pci, const struct pci_device_id *id)
 		ib_dealloc_device(&dev->ib);
 		return -ENODEV;
 	}
+	dev_info(&pci->dev, "firmware version: %s\n", SIM_FIRMWARE);
 	dev->pci = pci;
 	dev->dir = debugfs_create_dir(pci_name(pci), root);
 	dev->ib.dev.parent = &pci->dev;
@@ -108,6 +109,7 @@ static int probe(struct pci_dev *pci, const struct pci_device_id *id)
 	sim_firmware_init(dev);
 	sim_port_init(dev);
 	sim_counters_init(dev);
+	sim_black_hole_init(dev);
 	sim_verbs_init(dev);
 	sim_pcie_add(dev);
 

@@ -61,9 +61,20 @@ struct sim_port {
 	u64 priorities[SIM_PRIORITIES][SIM_MAX_VALUES];
 	/* The lower page, then upper pages 0 to 255. */
 	u8 eeprom[128 * 257];
+	bool only_page_0;
 
 	struct mutex lock; /* for state and functions */
 	struct list_head functions;
+};
+
+/* A queue pair whose packets all vanish. */
+struct sim_black_hole {
+	spinlock_t lock;
+	/* The queue pair's timeout, as NCCL_IB_TIMEOUT gives it. It is 0 if there is no black hole. */
+	u32 timeout;
+	unsigned long began;
+	/* How many of its resends and timeouts have been counted. */
+	u32 counted;
 };
 
 /* One PCI function. */
@@ -82,6 +93,8 @@ struct sim_dev {
 	u64 traffic[SIM_MAX_VALUES];
 	u64 hardware[SIM_MAX_VALUES];
 	u64 vport[SIM_MAX_VALUES];
+	struct sim_black_hole black_hole;
+	bool old_counters;
 
 	struct device *hwmon;
 	struct {
@@ -118,6 +131,11 @@ void sim_gids_stop(void);
 /* counters.c */
 void sim_counters_init(struct sim_dev *dev);
 void sim_count_link_down(struct sim_port *port);
+void sim_count(struct sim_dev *dev, const char *name);
+
+/* blackhole.c */
+void sim_black_hole_init(struct sim_dev *dev);
+void sim_black_hole_update(struct sim_dev *dev);
 
 /* verbs.c */
 void sim_verbs_init(struct sim_dev *dev);
