@@ -151,7 +151,8 @@ func TestStalledSlurmJobs(t *testing.T) {
 				route add 10.1.0.2 dev v0 src 10.1.0.1 table 20
 			END
 			echo alice:x:1200:1200::/:/bin/sh >>/etc/passwd; echo alice:x:1200: >>/etc/group
-			install %q %q /run`, harness.Path(t, "deploy/slurm/prolog"), harness.Path(t, "deploy/slurm/epilog"))
+			install <(echo '#!/bin/sh'; echo 'OTELCOL_RDMA_SQUEUE_NODES=16 exec %q') /run/prolog
+			install %q /run`, harness.Path(t, "deploy/slurm/prolog"), harness.Path(t, "deploy/slurm/epilog"))
 		t.Setenv("SLURM_CONF", lab.Sh(t, `start_slurm Prolog=/run/prolog Epilog=/run/epilog >/dev/null 2>&1; echo "$SLURM_CONF"`))
 		listing, counting := startWatchers(t, stallInterval)
 
