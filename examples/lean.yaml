@@ -21,7 +21,7 @@ extensions:
 processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s # each check costs CPU, and the heap grows only with a scrape
     limit_mib: 800
   # Drops every metric that is not named here. Verdicts are made before this step.
   filter/lean:
@@ -37,7 +37,7 @@ processors:
       - metric.name == "rdma.workload.object.count" and datapoint.attributes["rdma.object.type"] != "ctx"
 
 exporters:
-  prometheus:
+  prometheus_lite:
     # Anyone who can connect can read the names of the workloads. To let other
     # hosts scrape, use the address of a management network, or 0.0.0.0:9464.
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
@@ -57,7 +57,7 @@ service:
     metrics:
       receivers: [rdma]
       processors: [memory_limiter, filter/lean]
-      exporters: [prometheus]
+      exporters: [prometheus_lite]
     logs:
       receivers: [rdma]
       exporters: [debug]

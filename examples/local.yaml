@@ -20,11 +20,11 @@ extensions:
 processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s # each check costs CPU, and the heap grows only with a scrape
     limit_mib: 800
 
 exporters:
-  prometheus:
+  prometheus_lite:
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
     metric_expiration: 45s
     without_scope_info: true
@@ -41,7 +41,7 @@ service:
     metrics:
       receivers: [rdma]
       processors: [memory_limiter]
-      exporters: [prometheus]
+      exporters: [prometheus_lite]
     logs:
       receivers: [rdma]
       exporters: [debug]

@@ -39,7 +39,7 @@ extensions:
 processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s # each check costs CPU, and the heap grows only with a scrape
     limit_mib: 800
   # Records of transfers can fill a file in seconds. They get a file of their own,
   # so that they do not rotate the link events out of theirs.
@@ -51,7 +51,7 @@ processors:
       - log.event_name != "nixl.transfer"
 
 exporters:
-  prometheus:
+  prometheus_lite:
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
     metric_expiration: 45s # how long the last values are served if the receiver stalls
     without_scope_info: true
@@ -76,7 +76,7 @@ service:
     metrics:
       receivers: [rdma]
       processors: [memory_limiter]
-      exporters: [prometheus]
+      exporters: [prometheus_lite]
     logs:
       receivers: [rdma]
       processors: [filter/events]

@@ -19,7 +19,7 @@ extensions:
 processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s # each check costs CPU, and the heap grows only with a scrape
     limit_mib: 800
 
   # node_exporter has only what belongs to the host, and no counter without a port.
@@ -134,7 +134,7 @@ processors:
           - keep_keys(datapoint.attributes, ["device", "port", "board_id", "firmware_version"])
 
 exporters:
-  prometheus:
+  prometheus_lite:
     # Anyone who can connect can read the names of the workloads. To let other
     # hosts scrape, use the address of a management network, or 0.0.0.0:9464.
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
@@ -152,11 +152,11 @@ service:
     metrics: # the receiver's own names, which the shipped alerts and dashboards need
       receivers: [rdma]
       processors: [memory_limiter]
-      exporters: [prometheus]
+      exporters: [prometheus_lite]
     metrics/node_exporter:
       receivers: [rdma]
       processors: [memory_limiter, filter/host, transform/node_exporter_names, filter/node_exporter, transform/node_exporter_labels]
-      exporters: [prometheus]
+      exporters: [prometheus_lite]
   telemetry:
     metrics:
       level: none # no second port for the collector's own metrics

@@ -20,7 +20,7 @@ extensions:
 processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s # each check costs CPU, and the heap grows only with a scrape
     limit_mib: 800
 
 exporters:

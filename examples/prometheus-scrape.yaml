@@ -25,11 +25,11 @@ extensions:
 processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s # each check costs CPU, and the heap grows only with a scrape
     limit_mib: 800
 
 exporters:
-  prometheus:
+  prometheus_lite:
     # Anyone who can connect can read the names of the workloads. To let other
     # hosts scrape, use the address of a management network, or 0.0.0.0:9464.
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
@@ -47,7 +47,7 @@ service:
     metrics:
       receivers: [rdma]
       processors: [memory_limiter]
-      exporters: [prometheus]
+      exporters: [prometheus_lite]
   telemetry:
     metrics:
       level: none # no second port for the collector's own metrics

@@ -32,7 +32,7 @@ extensions:
 processors:
   # Refuses metrics if the collector's heap nears this size.
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s # each check costs CPU, and the heap grows only with a scrape
     limit_mib: 800
   transform/spiderpool:
     metric_statements:
@@ -97,7 +97,7 @@ processors:
       - delete_key(datapoint.attributes, "network.io.direction") where HasPrefix(metric.name, "rdma.rx_") or HasPrefix(metric.name, "rdma.tx_")
 
 exporters:
-  prometheus:
+  prometheus_lite:
     # Anyone who can connect can read the names of the pods. To let other hosts
     # scrape, use the node's address.
     endpoint: ${env:RDMA_LISTEN:-127.0.0.1:9464}
@@ -112,7 +112,7 @@ service:
     metrics:
       receivers: [rdma]
       processors: [memory_limiter, transform/spiderpool, filter/spiderpool, transform/spiderpool_direction]
-      exporters: [prometheus]
+      exporters: [prometheus_lite]
   telemetry:
     metrics:
       level: none # no second port for the collector's own metrics

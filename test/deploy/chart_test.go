@@ -247,6 +247,24 @@ func TestChartKeepsSeriesForThreeIntervals(t *testing.T) {
 	}
 }
 
+func TestChartServesWithContribsExporterIfTheValuesNameIt(t *testing.T) {
+	for values, want := range map[string]string{
+		``: "prometheus_lite",
+		`extraConfig: {exporters: {prometheus_lite: {write_timeout: 1m}}}`:                               "prometheus_lite",
+		`extraConfig: {exporters: {prometheus: {namespace: east}}}`:                                      "prometheus",
+		`exporters: {prometheus: {enable_open_metrics: true}}`:                                           "prometheus",
+		`extraConfig: {service: {pipelines: {metrics/b: {receivers: [rdma], exporters: [prometheus]}}}}`: "prometheus",
+	} {
+		config := render(t, "test", values).config(t)
+		output, valid := harness.Validate(t, config, nodeEnv)
+		assert.True(t, valid, output)
+		exporters := decode[map[string]map[string]any](t, config)["exporters"]
+		assert.Len(t, exporters, 2, "debug, and one to scrape")
+		assert.Subset(t, exporters[want], map[string]any{"metric_expiration": "45s", "without_scope_info": true}, values)
+		assert.Contains(t, exporters[want], "auth", values)
+	}
+}
+
 func TestChartReadsEachJobsNIXLDirectory(t *testing.T) {
 	assert.Regexp(t, `"directories": \[\s*"/run/nixl",\s*"/run/nixl/\*"\s*\]`, render(t, "test", "nixl: {enabled: true}").config(t))
 }
@@ -322,7 +340,7 @@ func TestChartSendsOnlyEventsToAnExporterInExtraConfig(t *testing.T) {
 		}
 	}
 	require.NoError(t, json.Unmarshal([]byte(config), &got))
-	assert.Equal(t, []string{"prometheus"}, got.Service.Pipelines["metrics"].Exporters)
+	assert.Equal(t, []string{"prometheus_lite"}, got.Service.Pipelines["metrics"].Exporters)
 	assert.Equal(t, []string{"otlp_http/events"}, got.Service.Pipelines["logs"].Exporters)
 }
 

@@ -97,7 +97,9 @@ func TestManyDevicesFitInMemory(t *testing.T) {
 
 	t.Run("the package", func(t *testing.T) {
 		metrics := harness.FreeAddress(t)
-		collector := harness.Start(t, fmt.Sprintf("receivers: {rdma: {root_path: %q, collection_interval: %v, timeout: 1m}}", host.Root, interval),
+		collector := harness.Start(t, fmt.Sprintf(`
+receivers: {rdma: {root_path: %q, collection_interval: %v, timeout: 1m}}
+processors: {memory_limiter: {check_interval: 1s}}`, host.Root, interval),
 			harness.Base(harness.Path(t, "deploy/linux/config.yaml")), harness.AsService(t), harness.Env("RDMA_LISTEN="+metrics))
 		check(t, collector, metrics, most, 1024)
 	})

@@ -143,7 +143,7 @@ func TestNodeExporterExampleEndsTheSeriesOfARemovedDevice(t *testing.T) {
 	host, address := hosttest.New(t), harness.FreeAddress(t)
 	host.MLX5("mlx5_0")
 	removed := host.MLX5("mlx5_1")
-	collector := harness.Start(t, quickly(host)+"exporters: {prometheus: {metric_expiration: 1h}}",
+	collector := harness.Start(t, quickly(host)+"exporters: {prometheus_lite: {metric_expiration: 1h}}",
 		example(t, "node-exporter.yaml"), harness.Env("RDMA_LISTEN="+address))
 	harness.Scrape(t, address, "node_infiniband_port_data_received_bytes_total", "device=mlx5_1")
 	removed.Unregister()

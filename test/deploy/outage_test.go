@@ -34,7 +34,7 @@ pods: {enabled: false}
 receiver: {root_path: %q, collection_interval: %v, timeout: 1m, initial_delay: 0s}
 prometheus: {port: %s, auth: {enabled: false}}
 probePort: %s
-extraConfig: {processors: {memory_limiter: {limit_mib: %d, spike_limit_mib: %d}}}`,
+extraConfig: {processors: {memory_limiter: {check_interval: 1s, limit_mib: %d, spike_limit_mib: %d}}}`,
 		host.Root, interval, port(t, metrics), port(t, harness.FreeAddress(t)), mebibytes*80/100, mebibytes*20/100))
 	return harness.Start(t, m.config(t), nodeEnv, harness.Env(variablesOf(container)...)), metrics
 }

@@ -89,7 +89,7 @@ receivers:
     kubernetes: {enabled: true, auth_type: kubeConfig, node_name: %s, pod_tags: [experiment]}
     nixl: {directories: [%q], hold_time: 0s}
     events: {nixl.transfer: {enabled: true}}
-exporters: {prometheus: {endpoint: %q}}`, host.Root, lab.NodeName, rings, address),
+exporters: {prometheus_lite: {endpoint: %q}}`, host.Root, lab.NodeName, rings, address),
 				harness.Base(shipped.config), nodeEnv, harness.Env("KUBECONFIG="+cluster.Kubeconfig, "STATE_DIRECTORY="+state))
 			harness.Eventually(t, "the pods to be known", func() bool {
 				return harness.Scrape(t, address, "rdma_source_up").One(t, "rdma_source_up", "rdma_source_name=kubernetes").Int == 1

@@ -73,10 +73,10 @@ exporters:
   otlp_grpc: {endpoint: "%s", tls: {insecure: true}}
   otlp_http: {endpoint: "%s", sending_queue: {num_consumers: 1}}
   prometheus_remote_write: {http: {endpoint: "%s"}}
-  prometheus: {endpoint: "%s"}
+  prometheus_lite: {endpoint: "%s"}
 service:
   pipelines:
-    metrics: {receivers: [rdma], exporters: [otlp_grpc, otlp_http, prometheus_remote_write, prometheus]}
+    metrics: {receivers: [rdma], exporters: [otlp_grpc, otlp_http, prometheus_remote_write, prometheus_lite]}
 `, sinks[i].Endpoint, otlp.OTLP, written.RemoteWrite, listen[i])))
 	}
 

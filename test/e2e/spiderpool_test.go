@@ -49,7 +49,7 @@ func startSpiderpool(t *testing.T) (*harness.Collector, string) {
 receivers:
   rdma: {initial_delay: 0s, kubernetes: {enabled: false}}
   otlp: {protocols: {http: {endpoint: %q}}}
-exporters: {prometheus: {metric_expiration: 1h}}
+exporters: {prometheus_lite: {metric_expiration: 1h}}
 service: {pipelines: {metrics: {receivers: [rdma, otlp]}}}`, otlp),
 		harness.Base(harness.Path(t, "examples/spiderpool.yaml")),
 		harness.Env("RDMA_ROOT="+host.Root, "RDMA_LISTEN="+listen, "K8S_NODE_NAME=node1"))

@@ -9,6 +9,7 @@ taken for nothing else.
   {{- $_ := set $v . (get $v . | default dict) -}}
 {{- end -}}
 {{- $config := include "rdma.baseConfig" . | fromYaml -}}
+{{- $scraped := include "rdma.scrapedExporter" . -}}
 
 {{- range $key, $instead := dict "tags" "tags" "device_tags" "deviceTags" -}}
   {{- if hasKey $v.receiver $key }}{{ fail (printf "set %s instead of receiver.%s" $instead $key) }}{{ end -}}
@@ -22,7 +23,7 @@ taken for nothing else.
 {{- $_ = set $config.service "extensions" (keys $config.extensions | sortAlpha) -}}
 
 {{- $metrics := keys $v.exporters -}}
-{{- if $v.prometheus.enabled }}{{ $metrics = append $metrics "prometheus" }}{{ end -}}
+{{- if $v.prometheus.enabled }}{{ $metrics = append $metrics $scraped }}{{ end -}}
 {{- if not $metrics }}{{ fail "metrics have nowhere to go: set prometheus.enabled or exporters" }}{{ end -}}
 {{- $processors := dict "metrics" "memory_limiter" "logs" "batch/events" -}}
 {{- range $signal, $exporters := dict "metrics" $metrics "logs" $v.eventExporters -}}
@@ -36,8 +37,8 @@ taken for nothing else.
 {{- range $v.eventExporters -}}
   {{- if not (hasKey $config.exporters .) }}{{ fail (printf "eventExporters names %q, which is not in exporters" .) }}{{ end -}}
 {{- end -}}
-{{- if and $v.prometheus.enabled (not $config.exporters.prometheus.metric_expiration) -}}
-  {{- $_ = set $config.exporters.prometheus "metric_expiration" (include "rdma.expiration" $config.receivers.rdma) -}}
+{{- if and $v.prometheus.enabled (not (get $config.exporters $scraped).metric_expiration) -}}
+  {{- $_ = set (get $config.exporters $scraped) "metric_expiration" (include "rdma.expiration" $config.receivers.rdma) -}}
 {{- end -}}
 {{- if include "rdma.storageHostPath" . -}}
   {{- /* extraConfig can replace the list of extensions. */ -}}
@@ -45,6 +46,19 @@ taken for nothing else.
 {{- end -}}
 {{- include "rdma.boundExporters" $config -}}
 {{- toPrettyJson $config -}}
+{{- end }}
+
+{{/*
+The exporter that Prometheus scrapes. Values that name contrib's exporter, to give it
+a setting or to use it in a pipeline, get that one with the same settings.
+*/}}
+{{- define "rdma.scrapedExporter" -}}
+{{- $extra := .Values.extraConfig | default dict -}}
+{{- $named := keys (.Values.exporters | default dict) ($extra.exporters | default dict) -}}
+{{- range ($extra.service | default dict).pipelines -}}
+  {{- $named = concat $named ((. | default dict).exporters | default list) -}}
+{{- end -}}
+{{ has "prometheus" $named | ternary "prometheus" "prometheus_lite" }}
 {{- end }}
 
 {{/*
@@ -130,7 +144,7 @@ receivers:
     {{- end }}
 processors:
   memory_limiter:
-    check_interval: 1s
+    check_interval: 15s
     limit_percentage: 80
     spike_limit_percentage: 20
   # The receiver sends an event again if the pipeline refuses it. This processor
@@ -144,7 +158,7 @@ exporters:
   {{- with .Values.prometheus }}
   {{- if .enabled }}
   {{- if eq (int .port) (int $.Values.probePort) }}{{ fail "prometheus.port and probePort must differ" }}{{ end }}
-  prometheus:
+  {{ include "rdma.scrapedExporter" $ }}:
     # The brackets, which IPv6 needs, do no harm to IPv4.
     endpoint: "[{{ .address | default "${env:K8S_NODE_IP}" }}]:{{ .port }}"
     {{- with .metricExpiration }}
