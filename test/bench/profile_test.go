@@ -16,12 +16,10 @@ import (
 // BenchmarkProfile needs the collector that `make bench-profile` builds.
 func BenchmarkProfile(b *testing.B) {
 	const settling, window = 3 * time.Second, 30 * time.Second
-	root, p := syntheticHost(b, setting(b, "RDMA_BENCH_DEVICES", 128)[0])
+	devices := setting(b, "RDMA_BENCH_DEVICES", 128)[0]
+	host, p := newBusyHost(b, devices), newPace(b, quickInterval(devices))
 	p.scrapes = int((2*settling + window) / p.interval)
-	for file, run := range map[string]func(harness.Option){
-		"otlp.pprof":     func(o harness.Option) { measureCollector(b, p, "root_path: "+root, o) },
-		"packaged.pprof": func(o harness.Option) { measurePackaged(b, p, root, o) },
-	} {
+	for file, start := range map[string]starter{"otlp.pprof": pushing, "packaged.pprof": packaged} {
 		address, path, done := harness.FreeAddress(b), harness.Path(b, file), make(chan struct{})
 		time.AfterFunc(settling, func() {
 			defer close(done)
@@ -30,7 +28,7 @@ func BenchmarkProfile(b *testing.B) {
 				assert.NoError(b, os.WriteFile(path, profile, 0o644))
 			}
 		})
-		run(harness.Env("RDMA_PPROF=" + address))
+		measureTogether(b, p, []*entrant{{start: start, host: host, options: []harness.Option{harness.Env("RDMA_PPROF=" + address)}}})
 		<-done
 	}
 }

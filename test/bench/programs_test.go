@@ -5,9 +5,7 @@ package bench
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -92,32 +90,6 @@ func measureCollector(tb testing.TB, p pace, receiver string, options ...harness
 	return costOf(tb, c.PID(), series, cpu/time.Duration(p.scrapes)), harness.Flatten(last)
 }
 
-// measureIdle returns the CPU time that the collector uses in each second
-// between two scrapes. A short interval would hide it.
-func measureIdle(tb testing.TB, receiver string, window time.Duration) time.Duration {
-	tb.Helper()
-	c := startCollector(tb, time.Hour, receiver)
-	defer c.Stop()
-	c.await(1)
-	time.Sleep(time.Second) // The export is still ending.
-	before := processCPU(tb, c.PID())
-	time.Sleep(window)
-	return time.Duration(float64(processCPU(tb, c.PID())-before) / window.Seconds())
-}
-
-// measurePackaged runs one round of the packaged configuration, and scrapes it as
-// Prometheus does.
-func measurePackaged(tb testing.TB, p pace, root string, options ...harness.Option) (cost, harness.Points) {
-	tb.Helper()
-	address := harness.FreeAddress(tb)
-	options = append(options, harness.Base(harness.Path(tb, "deploy/linux/config.yaml")), harness.AsService(tb),
-		harness.Env("RDMA_LISTEN="+address, "RUNTIME_DIRECTORY="+memoryDir(tb)))
-	c := harness.Start(tb, fmt.Sprintf("receivers: {rdma: {collection_interval: %s, initial_delay: 0s, root_path: %s}}", p.interval, root), options...)
-	defer c.Stop()
-	harness.Scrape(tb, address, "rdma_port_up")
-	return measureScraped(tb, p, c.PID(), address, withGzip)
-}
-
 // memoryDir returns a directory that is in memory, as /run is.
 func memoryDir(tb testing.TB) string {
 	tb.Helper()
@@ -125,22 +97,6 @@ func memoryDir(tb testing.TB) string {
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
-}
-
-// encoding says whether a scraper asks for gzip, as Prometheus does.
-type encoding bool
-
-const (
-	uncompressed encoding = false
-	withGzip     encoding = true
-)
-
-// measureNodeExporter runs one round, and also returns its last scrape.
-func measureNodeExporter(tb testing.TB, p pace, root string, e encoding) (cost, harness.Points) {
-	tb.Helper()
-	process, address := startNodeExporter(tb, root)
-	defer process.Stop()
-	return measureScraped(tb, p, process.PID(), address, e)
 }
 
 // startNodeExporter runs node_exporter with only its InfiniBand collector.
@@ -152,34 +108,6 @@ func startNodeExporter(tb testing.TB, root string) (process *harness.Process, ad
 		"--path.sysfs", filepath.Join(root, "sys"), "--web.listen-address", address))
 	process.WaitLog("Listening on")
 	return process, address
-}
-
-// measureScraped scrapes a process on one kept connection.
-func measureScraped(tb testing.TB, p pace, pid int, address string, e encoding) (cost, harness.Points) {
-	tb.Helper()
-	client := http.Client{Transport: &http.Transport{DisableCompression: e == uncompressed}}
-	defer client.CloseIdleConnections()
-	ticker := time.NewTicker(p.interval)
-	defer ticker.Stop()
-	scrape := func(times int) (text []byte) {
-		for range times {
-			<-ticker.C
-			response, err := client.Get("http://" + address + "/metrics")
-			require.NoError(tb, err)
-			text, err = io.ReadAll(response.Body)
-			require.NoError(tb, err)
-			require.NoError(tb, response.Body.Close())
-			require.Equal(tb, e == withGzip, response.Uncompressed, "whether the answer was compressed")
-		}
-		return text
-	}
-	scrape(p.warmUp)
-	before := processCPU(tb, pid)
-	last := scrape(p.scrapes)
-	result := costOf(tb, pid, 0, (processCPU(tb, pid)-before)/time.Duration(p.scrapes))
-	points := harness.ParseText(tb, last)
-	result.series = len(points)
-	return result, points
 }
 
 // measureFloor runs one round of one pread for each counter and nothing else.

@@ -17,7 +17,7 @@ import (
 
 func TestStatusFile(t *testing.T) {
 	const devices = 8
-	root, p := syntheticHost(t, devices)
+	root, p := newBusyHost(t, devices).root, newPace(t, quickInterval(devices))
 	count := setting(t, "RDMA_BENCH_ROUNDS", 1)[0]
 	file := filepath.Join(memoryDir(t), "status.json")
 	plain := "root_path: " + root
