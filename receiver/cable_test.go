@@ -134,7 +134,7 @@ func (w *wire) start(t *testing.T) {
 		}
 	})
 	if before != nil {
-		require.NoError(t, w.receiver.memory.monitor.Restore(before.receiver.memory.monitor.Save(), time.Now()))
+		require.NoError(t, w.receiver.memory.monitor.Restore(before.receiver.memory.monitor.Save(time.Now())))
 	}
 	w.scrapeOnChanges()
 	w.run(2 * time.Second)

@@ -15,14 +15,9 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
-	"github.com/otel-rdma/rdmareceiver/internal/source/accounts"
-	"github.com/otel-rdma/rdmareceiver/internal/source/device"
-	"github.com/otel-rdma/rdmareceiver/internal/source/kernellog"
 	"github.com/otel-rdma/rdmareceiver/internal/source/kube"
-	"github.com/otel-rdma/rdmareceiver/internal/source/neighbors"
-	"github.com/otel-rdma/rdmareceiver/internal/source/nixl"
-	"github.com/otel-rdma/rdmareceiver/internal/source/optics"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
+	"github.com/otel-rdma/rdmareceiver/internal/sources"
 	"github.com/otel-rdma/rdmareceiver/internal/tags"
 )
 
@@ -46,16 +41,10 @@ type Config struct {
 	// DeviceTags override Tags on the matching devices, in order.
 	DeviceTags []DeviceTags `mapstructure:"device_tags"`
 
-	Netlink    NetlinkConfig        `mapstructure:"netlink"`
-	Ethtool    device.EthtoolConfig `mapstructure:"ethtool"`
-	KernelLog  kernellog.Config     `mapstructure:"kernel_log"`
-	LLDP       neighbors.Config     `mapstructure:"lldp"`
-	Optics     optics.Config        `mapstructure:"optics"`
-	Workloads  WorkloadsConfig      `mapstructure:"workloads"`
-	Kubernetes kube.Config          `mapstructure:"kubernetes"`
-	Slurm      accounts.Config      `mapstructure:"slurm"`
-	Health     health.Config        `mapstructure:"health"`
-	NIXL       nixl.Config          `mapstructure:"nixl"`
+	sources.Sections `mapstructure:",squash"`
+	Netlink          NetlinkConfig `mapstructure:"netlink"`
+	Kubernetes       kube.Config   `mapstructure:"kubernetes"`
+	Health           health.Config `mapstructure:"health"`
 
 	Metrics            metadata.MetricsConfig            `mapstructure:"metrics"`
 	Events             metadata.EventsConfig             `mapstructure:"events"`
@@ -78,8 +67,8 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 
 // DevicesConfig selects devices by name, before any is opened.
 type DevicesConfig struct {
-	Include glob.List `mapstructure:"include"`
-	Exclude glob.List `mapstructure:"exclude"`
+	Include glob.List     `mapstructure:"include"`
+	Exclude glob.PortList `mapstructure:"exclude"`
 	// Representors also reads the ports that stand for virtual functions on a
 	// device in switchdev mode.
 	Representors bool `mapstructure:"representors"`
@@ -132,7 +121,7 @@ func (c *Config) machine() machine.Options {
 }
 
 func (c *Config) deviceFilter() glob.Filter {
-	return glob.Filter{Include: c.Devices.Include, Exclude: c.Devices.Exclude}
+	return glob.Filter{Include: c.Devices.Include, Exclude: c.Devices.Exclude.Devices()}
 }
 
 // output returns the part of the configuration that shapes the output.
@@ -154,16 +143,10 @@ func defaultConfig() *Config {
 	return &Config{
 		ControllerConfig:   controller,
 		RootPath:           "/",
+		Sections:           sources.DefaultSections(),
 		Netlink:            NetlinkConfig{Enabled: true},
-		Ethtool:            device.DefaultEthtoolConfig(),
-		KernelLog:          kernellog.Config{Enabled: true},
-		LLDP:               neighbors.Config{Enabled: true},
-		Optics:             optics.Config{Enabled: true},
-		Workloads:          usage.DefaultConfig(),
 		Kubernetes:         kube.DefaultConfig(),
-		Slurm:              accounts.DefaultConfig(),
 		Health:             health.DefaultConfig(),
-		NIXL:               nixl.DefaultConfig(),
 		Metrics:            metadata.DefaultMetricsConfig(),
 		Events:             metadata.DefaultEventsConfig(),
 		ResourceAttributes: metadata.DefaultResourceAttributesConfig(),

@@ -71,7 +71,7 @@ func TestEachChangeGivesOneEvent(t *testing.T) {
 		assert.Contains(t, record.Body().Str(), emittest.Text(record.Attributes())["rdma.device.name"])
 	}
 	require.Equal(t, want, got)
-	assert.Equal(t, map[string]string{"rdma.device.name": "mlx5_0", "rdma.port.number": "1", "rdma.fault.reason": "no_link", "rdma.workloads": "[]", "rail": "3"}, emittest.Text(all[0].Attributes()))
+	assert.Equal(t, map[string]string{"rdma.device.name": "mlx5_0", "rdma.port.number": "1", "rdma.fault.reason": "no_link", "rdma.fault.scope": "node", "rdma.workloads": "[]", "rail": "3"}, emittest.Text(all[0].Attributes()))
 	assert.Equal(t, "east", emittest.Text(r.events.AllLogs()[0].ResourceLogs().At(0).Resource().Attributes())["cluster"])
 }
 

@@ -3,30 +3,22 @@ package receiver
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
-	"go.opentelemetry.io/collector/receiver"
-	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-const (
-	storageKey = "verdicts"
-	// loadTimeout is how long the start waits for the store.
-	loadTimeout = 5 * time.Second
-	// storeRetry is how soon a store that has failed is tried again.
-	storeRetry = time.Minute
-)
+// loadTimeout is how long the start waits for the store.
+const loadTimeout = 5 * time.Second
 
-// handedOver has the verdicts that each stopped receiver has left, by its
-// handoverKey. A reload makes new factories, so only the process outlasts it.
+// handedOver has what each stopped receiver has left, by its handoverKey. A reload
+// makes new factories, so only the process outlasts it.
 var handedOver sync.Map
 
 type handoverKey struct {
@@ -34,159 +26,91 @@ type handoverKey struct {
 	root string
 }
 
+type handover struct {
+	verdicts []byte
+	// hasStored says that they include those that the store had.
+	hasStored bool
+}
+
 // memory keeps a monitor's verdicts across reloads and, with a storage extension,
-// across restarts. The store is used on a goroutine of its own, so that one that
-// fails or hangs costs nothing but the memory.
+// across restarts. It never writes to a store that it has not read.
 type memory struct {
 	monitor *health.Monitor
 	key     handoverKey
-	// warn logs only the first failure.
-	warn func(error)
-
-	// unsaved holds the latest verdicts until the store takes them. It is nil
-	// without a store.
-	unsaved chan []byte
-	last    []byte
-	done    chan struct{}
+	// store is nil without a storage extension.
+	store *store
+	// hasStored says that the monitor has been given what the store held.
+	hasStored bool
+	// unusable is why the monitor has refused that.
+	unusable error
+	// last is what the store was last given.
+	last []byte
 }
 
 // openMemory restores the verdicts that an earlier receiver has left.
-func openMemory(cfg *Config, set receiver.Settings, host component.Host, monitor *health.Monitor) (*memory, error) {
-	var once sync.Once
-	m := &memory{monitor: monitor, key: handoverKey{set.ID, cfg.RootPath}, warn: func(err error) {
-		once.Do(func() {
-			set.Logger.Warn("The storage of verdicts cannot be used as it is, so a restart may forget a fault or report it again",
-				zap.String("remedy", "check the storage extension's directory; if the file there is damaged, remove it"), zap.Error(err))
-		})
-	}}
-
-	var saved []byte
-	if cfg.Storage != nil {
-		extension, ok := host.GetExtensions()[*cfg.Storage].(storage.Extension)
-		if !ok {
-			return nil, fmt.Errorf("storage: %q is not a storage extension that runs: define it under extensions, and list it in service::extensions", cfg.Storage)
-		}
-		saved = m.openStore(&store{extension: extension, id: set.ID})
+func openMemory(cfg *Config, id component.ID, host component.Host, monitor *health.Monitor) (*memory, error) {
+	m := &memory{monitor: monitor, key: handoverKey{id, cfg.RootPath}}
+	if left, ok := handedOver.LoadAndDelete(m.key); ok {
+		m.unusable = monitor.Restore(left.(handover).verdicts)
+		m.hasStored = left.(handover).hasStored
 	}
-	if left, ok := handedOver.LoadAndDelete(m.key); ok && monitor.Restore(left.([]byte), time.Now()) == nil {
+	if cfg.Storage == nil {
 		return m, nil
 	}
-	if saved != nil {
-		if err := monitor.Restore(saved, time.Now()); err != nil {
-			m.warn(err)
-		}
+	extension, ok := host.GetExtensions()[*cfg.Storage].(storage.Extension)
+	if !ok {
+		return nil, fmt.Errorf("storage: %q is not a storage extension that runs: define it under extensions, and list it in service::extensions", cfg.Storage)
 	}
+	m.store = openStore(extension, id)
+	m.store.awaitFirstRead(loadTimeout)
+	m.load()
 	return m, nil
 }
 
-// openStore returns what the store holds, and goes on to write to it.
-func (m *memory) openStore(s *store) []byte {
-	m.unsaved, m.done = make(chan []byte, 1), make(chan struct{})
-	loaded := make(chan []byte, 1)
-	go func() {
-		defer close(m.done)
-		defer s.close()
-		var saved []byte
-		if err := s.use(func(client storage.Client) (err error) {
-			saved, err = client.Get(context.Background(), storageKey)
-			return err
-		}); err != nil {
-			m.warn(err)
-		}
-		loaded <- saved
-		m.write(s)
-	}()
-	select {
-	case saved := <-loaded:
-		return saved
-	case <-time.After(loadTimeout):
-		m.warn(errors.New("the store does not answer"))
-		return nil
+// load gives the monitor what the store held, once that could be read. It never waits.
+func (m *memory) load() {
+	if m.store == nil || m.hasStored {
+		return
 	}
-}
-
-// write stores each new memory, until unsaved is closed.
-func (m *memory) write(s *store) {
-	var data []byte
-	var retry <-chan time.Time
-	for {
-		select {
-		case latest, open := <-m.unsaved:
-			if !open {
-				return
-			}
-			data = latest
-		case <-retry:
-		}
-		retry = nil
-		if err := s.use(func(client storage.Client) error { return client.Set(context.Background(), storageKey, data) }); err != nil {
-			m.warn(err)
-			retry = time.After(storeRetry)
-		}
+	var stored []byte
+	stored, m.hasStored = m.store.content()
+	if stored != nil {
+		m.unusable = m.monitor.Restore(stored)
 	}
 }
 
 // save has the verdicts stored if they have changed. It never waits.
 func (m *memory) save() {
-	if m.unsaved == nil {
+	if m.store == nil || !m.hasStored {
 		return
 	}
-	if data := m.monitor.Save(); !bytes.Equal(data, m.last) {
-		select {
-		case <-m.unsaved: // The store has not taken the last ones yet.
-		default:
-		}
-		m.last = data
-		m.unsaved <- data
+	if verdicts := m.monitor.Save(time.Now()); !bytes.Equal(verdicts, m.last) {
+		m.last = verdicts
+		m.store.put(verdicts)
 	}
+}
+
+// Problems implements scrape.Reporter.
+func (m *memory) Problems() (problems []model.Problem) {
+	if m.unusable != nil {
+		problems = append(problems, model.Problem{
+			Message: "The saved verdicts cannot be used, so faults from before the start may be forgotten or reported again",
+			Remedy:  "none; they are replaced", Details: model.ErrorDetails(m.unusable), Advisory: true,
+		})
+	}
+	if m.store != nil {
+		problems = append(problems, m.store.problems()...)
+	}
+	return problems
 }
 
 // close hands the verdicts over, and waits for the store until ctx ends.
 func (m *memory) close(ctx context.Context) {
-	handedOver.Store(m.key, m.monitor.Save())
-	if m.unsaved != nil {
-		close(m.unsaved)
-		select {
-		case <-m.done:
-		case <-ctx.Done():
-		}
+	handedOver.Store(m.key, handover{m.monitor.Save(time.Now()), m.hasStored})
+	if m.last != nil { // The clock may have been set since the last scrape.
+		m.save()
 	}
-}
-
-// store is the receiver's part of a storage extension.
-type store struct {
-	extension storage.Extension
-	id        component.ID
-	// client is nil until it could be opened.
-	client storage.Client
-	// panicked says that the client may hold its own locks, and must be left alone.
-	panicked bool
-}
-
-// use calls the client. The database of file_storage may panic on a damaged file,
-// or fault in its mapping. If it does so during the call, that becomes an error.
-func (s *store) use(call func(storage.Client) error) (err error) {
-	if s.panicked {
-		return errors.New("the store is damaged")
-	}
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.panicked, err = true, fmt.Errorf("the store is damaged: %v", cause)
-		}
-	}()
-	if s.client == nil {
-		client, err := s.extension.GetClient(context.Background(), component.KindReceiver, s.id, "")
-		if err != nil {
-			return err
-		}
-		s.client = client
-	}
-	return call(s.client)
-}
-
-func (s *store) close() {
-	if s.client != nil {
-		_ = s.use(func(client storage.Client) error { return client.Close(context.Background()) }) // All has been written or logged.
+	if m.store != nil {
+		m.store.close(ctx)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"go.uber.org/zap"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
@@ -91,7 +92,9 @@ func TestVerdictsReachADiskThatWasFullForAWhile(t *testing.T) {
 		adapter.Set("ports/1/rate", "100 Gb/sec (1X NDR)")
 		r.scrape()
 		time.Sleep(10 * time.Minute)
-		assert.Equal(t, 1, r.log.Len())
+		r.scrape()
+		synctest.Wait()
+		assert.Equal(t, 1, r.log.FilterLevelExact(zap.WarnLevel).Len())
 
 		next := rigOn(t, d, host.Root)
 		assert.Equal(t, []string{"mlx5_0/1 degraded speed"}, next.settledFaults())

@@ -18,8 +18,8 @@ func settingsOf(key string, patterns glob.List) (settings []glob.Setting) {
 
 // devicePatterns leaves out those of health.expect, whose misses are missing devices.
 func (c *Config) devicePatterns() []glob.Setting {
-	all := slices.Concat(settingsOf("devices::include", c.Devices.Include), settingsOf("devices::exclude", c.Devices.Exclude),
-		settingsOf("health::ignore", c.Health.Ignore))
+	all := slices.Concat(settingsOf("devices::include", c.Devices.Include), settingsOf("devices::exclude", c.Devices.Exclude.Devices()),
+		settingsOf("health::ignore", c.Health.Ignore.Devices()))
 	for i, d := range c.DeviceTags {
 		all = append(all, settingsOf(fmt.Sprintf("device_tags::%d::devices", i), d.Devices)...)
 	}
@@ -34,15 +34,34 @@ func (c *Config) counterPatterns() []glob.Setting {
 func (c *Config) validatePatterns() error {
 	all := slices.Concat(c.devicePatterns(), c.counterPatterns())
 	for i, e := range c.Health.Expect {
-		all = append(all, settingsOf(fmt.Sprintf("health::expect::%d::devices", i), e.Devices)...)
+		all = append(all, settingsOf(fmt.Sprintf("health::expect::%d::devices", i), e.Devices.Devices())...)
 	}
-	var errs []error
+	errs := c.validateWholeDevices()
 	for _, s := range all {
 		if err := s.Pattern.ValidateForNames(); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", s.Key, err))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// validateWholeDevices refuses a port, a GUID or an address where it would not mean what it says.
+func (c *Config) validateWholeDevices() (errs []error) {
+	const onlyIgnore = "only health::ignore takes a GUID or a PCI address"
+	for _, p := range c.Devices.Exclude {
+		switch device, port := p.Split(); {
+		case p.IsID():
+			errs = append(errs, fmt.Errorf("devices::exclude: %q is no device's name: %s", p, onlyIgnore))
+		case port != 0:
+			errs = append(errs, fmt.Errorf("devices::exclude: %q names a port, but devices are selected whole: write %s, or move it to health::ignore", p, device))
+		}
+	}
+	for i, e := range c.Health.Expect {
+		if j := slices.IndexFunc(e.Devices, glob.PortPattern.IsID); j >= 0 {
+			errs = append(errs, fmt.Errorf("health::expect::%d::devices: %q is no device's name: %s", i, e.Devices[j], onlyIgnore))
+		}
+	}
+	return errs
 }
 
 // selection is what the sources read. It notices the patterns that match nothing.

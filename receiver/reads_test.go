@@ -114,7 +114,8 @@ func TestBesideTheEvidenceOnlyTheCountersOfEnabledMetricsAreRead(t *testing.T) {
 		"ports/1/counters/symbol_error", "ports/1/counters/port_rcv_errors",
 		"ports/1/counters/link_error_recovery", "ports/1/counters/local_link_integrity_errors",
 		"ports/1/hw_counters/local_ack_timeout_err", "ports/1/hw_counters/req_transport_retries_exceeded",
-		"ports/1/hw_counters/packet_seq_err", "ports/1/hw_counters/implied_nak_seq_err", "ports/1/hw_counters/roce_adp_retrans",
+		"ports/1/hw_counters/packet_seq_err", "ports/1/hw_counters/implied_nak_seq_err", "ports/1/hw_counters/roce_adp_retrans", "ports/1/hw_counters/req_cqe_error",
+		"node_guid", "board_id",
 	}
 	s := loadSchema(t)
 	for metric, more := range map[string][]string{

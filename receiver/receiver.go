@@ -103,16 +103,16 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 	}
 	r.cfg.warnOfTags(r.settings.Logger)
 
-	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.Boot, Devices: r.cfg.deviceFilter()})
-	r.memory, err = openMemory(r.cfg, r.settings, host, monitor)
+	monitor := health.NewMonitor(r.cfg.Health, health.Host{Name: output.Host.Name, Boot: m.Boot, BootID: m.BootID, Devices: r.cfg.deviceFilter()})
+	r.memory, err = openMemory(r.cfg, r.settings.ID, host, monitor)
 	if err != nil {
 		return err
 	}
 	selected := newSelection(r.cfg)
 	r.schedule = scrape.NewSchedule()
 	options := scrape.Options{
-		Stages: sources.Stages(m, r.cfg.sourceOptions(selected, output.Host.Node)), Wake: r.schedule.Wake,
-		Health: monitor, Reporters: []scrape.Reporter{selected},
+		Stages: sources.Stages(m, r.cfg.sourceOptions(selected, monitor.History(), output.Host.Node)), Wake: r.schedule.Wake,
+		Health: monitor, Reporters: []scrape.Reporter{selected, r.memory},
 		WorkloadLimit: r.cfg.Workloads.Limit, Boot: m.Boot, Log: r.settings.Logger,
 	}
 	if r.nextMetrics != nil {
@@ -123,7 +123,7 @@ func (r *rdmaReceiver) open(m *machine.Machine, host component.Host) (err error)
 		options.Enabled.Events, options.Events = r.cfg.Events, r.startEvents(emit.NewEventWriter(output, r.settings))
 	}
 	if r.cfg.StatusFile != "" {
-		r.statusFile = status.NewPublisher(r.cfg.StatusFile, output.Host.Name, r.cfg.CollectionInterval+r.cfg.scrapeTimeout(), r.cfg.Health.Ignore)
+		r.statusFile = status.NewPublisher(r.cfg.StatusFile, output.Host.Name, r.cfg.CollectionInterval+r.cfg.scrapeTimeout())
 		options.Enabled.Status, options.Reporters = true, append(options.Reporters, r.statusFile)
 	}
 	r.scraper, err = scrape.Start(options)
@@ -169,6 +169,7 @@ func (r *rdmaReceiver) newController() (receiver.Metrics, error) {
 }
 
 func (r *rdmaReceiver) scrape(ctx context.Context) pmetric.Metrics {
+	r.memory.load()
 	snap, whole := r.scraper.Scrape(ctx)
 	if whole {
 		r.telemetry.update(ctx, r.settings.ID, snap)

@@ -14,6 +14,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/descriptors"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -71,7 +72,7 @@ func TestAdapterThatHasNotShownAfterABootIsSuspected(t *testing.T) {
 		before.scrapeStatus()
 		gone.Unregister()
 		r := newRig(t, host.Root, yaml, inBubble, justBooted)
-		require.NoError(t, r.receiver.memory.monitor.Restore(before.receiver.memory.monitor.Save(), time.Now()))
+		require.NoError(t, r.receiver.memory.monitor.Restore(before.receiver.memory.monitor.Save(time.Now())))
 		s := r.scrapeStatus()
 		assert.Empty(t, s.Faults)
 		require.Len(t, s.Suspicions, 1)
@@ -80,7 +81,7 @@ func TestAdapterThatHasNotShownAfterABootIsSuspected(t *testing.T) {
 		s = r.scrapeStatus()
 		assert.Empty(t, s.Suspicions)
 		require.Len(t, s.Faults, 1)
-		assert.Equal(t, status.Missing, s.Faults[0].Condition)
+		assert.Equal(t, model.Missing, s.Faults[0].Condition)
 		assert.True(t, s.Faults[0].Since.Equal(s.Time))
 	})
 }

@@ -19,8 +19,8 @@ type Driver struct {
 	devices glob.List
 	// traffic lists where bytes and packets can come from, best first.
 	traffic []trafficSource
-	// These name the hardware counters that add up to the sums of the same names.
-	retransmits, timeouts, retriesExceeded ways
+	// sums names the hardware counters that add up to each sum of sends.
+	sums sums
 	// messages are the lines of the kernel's log that report a fault.
 	messages []message
 	// gauges are the hardware counters that are levels.
@@ -52,13 +52,18 @@ type Driver struct {
 	// HidesAcks says that received packets may leave out acknowledgements, so that
 	// a healthy port that only sends may seem to hear nothing.
 	HidesAcks bool
+	// AlwaysActive says that the port's state is a constant, so that only the hardware
+	// counters show whether the device answers.
+	AlwaysActive bool
 }
 
-// ways has the counters for each way in which a driver counts one thing. The
-// first is mlx5's, which other drivers imitate beside their own.
-type ways [model.Ways][]string
+type sums [model.FirstError]methods
 
-func own(names ...string) ways { return ways{1: names} }
+// methods has the counters for each method by which a driver counts one thing. The
+// first is mlx5's, which other drivers imitate beside their own.
+type methods [model.Methods][]string
+
+func own(names ...string) methods { return methods{1: names} }
 
 var (
 	mlx5Retransmits     = []string{"packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err", "roce_adp_retrans"}
@@ -99,31 +104,39 @@ var drivers = []Driver{
 			// Optional counters, which netlink gives where sysfs has no counters.
 			hardware([model.Flows][]string{{"rdma_rx_bytes"}, {"rdma_tx_bytes"}, {"rdma_rx_packets"}, {"rdma_tx_packets"}}),
 		},
-		retransmits:     ways{mlx5Retransmits},
-		timeouts:        ways{mlx5Timeouts},
-		retriesExceeded: ways{mlx5RetriesExceeded},
-		LiveSequences:   true,
-		unknownRate:     40e9,
-		SubDevices:      true,
-		readFirst:       "rx_write_requests",
-		sharedErrors:    true,
-		Representors:    true,
-		CounterSets:     true,
+		sums: sums{
+			model.Retransmits:     methods{mlx5Retransmits},
+			model.Timeouts:        methods{mlx5Timeouts},
+			model.RetriesExceeded: methods{mlx5RetriesExceeded},
+			model.EarlyResends:    own("roce_adp_retrans"),
+			model.FailedSends:     own("req_cqe_error"),
+		},
+		LiveSequences: true,
+		unknownRate:   40e9,
+		SubDevices:    true,
+		readFirst:     "rx_write_requests",
+		sharedErrors:  true,
+		Representors:  true,
+		CounterSets:   true,
 	},
 	{
-		modules:         []string{"mlx4_core"},
-		devices:         glob.List{"mlx4_*"},
-		retransmits:     own("sq_num_oos", "sq_num_to"),
-		timeouts:        own("sq_num_to"),
-		retriesExceeded: own("sq_num_tree"),
-		LiveSequences:   true,
-		traffic:         []trafficSource{standard(4), extended},
+		modules: []string{"mlx4_core"},
+		devices: glob.List{"mlx4_*"},
+		sums: sums{
+			model.Retransmits:     own("sq_num_oos", "sq_num_to"),
+			model.Timeouts:        own("sq_num_to"),
+			model.RetriesExceeded: own("sq_num_tree"),
+		},
+		LiveSequences: true,
+		traffic:       []trafficSource{standard(4), extended},
 	},
 	{
-		modules:     []string{"hfi1"},
-		devices:     glob.List{"hfi1_*", "opa*"},
-		retransmits: own("RcTimeOut", "SeqNak", "RdmaSeq"),
-		timeouts:    own("RcTimeOut"),
+		modules: []string{"hfi1"},
+		devices: glob.List{"hfi1_*", "opa*"},
+		sums: sums{
+			model.Retransmits: own("RcTimeOut", "SeqNak", "RdmaSeq"),
+			model.Timeouts:    own("RcTimeOut"),
+		},
 		traffic: []trafficSource{
 			{model.PortHardware, 4, [model.Flows][]string{{"RxWords"}, {"TxWords"}, {"RxPkt"}, {"TxPkt"}}},
 			standard(8), // Omni-Path counts flits where InfiniBand counts words.
@@ -131,19 +144,25 @@ var drivers = []Driver{
 		gauges: glob.List{"DRIVER_CtxtsOpen"},
 	},
 	{
-		modules:     []string{"efa"},
-		devices:     glob.List{"efa_*"},
-		messages:    efaMessages,
-		retransmits: own("retrans_pkts"),
-		timeouts:    own("retrans_timeout_events"),
-		HidesAcks:   true,
-		traffic:     []trafficSource{bytesAndPkts},
+		modules:      []string{"efa"},
+		devices:      glob.List{"efa_*"},
+		messages:     efaMessages,
+		AlwaysActive: true,
+		sums: sums{
+			model.Retransmits:     own("retrans_pkts"),
+			model.Timeouts:        own("retrans_timeout_events"),
+			model.UnansweredSends: own("unresponsive_remote_events"),
+		},
+		HidesAcks: true,
+		traffic:   []trafficSource{bytesAndPkts},
 	},
 	{
-		modules:     []string{"ice", "i40e", "idpf", "iavf", "irdma"},
-		devices:     glob.List{"irdma*", "i40iw*"},
-		retransmits: ways{{"RetransSegs"}, {"tcpRetransSegs"}},
-		timeouts:    own("RTO"),
+		modules: []string{"ice", "i40e", "idpf", "iavf", "irdma"},
+		devices: glob.List{"irdma*", "i40iw*"},
+		sums: sums{
+			model.Retransmits: methods{{"RetransSegs"}, {"tcpRetransSegs"}},
+			model.Timeouts:    own("RTO"),
+		},
 		traffic: []trafficSource{hardware([model.Flows][]string{
 			{"ip4InOctets", "ip6InOctets"},
 			{"ip4OutOctets", "ip6OutOctets"},
@@ -152,15 +171,17 @@ var drivers = []Driver{
 		})},
 	},
 	{
-		modules:         []string{"bnxt_en", "bnxt_re"},
-		devices:         glob.List{"bnxt_re*"},
-		messages:        bnxtMessages,
-		retransmits:     ways{mlx5Retransmits, {"to_retransmits", "seq_err_naks_rcvd", "missing_resp"}},
-		timeouts:        ways{mlx5Timeouts, {"to_retransmits"}},
-		retriesExceeded: ways{mlx5RetriesExceeded, {"max_retry_exceeded"}},
-		rawErrors:       true,
-		traffic:         []trafficSource{bytesAndPkts},
-		gauges:          glob.List{"active_*", "watermark_*", "db_fifo_register"},
+		modules:  []string{"bnxt_en", "bnxt_re"},
+		devices:  glob.List{"bnxt_re*"},
+		messages: bnxtMessages,
+		sums: sums{
+			model.Retransmits:     methods{mlx5Retransmits, {"to_retransmits", "seq_err_naks_rcvd", "missing_resp"}},
+			model.Timeouts:        methods{mlx5Timeouts, {"to_retransmits"}},
+			model.RetriesExceeded: methods{mlx5RetriesExceeded, {"max_retry_exceeded"}},
+		},
+		rawErrors: true,
+		traffic:   []trafficSource{bytesAndPkts},
+		gauges:    glob.List{"active_*", "watermark_*", "db_fifo_register"},
 	},
 	{
 		modules: []string{"erdma"},
@@ -172,13 +193,15 @@ var drivers = []Driver{
 		},
 	},
 	{
-		modules:         []string{"ionic"},
-		devices:         glob.List{"ionic_*"},
-		messages:        ionicMessages,
-		retransmits:     ways{{"tx_rdma_retx_pkts"}, {"req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "tx_rdma_ack_timeout"}},
-		timeouts:        own("tx_rdma_ack_timeout"),
-		retriesExceeded: own("req_tx_retry_excd_err"),
-		CounterSets:     true,
+		modules:  []string{"ionic"},
+		devices:  glob.List{"ionic_*"},
+		messages: ionicMessages,
+		sums: sums{
+			model.Retransmits:     methods{{"tx_rdma_retx_pkts"}, {"req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "tx_rdma_ack_timeout"}},
+			model.Timeouts:        own("tx_rdma_ack_timeout"),
+			model.RetriesExceeded: own("req_tx_retry_excd_err"),
+		},
+		CounterSets: true,
 		traffic: []trafficSource{hardware([model.Flows][]string{
 			{"rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"},
 			{"tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"},
@@ -187,14 +210,16 @@ var drivers = []Driver{
 		})},
 	},
 	{
-		modules:         []string{"mana"},
-		devices:         glob.List{"mana_*"},
-		retransmits:     own("requester_timeout", "requester_oos_nak", "requester_implicit_nak"),
-		timeouts:        own("requester_timeout"),
-		retriesExceeded: own("requester_retries_exceeded"),
-		HidesAcks:       true,
-		traffic:         []trafficSource{hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_packets"}, {"tx_packets"}})},
-		gauges:          glob.List{"current_rate", "num_qps_*"},
+		modules: []string{"mana"},
+		devices: glob.List{"mana_*"},
+		sums: sums{
+			model.Retransmits:     own("requester_timeout", "requester_oos_nak", "requester_implicit_nak"),
+			model.Timeouts:        own("requester_timeout"),
+			model.RetriesExceeded: own("requester_retries_exceeded"),
+		},
+		HidesAcks: true,
+		traffic:   []trafficSource{hardware([model.Flows][]string{{"rx_bytes"}, {"tx_bytes"}, {"rx_packets"}, {"tx_packets"}})},
+		gauges:    glob.List{"current_rate", "num_qps_*"},
 	},
 	{
 		modules: []string{"hns3"},
@@ -202,12 +227,14 @@ var drivers = []Driver{
 		traffic: []trafficSource{hardware([model.Flows][]string{nil, nil, {"rx_pkt"}, {"tx_pkt"}})},
 	},
 	{
-		devices:         glob.List{"rxe*"},
-		retransmits:     own("completer_retry_err"),
-		timeouts:        own("completer_retry_err"),
-		retriesExceeded: own("retry_exceeded_err"),
-		LiveSequences:   true,
-		traffic:         []trafficSource{hardware([model.Flows][]string{nil, nil, {"rcvd_pkts"}, {"sent_pkts"}})},
+		devices: glob.List{"rxe*"},
+		sums: sums{
+			model.Retransmits:     own("completer_retry_err"),
+			model.Timeouts:        own("completer_retry_err"),
+			model.RetriesExceeded: own("retry_exceeded_err"),
+		},
+		LiveSequences: true,
+		traffic:       []trafficSource{hardware([model.Flows][]string{nil, nil, {"rcvd_pkts"}, {"sent_pkts"}})},
 	},
 }
 
@@ -222,10 +249,10 @@ var unknown = func() Driver {
 				all.traffic = append(all.traffic, s)
 			}
 		}
-		for way := range model.Ways {
-			all.retransmits[way] = append(all.retransmits[way], d.retransmits[way]...)
-			all.timeouts[way] = append(all.timeouts[way], d.timeouts[way]...)
-			all.retriesExceeded[way] = append(all.retriesExceeded[way], d.retriesExceeded[way]...)
+		for sum := range d.sums {
+			for method, names := range d.sums[sum] {
+				all.sums[sum][method] = append(all.sums[sum][method], names...)
+			}
 		}
 	}
 	all.traffic = append(all.traffic, standard(4), extended)

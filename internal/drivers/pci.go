@@ -1,6 +1,9 @@
 package drivers
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // virtualFunctions has the PCI device ids of virtual functions, by vendor id. In
 // a virtual machine nothing else tells them from whole adapters.
@@ -27,4 +30,9 @@ func IsEmulatedPort(vendor string) bool {
 // controller from any other is the server's console.
 func IsGPUVendor(vendor string) bool {
 	return slices.Contains([]string{"0x10de", "0x1002", "0x8086", "0x1da3"}, vendor)
+}
+
+// IsPassThrough reports whether a driver only hands its function to a guest or to a program.
+func IsPassThrough(driver string) bool {
+	return strings.Contains(driver, "vfio") || slices.Contains([]string{"pci-stub", "pciback", "uio_pci_generic", "igb_uio"}, driver)
 }

@@ -64,15 +64,11 @@ func (d *Driver) assignTerms(s *model.CounterSpec) {
 		}
 		return
 	}
-	for way := range model.Ways {
-		if slices.Contains(d.retransmits[way], s.Name) {
-			s.Terms = append(s.Terms, model.Term{Sum: model.Retransmits, Way: way})
-		}
-		if slices.Contains(d.timeouts[way], s.Name) {
-			s.Terms = append(s.Terms, model.Term{Sum: model.Timeouts, Way: way})
-		}
-		if slices.Contains(d.retriesExceeded[way], s.Name) {
-			s.Terms = append(s.Terms, model.Term{Sum: model.RetriesExceeded, Way: way})
+	for sum := range d.sums {
+		for method, names := range d.sums[sum] {
+			if slices.Contains(names, s.Name) {
+				s.Terms = append(s.Terms, model.Term{Sum: model.Sum(sum), Method: method})
+			}
 		}
 	}
 }

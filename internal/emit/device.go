@@ -92,19 +92,22 @@ func (w *MetricsWriter) traffic(device string, p *model.Port) {
 }
 
 func (w *MetricsWriter) sums(device string, p *model.Port) {
+	if p.Falls.Valid {
+		w.since(p.Falls.Value.Start)
+		w.mb.RecordRdmaPortFallsDataPoint(w.now, p.Falls.Value.Value, device, int64(p.Number))
+	}
 	for sum := range model.Sums {
 		if !p.Sums[sum].Valid {
 			continue
 		}
 		total, port := p.Sums[sum].Value, int64(p.Number)
 		w.since(total.Start)
-		switch sum {
-		case model.Retransmits:
+		switch {
+		case sum == model.Retransmits:
 			w.mb.RecordRdmaPortRetransmitsDataPoint(w.now, total.Value, device, port)
-		case model.Timeouts:
+		case sum == model.Timeouts:
 			w.mb.RecordRdmaPortTimeoutsDataPoint(w.now, total.Value, device, port)
-		case model.RetriesExceeded:
-		default:
+		case sum >= model.FirstError:
 			w.mb.RecordRdmaPortErrorsDataPoint(w.now, total.Value, device, port, model.ErrorTypes[sum])
 		}
 	}

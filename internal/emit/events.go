@@ -3,6 +3,7 @@ package emit
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -18,33 +19,18 @@ import (
 // EventWriter turns events into log records. It is for one goroutine at a time.
 type EventWriter struct {
 	resources
-	lb *metadata.LogsBuilder
+	lb         *metadata.LogsBuilder
+	conditions map[model.EventName]conditionRecorder
 }
 
 // NewEventWriter returns an EventWriter.
 func NewEventWriter(options *Options, set receiver.Settings) *EventWriter {
 	lb := metadata.NewLogsBuilder(metadata.LogsBuilderConfig{Events: options.Events, ResourceAttributes: options.ResourceAttributes}, set)
-	return &EventWriter{resources: newResources(options), lb: lb}
+	return &EventWriter{resources: newResources(options), lb: lb, conditions: conditionRecorders(lb)}
 }
 
-var severities = map[model.EventName]plog.SeverityNumber{
-	model.PortDown:         plog.SeverityNumberError,
-	model.PortFlapping:     plog.SeverityNumberWarn,
-	model.PortDegraded:     plog.SeverityNumberWarn,
-	model.PortUnresponsive: plog.SeverityNumberError,
-	model.PortFailing:      plog.SeverityNumberWarn,
-	model.PortCongested:    plog.SeverityNumberWarn,
-	model.PortStalled:      plog.SeverityNumberWarn,
-	model.PortMismatched:   plog.SeverityNumberWarn,
-	model.PortBounced:      plog.SeverityNumberWarn,
-	model.CounterSaturated: plog.SeverityNumberWarn,
-	model.DeviceFault:      plog.SeverityNumberWarn,
-	model.ModuleReplaced:   plog.SeverityNumberInfo,
-	model.DeviceRemoved:    plog.SeverityNumberWarn,
-	model.PortUp:           plog.SeverityNumberInfo,
-	model.PortRecovered:    plog.SeverityNumberInfo,
-	model.NIXLTransfer:     plog.SeverityNumberInfo,
-	model.DeviceAdded:      plog.SeverityNumberInfo,
+var severities = [...]plog.SeverityNumber{
+	model.SeverityInfo: plog.SeverityNumberInfo, model.SeverityWarn: plog.SeverityNumberWarn, model.SeverityError: plog.SeverityNumberError,
 }
 
 // Write returns a record for each event that is enabled, in order.
@@ -79,10 +65,7 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 	for i, record := range written.At(0).ScopeLogs().At(0).LogRecords().All() {
 		e := &events[i]
 		record.SetObservedTimestamp(pcommon.NewTimestampFromTime(e.Time))
-		record.SetSeverityNumber(severities[e.Name])
-		if e.Fatal {
-			record.SetSeverityNumber(plog.SeverityNumberError)
-		}
+		record.SetSeverityNumber(severities[e.Severity()])
 		record.SetSeverityText(strings.ToUpper(record.SeverityNumber().String()))
 		record.Body().SetStr(body(e))
 		addMissing(pointTags, record.Attributes())
@@ -90,17 +73,18 @@ func (w *EventWriter) writeAlike(ctx context.Context, out plog.Logs, events []mo
 	written.MoveAndAppendTo(out.ResourceLogs())
 }
 
-// conditionEvents has the events that say only where and why.
-var conditionEvents = map[model.EventName]func(*metadata.LogsBuilder, context.Context, pcommon.Timestamp, string, int64, string, metadata.AttributeRdmaFaultScope, []any, ...metadata.EventAttributeOption){
-	model.PortDown:         (*metadata.LogsBuilder).RecordRdmaPortDownEvent,
-	model.PortUp:           (*metadata.LogsBuilder).RecordRdmaPortUpEvent,
-	model.PortFlapping:     (*metadata.LogsBuilder).RecordRdmaPortFlappingEvent,
-	model.PortDegraded:     (*metadata.LogsBuilder).RecordRdmaPortDegradedEvent,
-	model.PortUnresponsive: (*metadata.LogsBuilder).RecordRdmaPortUnresponsiveEvent,
-	model.PortFailing:      (*metadata.LogsBuilder).RecordRdmaPortFailingEvent,
-	model.PortCongested:    (*metadata.LogsBuilder).RecordRdmaPortCongestedEvent,
-	model.PortStalled:      (*metadata.LogsBuilder).RecordRdmaPortStalledEvent,
-	model.PortMismatched:   (*metadata.LogsBuilder).RecordRdmaPortMismatchedEvent,
+// conditionRecorder records the beginning or the end of a condition.
+type conditionRecorder = func(context.Context, pcommon.Timestamp, string, int64, string, metadata.AttributeRdmaFaultScope, []any, ...metadata.EventAttributeOption)
+
+// conditionRecorders finds the method that mdatagen has made for the event of each
+// condition, so that conditions need no list here.
+func conditionRecorders(lb *metadata.LogsBuilder) map[model.EventName]conditionRecorder {
+	recorders := map[model.EventName]conditionRecorder{model.PortUp: lb.RecordRdmaPortUpEvent}
+	for _, c := range model.Conditions {
+		name := "RecordRdmaPort" + strings.ToUpper(string(c[:1])) + string(c[1:]) + "Event"
+		recorders[c.Event()] = reflect.ValueOf(lb).MethodByName(name).Interface().(conditionRecorder)
+	}
+	return recorders
 }
 
 func (w *EventWriter) record(ctx context.Context, e *model.Event) {
@@ -131,7 +115,7 @@ func (w *EventWriter) record(ctx context.Context, e *model.Event) {
 	case model.DeviceRemoved:
 		w.lb.RecordRdmaDeviceRemovedEvent(ctx, at, e.Device, workloads, optional...)
 	default:
-		conditionEvents[e.Name](w.lb, ctx, at, e.Device, port, string(e.Reason), scopeOf(e.Scope), workloads, optional...)
+		w.conditions[e.Name](ctx, at, e.Device, port, string(e.Reason), scopeOf(e.Scope), workloads, optional...)
 	}
 }
 

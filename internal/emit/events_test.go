@@ -19,7 +19,7 @@ func TestEventNamesWorkloadsAsText(t *testing.T) {
 	}
 	logs := NewEventWriter(options, settings()).Write(t.Context(), []model.Event{
 		{Name: model.PortUp, Device: "mlx5_0", Port: 1},
-		{Name: model.PortDown, Device: "mlx5_0", Port: 1, Detail: "mlx5_0 port 1 is down", Workloads: users},
+		{Name: model.Down.Event(), Device: "mlx5_0", Port: 1, Detail: "mlx5_0 port 1 is down", Workloads: users},
 	})
 	require.Equal(t, 1, logs.LogRecordCount())
 	record := logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0)

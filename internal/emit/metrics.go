@@ -148,7 +148,10 @@ func (w *MetricsWriter) host(snap *model.Snapshot) {
 	if snap.Missing.Valid {
 		w.mb.RecordRdmaDeviceMissingDataPoint(w.now, int64(snap.Missing.Value))
 	}
-	for _, a := range snap.Vanished {
+	for _, a := range snap.Lacks {
+		if a.Name == "" || a.Suspected {
+			continue
+		}
 		address := make(info, 0, 1)
 		address.text(metadata.WithRdmaDevicePciAddressMetricAttribute, a.PCIAddress)
 		w.mb.RecordRdmaDeviceVanishedDataPoint(w.now, 1, a.Name, a.Expected, scopeOf(a.Scope), mention(a.Accounts.Describe(a.Workloads)), address...)

@@ -42,7 +42,8 @@ func (w *MetricsWriter) counterSet(device string, set model.CounterSet) {
 
 // activity reports every condition from the start, so that a backend sees its first rise.
 func (w *MetricsWriter) activity(a *model.Activity) {
-	if w.gauges(); a.Idle.Valid {
+	w.gauges()
+	if a.Idle.Valid {
 		w.mb.RecordRdmaWorkloadIdleTimeDataPoint(w.now, seconds(a.Idle.Value))
 	}
 	w.since(a.Start)

@@ -38,6 +38,8 @@ type Machine struct {
 	Tree   *sysfs.Tree
 	Kernel inventory.Kernel
 	Boot   time.Time
+	// BootID is empty for a copy that lacks it.
+	BootID string
 	// Processes are the host's, and OwnProcesses those of our pid namespace. They
 	// are the same unless a container mounts the host's proc. Both are nil if
 	// workloads are not searched for.
@@ -65,7 +67,7 @@ func Open(options Options) (*Machine, error) {
 		return nil, fmt.Errorf("%s is not a directory", root)
 	}
 	budget := descriptors.Process()
-	m := &Machine{Root: root, Tree: sysfs.Open(filepath.Join(root, "sys"), budget), Kernel: inventory.Kernel{Budget: budget}, Boot: proc.BootTime(root)}
+	m := &Machine{Root: root, Tree: sysfs.Open(filepath.Join(root, "sys"), budget), Kernel: inventory.Kernel{Budget: budget}, Boot: proc.BootTime(root), BootID: proc.BootID(root)}
 	if !m.Tree.Live() {
 		return m, nil
 	}

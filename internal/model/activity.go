@@ -16,7 +16,7 @@ type Activity struct {
 // Motion is what a workload's own queue pairs on one port say of its progress.
 type Motion struct {
 	Port int
-	// Moved says that one of them has moved since the last look.
+	// Moved says that one of them has moved since the last snapshot.
 	Moved bool
 	// Last is when that was last so. It is zero if it has never been seen.
 	Last time.Time
@@ -33,13 +33,18 @@ func Rise(before, now Optional[Total]) Optional[int64] {
 
 // Sends has the totals of a port that show whether its sends get through.
 type Sends struct {
-	Traffic                   [Flows]Optional[Total]
-	Timeouts, RetriesExceeded Optional[Total]
+	Traffic [Flows]Optional[Total]
+	Sums    [FirstError]Optional[Total]
 }
 
 // Sends returns the port's totals.
 func (p *Port) Sends() Sends {
-	return Sends{Traffic: p.Traffic, Timeouts: p.Sums[Timeouts], RetriesExceeded: p.Sums[RetriesExceeded]}
+	return Sends{Traffic: p.Traffic, Sums: [FirstError]Optional[Total](p.Sums[:FirstError])}
+}
+
+// Rise returns how much a sum has risen since an earlier reading, or 0 if that is not known.
+func (s *Sends) Rise(before *Sends, sum Sum) int64 {
+	return Rise(before.Sums[sum], s.Sums[sum]).Value
 }
 
 // PacketsSince returns how many packets have been received and sent since an

@@ -28,7 +28,7 @@ func (c *Cable) Priorities() (priorities []int) {
 }
 
 // Neighbor is the switch and port at the far end of a link. Its zero value is not
-// known. Saved verdicts and the status file both have its JSON form.
+// known. The status file has its JSON form.
 type Neighbor struct {
 	Name      string `json:"name,omitempty"`
 	Port      string `json:"port,omitempty"`
@@ -41,7 +41,7 @@ func (n Neighbor) String() string {
 }
 
 // ModuleIdentity tells one optic or cable from another. Its zero value is not
-// known. Saved verdicts and the status file both have its JSON form.
+// known. The status file has its JSON form.
 type ModuleIdentity struct {
 	Vendor       string `json:"vendor,omitempty"`
 	PartNumber   string `json:"part_number,omitempty"`

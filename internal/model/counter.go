@@ -71,7 +71,12 @@ type Sum int
 const (
 	Retransmits Sum = iota
 	Timeouts
-	RetriesExceeded // It has no metric.
+	// These four have no metric. EarlyResends come before the first timeout. FailedSends have
+	// failed for any reason, and UnansweredSends because their peer did not answer.
+	RetriesExceeded
+	EarlyResends
+	FailedSends
+	UnansweredSends
 	SymbolErrors
 	ReceiveErrors
 	LinkRecoveries
@@ -90,15 +95,15 @@ var ErrorTypes = [Sums]string{
 	CRCErrors: "crc", PCSSymbolErrors: "pcs_symbol", UncorrectableBlocks: "fec_uncorrectable",
 }
 
-// Term is a counter's part in a Sum. A driver may count the same thing in two
-// ways, and then the way that has risen more counts.
+// Term is a counter's part in a Sum. A driver may count the same thing by two
+// methods, and then the one that has risen more counts.
 type Term struct {
-	Sum Sum
-	Way int
+	Sum    Sum
+	Method int
 }
 
-// Ways is the number of ways in which a Sum can be counted.
-const Ways = 2
+// Methods is the number of methods by which a Sum can be counted.
+const Methods = 2
 
 // The names of the counters of times that a link went down, and that it trained
 // again without going down.

@@ -27,7 +27,9 @@ type Device struct {
 	AtStartUp bool
 	// Driver and PCIAddress are empty for a software device.
 	Driver, PCIAddress string
-	Kind               DeviceKind
+	// GUID is the node's, and Board the board's id. Either may be empty.
+	GUID, Board string
+	Kind        DeviceKind
 	// Parent names the device that reports this one's link, if that is another
 	// device and is visible.
 	Parent string
@@ -35,7 +37,7 @@ type Device struct {
 	Readings
 	Use
 
-	// Fatal is a fatal fault that the driver has reported since the last look.
+	// Fatal is a fatal fault that the driver has reported since the last snapshot.
 	Fatal Optional[DriverReport]
 	// EarlierFatal is the latest one of this boot, if that came before the receiver started.
 	// It stays for as long as the device keeps its registration.
@@ -44,8 +46,14 @@ type Device struct {
 	ReadErrors Total
 	// Verdicts has an entry for each condition that could be judged on each port.
 	Verdicts []Verdict
-	// Ignored says that health.ignore names the device, so that it has no verdicts.
+	// Ignored says that health.ignore names the whole device, so that it has no verdicts.
 	Ignored bool
+}
+
+// IsAdapter reports whether the device is hardware that the host is meant to keep. In a
+// virtual machine that is a function which the machine has been given.
+func (d *Device) IsAdapter() bool {
+	return (d.Kind == PhysicalFunction || d.Kind == GuestFunction) && (d.PCIAddress != "" || d.Board != "")
 }
 
 // WorkloadsOn returns the device's owner and the workloads that use one of its ports.

@@ -36,24 +36,16 @@ type Event struct {
 	// Workloads has the labels of those that were on the link. They are distinct and sorted.
 	Workloads []string
 	Accounts  Accounts
-	// Peers is set for PortStalled.
+	// Peers is set for the beginning of a stall.
 	Peers []netip.Addr
 }
 
 // EventName is an event's public name.
 type EventName string
 
-// The events.
+// The events, apart from those with which conditions begin.
 const (
-	PortDown         EventName = "rdma.port.down"
 	PortUp           EventName = "rdma.port.up"
-	PortFlapping     EventName = "rdma.port.flapping"
-	PortDegraded     EventName = "rdma.port.degraded"
-	PortUnresponsive EventName = "rdma.port.unresponsive"
-	PortFailing      EventName = "rdma.port.failing"
-	PortCongested    EventName = "rdma.port.congested"
-	PortStalled      EventName = "rdma.port.stalled"
-	PortMismatched   EventName = "rdma.port.mismatched"
 	PortBounced      EventName = "rdma.port.bounced"
 	PortRecovered    EventName = "rdma.port.recovered"
 	CounterSaturated EventName = "rdma.counter.saturated"
@@ -63,3 +55,27 @@ const (
 	DeviceRemoved    EventName = "rdma.device.removed"
 	NIXLTransfer     EventName = "nixl.transfer"
 )
+
+// Severity says how much an event matters.
+type Severity int
+
+// The severities.
+const (
+	SeverityInfo Severity = iota
+	SeverityWarn
+	SeverityError
+)
+
+// Severity returns that of the event.
+func (e *Event) Severity() Severity {
+	switch {
+	case e.Fatal:
+		return SeverityError
+	case e.Condition != "" && e.Name == e.Condition.Event():
+		return declarations[e.Condition.Gravity()].severity
+	case e.Name == PortBounced || e.Name == CounterSaturated || e.Name == DeviceFault || e.Name == DeviceRemoved:
+		return SeverityWarn
+	default:
+		return SeverityInfo
+	}
+}

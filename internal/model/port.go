@@ -36,6 +36,10 @@ type Port struct {
 	Role   PortRole
 	// Leader is the port that reports this one's link, if that is another port.
 	Leader Optional[PortRef]
+	// Group is the same for ports that are alike. It is empty for one that cannot be compared.
+	Group string
+	// Ignored says that health.ignore names the port, so that it has no verdicts.
+	Ignored bool
 
 	State Optional[PortState]
 	// StateFailed says that the driver refused the state, or has not answered.
@@ -69,6 +73,8 @@ type Port struct {
 	// Traffic and Sums are derived from the counters.
 	Traffic [Flows]Optional[Total]
 	Sums    [Sums]Optional[Total]
+	// Falls counts those of the port's links, if it reports them.
+	Falls Optional[Total]
 	// HasCarried says that the port has sent or received since its counters began.
 	HasCarried bool
 }

@@ -36,13 +36,15 @@ type Snapshot struct {
 	// OutOfView names the devices that a complete snapshot lacks, but that are in a
 	// namespace that was not searched, or may be on their way back from a deleted pod.
 	OutOfView []string
+	// BareFunctions are PCI functions without an RDMA device, among several like ones that have one.
+	BareFunctions []BareFunction
 	// Missing is how many expected or remembered devices are absent. It is valid
 	// if there are any such devices and the number is known.
 	Missing Optional[int]
-	// Vanished has the remembered adapters among those.
-	Vanished []VanishedAdapter
-	// Awaited names the adapters of an earlier run that still have time to show.
-	Awaited []string
+	// Lacks has the faults of those, and of devices that still have time to show.
+	Lacks []Lack
+	// Ignore has the entries of health.ignore, and the names of the devices that those stand for.
+	Ignore []string
 	// Events are those about devices that have been raised since the last snapshot.
 	Events []Event
 
@@ -84,17 +86,26 @@ func (s *Snapshot) Workloads() []Workload {
 	return all
 }
 
-// VanishedAdapter is an adapter that the host had, and has no longer.
-type VanishedAdapter struct {
+// Lack is a fault with the condition Missing.
+type Lack struct {
+	// Name is the adapter's last one, or its address if it has had none. It is empty for
+	// expected devices that have never been seen.
 	Name, PCIAddress string
 	// Expected says that health.expect asks for it.
 	Expected bool
-	Scope    Scope
-	// Since is when it was first missed.
-	Since time.Time
-	// Workloads has the labels of those that were on it when it went.
-	Workloads []string
-	Accounts  Accounts
+	// Suspected says that it still has time to show.
+	Suspected bool
+	Advice    string
+	Fault
+}
+
+// BareFunction is a PCI function that has no RDMA device.
+type BareFunction struct {
+	// Driver is empty if none is bound.
+	Address, Driver string
+	HasInterface    bool
+	// Like is a device on a function of the same kind.
+	Like DeviceKey
 }
 
 // Change is one change to the list of devices.
@@ -113,7 +124,6 @@ type ChangeKind int
 const (
 	Added     ChangeKind = iota
 	Removed              // It is gone, but is remembered in case it returns.
-	Moved                // It has another owner.
 	Reloaded             // It was registered again, or has returned after Removed or from a hidden namespace.
 	Forgotten            // Its key will never be used again.
 )

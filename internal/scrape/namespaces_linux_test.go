@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/netns"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
@@ -236,7 +237,7 @@ func TestDeviceHasTimeToComeBackFromAPodAtAnyInterval(t *testing.T) {
 		r := newRig(t, n.host, n.setup)
 		r.collect()
 		tenant.refusal = netns.ErrGone
-		for range inventory.TransitTime / time.Second {
+		for range identity.TransitTime / time.Second {
 			time.Sleep(time.Second)
 			require.Empty(t, r.collectWithin(time.Second).Devices)
 		}

@@ -34,11 +34,11 @@ func newProblemLog(log *zap.Logger) *problemLog {
 func (l *problemLog) update(problems []model.Problem) []model.Problem {
 	before, now := map[string]bool{}, map[string]bool{}
 	for _, p := range l.current {
-		before[identity(p)] = true
+		before[keyOf(p)] = true
 	}
 	var current []model.Problem
 	for _, p := range problems {
-		id := identity(p)
+		id := keyOf(p)
 		if now[id] {
 			continue
 		}
@@ -52,7 +52,7 @@ func (l *problemLog) update(problems []model.Problem) []model.Problem {
 		}
 	}
 	for _, p := range l.current {
-		if !now[identity(p)] {
+		if !now[keyOf(p)] {
 			l.log.Info("A problem has cleared", fields("problem", p.Message, p.Subject)...)
 		}
 	}
@@ -60,7 +60,7 @@ func (l *problemLog) update(problems []model.Problem) []model.Problem {
 	return current
 }
 
-func identity(p model.Problem) string {
+func keyOf(p model.Problem) string {
 	return fmt.Sprintf("%q%q", p.Message, p.Subject)
 }
 

@@ -46,7 +46,7 @@ func newPipeline(t *testing.T, refusal error) *pipeline {
 }
 
 func (p *pipeline) add(port int) {
-	p.push([]model.Event{{Name: model.PortDown, Port: port}})
+	p.push([]model.Event{{Name: model.Down.Event(), Port: port}})
 	time.Sleep(time.Minute)
 	synctest.Wait()
 }
@@ -103,7 +103,7 @@ func TestTransfersTakeNoRoomFromChanges(t *testing.T) {
 	q := NewQueue()
 	require.Equal(t, maxTransfers, q.push(slices.Repeat([]model.Event{{Name: model.NIXLTransfer}}, maxTransfers+1)))
 	assert.Empty(t, q.Problems())
-	require.Equal(t, maxChanges, q.push(slices.Repeat([]model.Event{{Name: model.PortDown}}, maxChanges+1)))
+	require.Equal(t, maxChanges, q.push(slices.Repeat([]model.Event{{Name: model.Down.Event()}}, maxChanges+1)))
 	assert.Len(t, q.Problems(), 1)
 
 	q.Close()
@@ -116,5 +116,5 @@ func TestTransfersTakeNoRoomFromChanges(t *testing.T) {
 		return nil
 	})
 	assert.Len(t, names, maxChanges+maxTransfers)
-	assert.Equal(t, []model.EventName{model.PortDown, model.NIXLTransfer}, slices.Compact(names))
+	assert.Equal(t, []model.EventName{model.Down.Event(), model.NIXLTransfer}, slices.Compact(names))
 }

@@ -62,12 +62,13 @@ type rig struct {
 func newRig(t *testing.T, host *hosttest.Host, s setup) rig {
 	t.Helper()
 	processes := proc.NewResolver(host.Mkdir("proc").Path)
-	devices := inventory.New(sysfs.Open(host.Root+"/sys", s.kernel.Budget), s.devices, s.kernel, processes)
+	monitor := health.NewMonitor(health.DefaultConfig(), health.Host{})
+	devices := inventory.New(sysfs.Open(host.Root+"/sys", s.kernel.Budget), s.devices, s.kernel, processes, monitor.History())
 	workloads := usage.Config{Enabled: true, ListObjects: cmp.Or(s.listObjects, usage.Always)}
 	core, logs := observer.New(zap.InfoLevel)
 	scraper, err := Start(Options{
 		Stages:  [][]source.Source{{devices}, {device.New(devices, s.options), usage.New(workloads, devices, processes, time.Unix(1, 0))}},
-		Enabled: s.enabled, Events: NewQueue(), Health: health.NewMonitor(health.DefaultConfig(), health.Host{}), WorkloadLimit: 256, Boot: time.Unix(1, 0), Log: zap.New(core),
+		Enabled: s.enabled, Events: NewQueue(), Health: monitor, WorkloadLimit: 256, Boot: time.Unix(1, 0), Log: zap.New(core),
 	})
 	require.NoError(t, err)
 	t.Cleanup(scraper.Shutdown)

@@ -2,6 +2,7 @@
 package sources
 
 import (
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
@@ -45,6 +46,8 @@ func DefaultSections() Sections {
 type Options struct {
 	Sections
 	Devices, Counters glob.Filter
+	// History is the memory of which devices exist.
+	History *identity.History
 	// Representors also reads the ports that stand for virtual functions.
 	Representors bool
 	// StatisticWatch, if set, is shown the names of ethtool's statistics.
@@ -57,7 +60,7 @@ type Options struct {
 // Stages returns every source of a machine. The sources of a stage run at the same
 // time, and may use what earlier stages have put in the snapshot.
 func Stages(m *machine.Machine, o Options) [][]source.Source {
-	devices := inventory.New(m.Tree, o.Devices, m.Kernel, m.Processes)
+	devices := inventory.New(m.Tree, o.Devices, m.Kernel, m.Processes, o.History)
 	return [][]source.Source{
 		{devices},
 		{

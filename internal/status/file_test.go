@@ -38,7 +38,7 @@ func TestFormatOneIsReadAndWrittenWhole(t *testing.T) {
 func TestFileIsFreshUntilTheNextIsDueOrTheCollectorStops(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "status.json")
 	synctest.Test(t, func(t *testing.T) {
-		p := NewPublisher(path, "gpu7", 20*time.Second, nil)
+		p := NewPublisher(path, "gpu7", 20*time.Second)
 		publish := func() {
 			p.Publish(&model.Snapshot{Time: time.Now()})
 			synctest.Wait()
@@ -77,7 +77,7 @@ func TestFailedWriteIsAProblemUntilOneWorks(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "status.json")
 	require.NoError(t, syscall.Mkfifo(path, 0o600))
 	synctest.Test(t, func(t *testing.T) {
-		p := NewPublisher(path, "gpu7", time.Second, nil)
+		p := NewPublisher(path, "gpu7", time.Second)
 		defer p.Close(t.Context())
 		p.Publish(at(0))
 		synctest.Wait()

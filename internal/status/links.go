@@ -135,7 +135,11 @@ func linksOf(ports []port) []Link {
 		}
 		link := Link{
 			Port: p.Port, Interface: p.read.Interface, LinkLayer: p.read.LinkLayer, Speed: p.read.BitsPerSecond.Value,
-			Ignored: p.device.Ignored, Temperature: p.device.Temperature.Value, Functions: followers[p.ref()],
+			Ignored: p.device.Ignored || p.read.Ignored, Temperature: p.device.Temperature.Value, Functions: followers[p.ref()],
+		}
+		link.SetDown = p.read.InterfaceState == model.InterfaceSetDown
+		if !link.SetDown {
+			link.Group = p.read.Group
 		}
 		for _, function := range link.Functions {
 			link.Rates.add(function.Rates)

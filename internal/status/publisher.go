@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -23,7 +22,6 @@ const dueMargin = 2 * time.Second
 type Publisher struct {
 	path    string
 	period  time.Duration
-	ignore  glob.List
 	tracker *Tracker
 
 	// unwritten holds the latest status until the writer takes it.
@@ -34,10 +32,10 @@ type Publisher struct {
 }
 
 // NewPublisher returns a Publisher for a collector that takes at most period from
-// one snapshot to the next, and whose health.ignore is ignore. Call Close when it stops.
-func NewPublisher(path, host string, period time.Duration, ignore glob.List) *Publisher {
+// one snapshot to the next. Call Close when it stops.
+func NewPublisher(path, host string, period time.Duration) *Publisher {
 	p := &Publisher{
-		path: path, period: period, ignore: ignore, tracker: NewTracker(host, FromCollector),
+		path: path, period: period, tracker: NewTracker(host, FromCollector),
 		unwritten: make(chan *Status, 1), done: make(chan struct{}),
 	}
 	go func() {
@@ -58,7 +56,7 @@ func (p *Publisher) Publish(snap *model.Snapshot) {
 
 func (p *Publisher) send(due time.Time) {
 	s := *p.last
-	s.NextDue, s.Ignore = due, p.ignore
+	s.NextDue = due
 	select {
 	case <-p.unwritten: // The writer has not taken the last status yet.
 	default:

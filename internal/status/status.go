@@ -29,8 +29,9 @@ type Status struct {
 	NextDue time.Time `json:"next_due,omitzero"`
 	// Fallback says why rdmactl has read the host and not the status file.
 	Fallback string `json:"fallback,omitempty"`
-	// Ignore is the collector's health.ignore. Unlike Link.Ignored, it covers absent devices.
-	Ignore glob.List `json:"ignore,omitempty"`
+	// Ignore is the collector's health.ignore, with the names that its GUIDs and addresses stand for.
+	// Unlike Link.Ignored, it covers absent devices.
+	Ignore glob.PortList `json:"ignore,omitempty"`
 
 	Links []Link `json:"links"`
 	// Faults are those that hold, and Suspicions those that have been seen but
@@ -44,8 +45,8 @@ type Status struct {
 }
 
 // Ignores reports whether health.ignore names a port, or with port 0 a whole device.
-func (s *Status) Ignores(device string, _ int) bool {
-	return s.Ignore.Match(device)
+func (s *Status) Ignores(device string, port int) bool {
+	return s.Ignore.Match(device, port, device) // An adapter that has never had a name goes by its address.
 }
 
 // Origin says who has read the host.
@@ -66,11 +67,13 @@ type Link struct {
 	LinkLayer string `json:"link_layer,omitempty"`
 	// Speed is in bits per second. For a bond it is that of one member.
 	Speed int64 `json:"speed,omitempty"`
-	// Ignored says that health.ignore names the device, so that it has no verdicts.
+	// Ignored says that health.ignore names the port, so that it has no verdicts.
 	Ignored bool `json:"ignored,omitempty"`
 	// Group is the same for links that are alike: those on the same port of adapters of
 	// one model. It is empty for a link that cannot be compared, or that is set down.
 	Group string `json:"group,omitempty"`
+	// SetDown says that an administrator has set the link's interface down.
+	SetDown bool `json:"set_down,omitempty"`
 	// History has the bits per second of the busier direction in the latest
 	// scrapes, oldest first. It has NotRead for a scrape without that value.
 	History   []int64 `json:"history,omitempty"`
@@ -116,10 +119,6 @@ type Rates struct {
 	Retransmits  Rate `json:"retransmits,omitzero"`
 	Timeouts     Rate `json:"timeouts,omitzero"`
 }
-
-// Missing is the condition of an adapter that should be there and is not. Unlike
-// the other conditions, it belongs to no port.
-const Missing model.Condition = "missing"
 
 // Fault is one condition with its cause.
 type Fault struct {

@@ -172,7 +172,7 @@ func TestEachFaultIsListedOnceWithTheGravestFirst(t *testing.T) {
 		judged(follower(model.VirtualFunction, adapter(3, 0), 0), model.Verdict{Condition: model.Down, Suspicion: fault}),
 		judged(adapter(4, 0), model.Verdict{Condition: model.Unresponsive, Suspicion: fault}),
 	)
-	snap.Missing, snap.Vanished, snap.Awaited = model.Some(3), []model.VanishedAdapter{{Name: "mlx5_9"}}, []string{"mlx5_8"}
+	snap.Missing, snap.Lacks = model.Some(3), []model.Lack{{Name: "mlx5_9"}, {Name: "mlx5_8", Suspected: true}, {}}
 	tracker := NewTracker("gpu7", FromCollector)
 	s := tracker.Observe(snap)
 	assert.Equal(t, []string{"an expected device missing", "mlx5_9 missing", "mlx5_1 port 1 down", "mlx5_0 port 1 failing"}, subjects(s.Faults))

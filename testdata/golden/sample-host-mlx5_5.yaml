@@ -455,6 +455,23 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Times that the port's link has fallen since the receiver began to watch it, as the condition `flapping` counts them.
+            name: rdma.port.falls
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: rdma.device.name
+                      value:
+                        stringValue: mlx5_5
+                    - key: rdma.port.number
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{fall}'
           - description: 1 while a condition holds, with its reason, advice and victims. One fault has one point, on the port that raised its event.
             gauge:
               dataPoints:
@@ -472,6 +489,9 @@ resourceMetrics:
                     - key: rdma.fault.reason
                       value:
                         stringValue: speed
+                    - key: rdma.fault.scope
+                      value:
+                        stringValue: node
                     - key: rdma.fault.workloads
                       value:
                         stringValue: ""

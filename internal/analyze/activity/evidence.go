@@ -19,9 +19,9 @@ const (
 type evidence int
 
 const (
-	still   evidence = iota
-	unread           // It may have been still. The next look can tell.
-	blurred          // Something has moved, and it cannot be known whose it was.
+	still     evidence = iota
+	unread             // It may have been still. The next snapshot can tell.
+	ambiguous          // Something has moved, and it cannot be known whose it was.
 	moved
 )
 
@@ -44,8 +44,8 @@ type use struct {
 	bytes     [2]model.Optional[model.Total]
 }
 
-// look gathers the evidence of one snapshot.
-type look struct {
+// survey gathers the evidence of one snapshot.
+type survey struct {
 	*Tracker
 	now time.Time
 	// blind says that some device's users could not be listed.
@@ -53,85 +53,85 @@ type look struct {
 	// connected has the workloads that have connected queue pairs on any device.
 	connected map[model.Workload]bool
 
-	found map[model.Workload]evidence
-	order []model.Workload
+	byWorkload map[model.Workload]evidence
+	order      []model.Workload
 }
 
-func (l *look) add(id model.Workload, e evidence) {
-	if _, known := l.found[id]; !known {
-		l.order = append(l.order, id)
+func (s *survey) add(id model.Workload, e evidence) {
+	if _, known := s.byWorkload[id]; !known {
+		s.order = append(s.order, id)
 	}
-	if l.blind {
+	if s.blind {
 		e = max(e, unread)
 	}
-	l.found[id] = max(l.found[id], e)
+	s.byWorkload[id] = max(s.byWorkload[id], e)
 }
 
-func (l *look) atDevice(d *model.Device) {
+func (s *survey) atDevice(d *model.Device) {
 	if len(d.Ports) == 0 {
 		for _, id := range d.WorkloadsOn(model.AnyPort) {
-			l.add(id, unread)
+			s.add(id, unread)
 		}
 	}
 	for i := range d.Ports {
 		read := &d.Ports[i]
 		ref, users := model.PortRef{Device: d.Key, Port: read.Number}, d.WorkloadsOn(read.Number)
 		if len(users) == 0 {
-			delete(l.ports, ref)
+			delete(s.ports, ref)
 			continue
 		}
-		ofPort := l.atPort(ref, read)
+		ofPort := s.atPort(ref, read)
 		for _, id := range users {
 			usage := d.UsageOf(id)
-			own, exists := l.atUse(useKey{id, ref}, d, usage)
+			own, exists := s.atUse(useKey{id, ref}, d, usage)
 			switch {
 			case exists:
-				l.add(id, own)
+				s.add(id, own)
 			// Libraries open every device, also those that they then do not use.
-			case usage != nil && d.QueuePairsListed && len(usage.QueuePairs) == 0 && l.connected[id],
+			case usage != nil && d.QueuePairsListed && len(usage.QueuePairs) == 0 && s.connected[id],
 				read.State.Valid && !read.State.Value.IsActive(), read.Role > model.FirstUplink:
-				l.add(id, still)
+				s.add(id, still)
 			case id == d.Owner || len(d.Users) == 1 || len(users) == 1:
-				l.add(id, ofPort)
+				s.add(id, ofPort)
 			case ofPort == moved:
-				l.add(id, blurred)
+				s.add(id, ambiguous)
 			default:
-				l.add(id, unread)
+				s.add(id, unread)
 			}
 		}
 	}
 }
 
-func (l *look) atPort(ref model.PortRef, read *model.Port) evidence {
-	p, sends := l.ports[ref], read.Sends()
+func (s *survey) atPort(ref model.PortRef, read *model.Port) evidence {
+	p, sends := s.ports[ref], read.Sends()
 	if _, counted := sends.PacketsSince(&sends); !counted.Valid {
 		return unread
 	}
 	if p == nil {
 		p = &port{}
-		l.ports[ref] = p
+		s.ports[ref] = p
 	}
 	received, sent := sends.PacketsSince(&p.sends)
-	if model.Rise(p.sends.Timeouts, sends.Timeouts).Value > 0 {
-		p.timedOut = l.now
+	if sends.Rise(&p.sends, model.Timeouts) > 0 || sends.Rise(&p.sends, model.EarlyResends) > 0 {
+		p.timedOut = s.now
 	}
 	var noise int64
 	if read.LinkLayer == model.LinkInfiniBand {
-		noise = int64(chatter * l.now.Sub(p.readAt).Seconds())
+		noise = int64(chatter * s.now.Sub(p.readAt).Seconds())
 	}
-	p.sends, p.readAt = sends, l.now
+	p.sends, p.readAt = sends, s.now
 	switch {
-	case received.Value > noise, sent.Value > noise && l.now.Sub(p.timedOut) > resendTime:
+	case received.Value > noise, sent.Value > noise && s.now.Sub(p.timedOut) > resendTime:
 		return moved
 	case !received.Valid || !sent.Valid:
-		return blurred
+		return ambiguous
 	default:
 		return still
 	}
 }
 
 // atUse returns what a workload's own objects on a port say, if it has any that can.
-func (l *look) atUse(key useKey, d *model.Device, usage *model.Usage) (_ evidence, exists bool) {
+func (s *survey) atUse(key useKey, d *model.Device, usage *model.Usage) (_ evidence, exists bool) {
 	if usage == nil {
 		return unread, false
 	}
@@ -147,20 +147,20 @@ func (l *look) atUse(key useKey, d *model.Device, usage *model.Usage) (_ evidenc
 		return unread, false
 	}
 
-	u := l.uses[key]
+	u := s.uses[key]
 	if u == nil {
 		u = &use{}
-		l.uses[key] = u
+		s.uses[key] = u
 	}
-	u.seen = l.now
+	u.seen = s.now
 	if connections == nil {
 		return u.followBytes(bytes), true
 	}
 	e := u.sequences.follow(connections)
 	if e == moved {
-		u.lastMoved = l.now
+		u.lastMoved = s.now
 	}
-	if e != blurred {
+	if e != ambiguous {
 		usage.Motions = append(usage.Motions, model.Motion{Port: key.port.Port, Moved: e == moved, Last: u.lastMoved})
 	}
 	return e, true
@@ -168,12 +168,13 @@ func (l *look) atUse(key useKey, d *model.Device, usage *model.Usage) (_ evidenc
 
 func (u *use) followBytes(bytes [2]model.Optional[model.Total]) evidence {
 	received, sent := model.Rise(u.bytes[0], bytes[0]), model.Rise(u.bytes[1], bytes[1])
-	switch u.bytes = bytes; {
+	u.bytes = bytes
+	switch {
 	case received.Value > 0 || sent.Value > 0:
 		return moved
 	case received.Valid:
 		return still
 	default:
-		return blurred
+		return ambiguous
 	}
 }

@@ -43,7 +43,7 @@ func impairmentsOf(snap *model.Snapshot) map[model.Workload]impairment {
 			if !v.Holds {
 				continue
 			}
-			found := impairment{condition: slices.Index(model.Conditions[:], v.Condition)}
+			found := impairment{condition: v.Condition.Index()}
 			if v.Fault != nil {
 				found.since = v.Fault.Since
 			}

@@ -12,10 +12,10 @@ const (
 )
 
 // sequences has each queue pair's receive sequence number and its highest send
-// sequence number, by the queue pair's number. It is nil before the first look.
+// sequence number, by the queue pair's number. It is nil before the first found.
 type sequences map[uint32]model.Connection
 
-// follow compares the queue pairs with the last look. A new one counts as motion,
+// follow compares the queue pairs with the last found. A new one counts as motion,
 // and so does one that has reused a number, since its sequence begins elsewhere.
 func (s *sequences) follow(connections []model.Connection) evidence {
 	before, now, found := *s, make(sequences, len(connections)), still
@@ -29,7 +29,7 @@ func (s *sequences) follow(connections []model.Connection) evidence {
 		now[c.Number] = c
 	}
 	if *s = now; before == nil {
-		return blurred
+		return ambiguous
 	}
 	return found
 }

@@ -49,19 +49,19 @@ func NewTracker() *Tracker {
 // AddMotion gives a snapshot its Activities, with their idle times, and gives each
 // Usage its Motions. Call it after the totals are complete.
 func (t *Tracker) AddMotion(snap *model.Snapshot) {
-	look := look{Tracker: t, now: snap.Time, found: map[model.Workload]evidence{}, connected: map[model.Workload]bool{}}
+	found := survey{Tracker: t, now: snap.Time, byWorkload: map[model.Workload]evidence{}, connected: map[model.Workload]bool{}}
 	for i := range snap.Devices {
-		look.blind = look.blind || snap.Devices[i].FailedLists > 0
+		found.blind = found.blind || snap.Devices[i].FailedLists > 0
 		for j := range snap.Devices[i].Users {
 			usage := &snap.Devices[i].Users[j]
-			look.connected[usage.Workload] = look.connected[usage.Workload] || len(usage.Connections) > 0
+			found.connected[usage.Workload] = found.connected[usage.Workload] || len(usage.Connections) > 0
 		}
 	}
 	for i := range snap.Devices {
-		look.atDevice(&snap.Devices[i])
+		found.atDevice(&snap.Devices[i])
 	}
-	for _, id := range look.order {
-		snap.Activities = append(snap.Activities, t.update(id, look.found[id], snap.Time))
+	for _, id := range found.order {
+		snap.Activities = append(snap.Activities, t.update(id, found.byWorkload[id], snap.Time))
 	}
 
 	expired := snap.Time.Add(-memoryTime)
@@ -78,9 +78,10 @@ func (t *Tracker) update(id model.Workload, found evidence, now time.Time) model
 		t.workloads[id] = w
 	}
 	if w.seen.IsZero() || !w.seen.Equal(t.previous) { // Nothing is known of the time before.
-		w.arrived, found = now, blurred
+		w.arrived, found = now, ambiguous
 	}
-	if w.seen, w.previous = now, t.previous; found >= blurred {
+	w.seen, w.previous = now, t.previous
+	if found >= ambiguous {
 		w.stillSince = now
 	}
 	w.Idle = model.Optional[time.Duration]{}

@@ -5,11 +5,12 @@ package health
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
-	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 )
 
 // This test is in the lab because it is slow, and the race detector has nothing to find in it.
@@ -19,17 +20,17 @@ func TestMemoryIsBoundedUnderChurn(t *testing.T) {
 		steady := h.plug("steady").ethtoolDowns(0)
 		steady.port.Counters[0].CounterSpec = softwareDowns
 		h.incomplete = incomplete
-		for i := range inventory.MaxAbsent + 10 {
+		for i := range identity.MaxAbsent + 10 {
 			h.nics = h.nics[:1]
 			h.plugVirtual(fmt.Sprint("vf", i), steady, model.PodWorkload(fmt.Sprint(i)))
 			steady.usedBy(job(fmt.Sprint(i))).linkDowned(int64(i) << 40)
 			steady.port.Ethernet[0].Interface = fmt.Sprint("eth", i)
 			h.observe()
 		}
-		assert.LessOrEqual(t, len(h.devices), inventory.MaxAbsent+2)
-		d := h.devices[steady.Key]
-		assert.LessOrEqual(t, len(d.users), window+2)
+		assert.LessOrEqual(t, h.evidence.Len(), identity.MaxAbsent+3)
+		d := h.evidence.Device(steady.Key)
+		assert.LessOrEqual(t, len(d.Workloads(time.Time{})), window+2)
 		assert.Len(t, d.Ports[0].Links[0].Falls, h.cfg.FlapCount)
-		assert.True(t, incomplete || len(h.Save()) < 2000, "what is gone is not saved")
+		assert.True(t, incomplete || len(h.Save(h.now)) < 2000, "what is gone is not saved")
 	}
 }

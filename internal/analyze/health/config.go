@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 const (
@@ -14,6 +17,7 @@ const (
 	maxFlapCount = 1000
 	// maxSpeedGbps is far above any link, and catches a speed given in Mb/s or b/s.
 	maxSpeedGbps = 9999
+	giga         = 1e9
 )
 
 // Config is the receiver's `health` section.
@@ -27,13 +31,13 @@ type Config struct {
 	// A port is congested while it is paused for more than this share of a minute.
 	PauseLimit float64       `mapstructure:"pause_limit"`
 	Expect     []Expectation `mapstructure:"expect"`
-	// Ignore names devices that get counters but no verdicts.
-	Ignore glob.List `mapstructure:"ignore"`
+	// Ignore names devices or ports that get counters but no verdicts.
+	Ignore glob.PortList `mapstructure:"ignore"`
 }
 
-// Expectation says that every port of the matching devices should be up.
+// Expectation says that the matching ports should be up.
 type Expectation struct {
-	Devices glob.List `mapstructure:"devices"`
+	Devices glob.PortList `mapstructure:"devices"`
 	// Count is how many devices should match, or 0 for any number.
 	Count int `mapstructure:"count"`
 	// SpeedGbps is the lowest speed that is not degraded, or 0 for any speed.
@@ -78,16 +82,37 @@ func (e Expectation) Validate() error {
 	return errors.Join(errs...)
 }
 
-// expected is what the Expectations ask of one device.
-type expected struct {
-	up            bool
-	bitsPerSecond int64
+// lacking returns how many devices the entry lacks. Without a count, it needs each
+// device that it names, and at least one.
+func (e Expectation) lacking(present []string, ignore glob.PortList) int {
+	patterns := e.Devices.Devices()
+	found := count(present, patterns.Match)
+	switch {
+	case e.Count > 0:
+		return max(0, e.Count-found)
+	case found == 0 && !slices.ContainsFunc(patterns, glob.Pattern.IsName):
+		return 1
+	}
+	return count(patterns, func(p glob.Pattern) bool {
+		return p.IsName() && !slices.Contains(present, string(p)) && !ignore.Devices().Match(string(p))
+	})
 }
 
-func (c Config) expectedOf(device string) (want expected) {
+func count[S ~[]T, T any](items S, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// expectedOf takes the highest speed if several entries match.
+func (c Config) expectedOf(device *model.Device, port int) (want evidence.Expected) {
 	for _, e := range c.Expect {
-		if e.Devices.Match(device) {
-			want = expected{true, max(want.bitsPerSecond, int64(math.Round(e.SpeedGbps*giga)))}
+		if e.Devices.Match(device.Name, port) {
+			want.Up = true
+			want.BitsPerSecond = max(want.BitsPerSecond, int64(math.Round(e.SpeedGbps*giga)))
 		}
 	}
 	return want

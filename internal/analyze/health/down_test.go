@@ -69,8 +69,8 @@ func TestDownOfADeviceThatAPodGaveBackEnds(t *testing.T) {
 
 func TestReasonsForDown(t *testing.T) {
 	for want, spoil := range map[model.Reason]func(*nic){
-		model.ReasonNoLink:          func(n *nic) { n.down().ethernet(model.InterfaceUp).port.PhysicalState = model.Some(physicalDisabled) },
-		model.ReasonDisabled:        func(n *nic) { n.down().port.PhysicalState = model.Some(physicalDisabled) },
+		model.ReasonNoLink:          func(n *nic) { n.down().ethernet(model.InterfaceUp).port.PhysicalState = model.Some(3) },
+		model.ReasonDisabled:        func(n *nic) { n.down().port.PhysicalState = model.Some(3) },
 		model.ReasonNoSubnetManager: func(n *nic) { n.state(model.PortInit) },
 		model.ReasonNoAddress:       func(n *nic) { n.state(model.PortInit).ethernet(model.InterfaceUp) },
 	} {

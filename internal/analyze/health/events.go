@@ -1,116 +1,167 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/faults"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/rules"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// announce raises an event for each condition that has begun or ended. It comes
-// after all ports are judged, when it is known which of them share a fault.
-func (m *Monitor) announce() {
-	for _, c := range m.changes {
-		p := c.port
-		e := model.Event{Name: c.condition.Event(), Port: p.Number, Condition: c.condition, Reason: c.Reason, Scope: model.ScopeNode}
-		e.Workloads = m.workloadsOn(c.began, func(other *port) bool {
-			v := other.Verdicts[c.condition]
-			return other == p || c.Cause != "" && v != nil && v.Cause == c.Cause
-		})
-		if c.condition == model.Stalled {
-			m.narrowToStuck(c, &e)
-		}
-		switch lasted := model.Spell(m.now.Sub(c.Since)); {
-		case !c.ended:
-			c.Workloads, c.Accounts, c.Peers = e.Workloads, m.accountsOf(e.Workloads), e.Peers
-			c.Cable = p.describeCable(c.condition, c.Reason)
-			m.raise(p.device, e, strings.TrimSuffix(fmt.Sprintf("is %s: %s; %s. %s", c.condition, c.Detail, model.Advice[c.Reason], c.Cable), ". "))
-		case c.forgotten && m.cfg.Ignore.Match(p.device.Name):
-			e.Name = model.PortRecovered
-			m.raise(p.device, e, fmt.Sprintf("no longer counts as %s: health.ignore names it", c.condition))
-		case c.forgotten:
-			e.Name = model.PortRecovered
-			m.raise(p.device, e, fmt.Sprintf("no longer counts as %s: it is gone", c.condition))
-		case c.condition == model.Down && p.active():
-			e.Name = model.PortUp
-			m.raise(p.device, e, fmt.Sprintf("is up, %v after it was first seen down", lasted))
-		case c.condition == model.Down:
-			e.Name = model.PortRecovered
-			m.raise(p.device, e, "no longer counts as down: it is not active, but nothing needs it")
+// narrator words the events of one snapshot.
+type narrator struct {
+	evidence *evidence.Host
+	judged   *selection
+	events   []model.Event
+}
+
+// describe returns the events of a snapshot. It also notes in each fault whom it hit.
+func (m *Monitor) describe(snap *model.Snapshot, judged *selection, changes []faults.Change) []model.Event {
+	n := &narrator{evidence: m.evidence, judged: judged}
+	for _, c := range snap.Changes {
+		n.deviceChange(c)
+	}
+	for _, p := range judged.ports {
+		// Once the link is flapping, that says it all.
+		flapping := m.faults.ShownBy(p.Subject(), model.Flapping)
+		n.linkChanges(p, flapping != nil && flapping.Since.Before(snap.Time))
+	}
+	for _, c := range changes {
+		switch {
+		case c.Condition == model.Missing: // The device's own removal and return tell of that.
+		case c.Ended:
+			n.end(c.Fault)
 		default:
-			e.Name = model.PortRecovered
-			m.raise(p.device, e, fmt.Sprintf("is no longer %s, after %v", c.condition, lasted))
+			n.beginning(c)
+		}
+	}
+	for f := range m.faults.All() {
+		if p := judged.portOf(f); p != nil && f.Raised && p.KnowsCableBetter(f) {
+			f.Cable = p.DescribeCable(f)
+		}
+	}
+	n.saturations(snap)
+	return n.events
+}
+
+func (n *narrator) deviceChange(c model.Change) {
+	switch d := n.evidence.Device(c.Key); {
+	case d.Kind == model.SubDevice:
+	case c.Kind == model.Added:
+		n.tell(d, model.Event{Name: model.DeviceAdded, Workloads: d.Workloads(n.evidence.Now)}, "was added")
+	case c.Kind == model.Removed:
+		e := model.Event{Name: model.DeviceRemoved, Workloads: d.Victims, Accounts: d.Accounts}
+		// If it has registered again, it may have another name and owner by now.
+		n.tell(&evidence.Device{Name: c.Name, Owner: c.Owner}, e, "was removed: unless that was planned, look for a driver, firmware or PCIe fault in the kernel log")
+	}
+}
+
+func (n *narrator) linkChanges(p *rules.Port, flapping bool) {
+	if p.Leader != nil {
+		return
+	}
+	event := func(name model.EventName) model.Event {
+		return model.Event{Name: name, Port: p.Number, Workloads: n.evidence.Workloads(n.evidence.Now, p.Ref())}
+	}
+	for _, l := range p.Links {
+		if l.Bounced && !flapping {
+			n.tell(p.Device, event(model.PortBounced), fmt.Sprintf("bounced: %s went down and came back; if that recurs, %s", l.Name(), model.Advice[model.ReasonFalls]))
+		}
+		if l.Replaced != (model.ModuleIdentity{}) {
+			n.tell(p.Device, event(model.ModuleReplaced), fmt.Sprintf("has another module in %s: %s has replaced %s", l.Name(), nameModule(l.Module), nameModule(l.Replaced)))
 		}
 	}
 }
 
-// narrowToStuck leaves the workloads that a stall holds up in its event, with any
-// that have died of it, and adds their peers.
-func (m *Monitor) narrowToStuck(c change, e *model.Event) {
-	if c.ended {
-		e.Workloads, e.Accounts = c.Workloads, c.Accounts
-		return
-	}
-	p := c.port
-	e.Workloads, e.Peers = p.device.users.appendLabels(nil, p.Number, m.now), p.stuckPeers()
-	slices.Sort(e.Workloads)
-	e.Workloads = slices.DeleteFunc(slices.Compact(e.Workloads), func(label string) bool {
-		return slices.ContainsFunc(p.spared(), func(w model.Workload) bool { return w.Label(m.pods) == label })
-	})
+func nameModule(id model.ModuleIdentity) string {
+	return strings.Join(strings.Fields(id.Vendor+" "+id.PartNumber+" "+id.SerialNumber), " ")
 }
 
-// accountsOf returns the known accounts of some workloads that are, or lately were,
-// on a device.
-func (m *Monitor) accountsOf(labels []string) (accounts model.Accounts) {
-	for _, d := range m.devices {
-		for who, p := range d.users {
-			if _, named := slices.BinarySearch(labels, p.label); named {
-				accounts = accounts.With(p.label, who.workload, p.account)
-			}
+func (n *narrator) beginning(c faults.Change) {
+	f, p := c.Fault, n.judged.portOf(c.Fault)
+	if f.Condition == model.Stalled {
+		f.Workloads, f.Peers = p.StuckWorkloads(), p.StuckPeers()
+	} else {
+		f.Workloads = n.evidence.Workloads(cmp.Or(c.FirstSign, f.Since), witnessesOf(f)...)
+	}
+	f.Accounts, f.Cable = n.evidence.AccountsOf(f.Workloads), p.DescribeCable(f)
+
+	e := eventOf(f, f.Condition.Event())
+	e.Workloads, e.Accounts, e.Peers = f.Workloads, f.Accounts, f.Peers
+	n.tell(p.Device, e, strings.TrimSuffix(fmt.Sprintf("is %s: %s; %s. %s", f.Condition, f.Detail, model.Advice[f.Reason], f.Cable), ". "))
+}
+
+func (n *narrator) end(f *faults.Fault) {
+	e := eventOf(f, model.PortRecovered)
+	e.Workloads = n.evidence.Workloads(n.evidence.Now, witnessesOf(f)...)
+	if f.Condition == model.Stalled {
+		e.Workloads, e.Accounts = f.Workloads, f.Accounts
+	}
+	device, lasted := n.evidence.Device(f.Reporter().Device), model.Spell(n.evidence.Since(f.Since))
+	switch p := n.judged.portOf(f); {
+	case n.judged.ignored[f.Reporter().PortRef]:
+		n.tell(device, e, fmt.Sprintf("no longer counts as %s: health.ignore names it", f.Condition))
+	case p == nil:
+		n.tell(device, e, fmt.Sprintf("no longer counts as %s: it is gone", f.Condition))
+	case f.Condition == model.Down && p.Active():
+		e.Name = model.PortUp
+		n.tell(device, e, fmt.Sprintf("is up, %v after it was first seen down", lasted))
+	case f.Condition == model.Down:
+		n.tell(device, e, "no longer counts as down: it is not active, but nothing needs it")
+	default:
+		n.tell(device, e, fmt.Sprintf("is no longer %s, after %v", f.Condition, lasted))
+	}
+}
+
+func eventOf(f *faults.Fault, name model.EventName) model.Event {
+	return model.Event{Name: name, Port: f.Reporter().Port, Condition: f.Condition, Reason: f.Reason, Scope: f.Scope}
+}
+
+func witnessesOf(f *faults.Fault) (ports []model.PortRef) {
+	for _, w := range f.Witnesses {
+		ports = append(ports, w.Subject.PortRef)
+	}
+	return ports
+}
+
+// saturations tells of each counter that has reached its maximum, except on a port that
+// is known to be unused.
+func (n *narrator) saturations(snap *model.Snapshot) {
+	tell := func(d *evidence.Device, port int, c model.Counter, workloads []string) {
+		e := model.Event{Name: model.CounterSaturated, Port: port, Counter: c.Name, Workloads: workloads}
+		n.tell(d, e, fmt.Sprintf("has %s stuck at its maximum of %d, which hides any further rise; clear it, as with perfquery -R", c.Name, c.Max))
+	}
+	for i := range snap.Devices {
+		if snap.Devices[i].Ignored {
+			continue
+		}
+		d := n.evidence.Device(snap.Devices[i].Key)
+		for _, c := range d.Saturation.Take(d.Read.Counters) {
+			tell(d, model.AnyPort, c, d.Workloads(snap.Time))
 		}
 	}
-	return accounts
+	for _, p := range n.judged.ports {
+		if !p.Active() && !p.ShouldWork() && p.State != 0 {
+			continue
+		}
+		for _, c := range p.Saturation.Take(p.Read.Counters) {
+			tell(p.Device, p.Number, c, n.evidence.Workloads(snap.Time, p.Ref()))
+		}
+	}
 }
 
-// raise completes e, and records it. The predicate continues a sentence that
-// begins with the device and port. Of an ignored device's ports, only the ends of
-// their conditions are told.
-func (m *Monitor) raise(d *device, e model.Event, predicate string) {
-	if d.ignored && e.Port != 0 && e.Name != model.PortRecovered {
-		return
-	}
-	e.Time, e.Device, e.Owner = m.now, d.Name, d.owner
+// tell completes an event. The predicate continues a sentence that begins with the device and port.
+func (n *narrator) tell(d *evidence.Device, e model.Event, predicate string) {
+	e.Time, e.Device, e.Owner = n.evidence.Now, d.Name, d.Owner
 	if e.Accounts == nil {
-		e.Accounts = m.accountsOf(e.Workloads)
+		e.Accounts = n.evidence.AccountsOf(e.Workloads)
 	}
 	e.Detail = d.Name + " " + predicate
-	if e.Port != 0 {
+	if e.Port != model.AnyPort {
 		e.Detail = fmt.Sprintf("%s port %d %s", d.Name, e.Port, predicate)
 	}
-	m.events = append(m.events, e)
-}
-
-// workloadsOn returns the labels of the workloads that have been on some ports,
-// or on the ports that follow them, since a time. A job often dies with its link,
-// so one that was first missed at that time counts too.
-func (m *Monitor) workloadsOn(since time.Time, isAffected func(*port) bool) []string {
-	var labels []string
-	for _, d := range m.devices {
-		for _, p := range d.Ports {
-			if isAffected(p) || p.leader != nil && isAffected(p.leader) {
-				labels = d.users.appendLabels(labels, p.Number, since)
-			}
-		}
-	}
-	slices.Sort(labels)
-	return slices.Compact(labels)
-}
-
-// workloadsOfDevice is workloadsOn for all of a device's ports.
-func (m *Monitor) workloadsOfDevice(d *device, since time.Time) []string {
-	labels := d.users.appendLabels(m.workloadsOn(since, func(p *port) bool { return p.device == d }), model.AnyPort, since)
-	slices.Sort(labels)
-	return slices.Compact(labels)
+	n.events = append(n.events, e)
 }

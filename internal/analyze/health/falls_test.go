@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -58,7 +59,7 @@ func TestFlapsTooShortToSee(t *testing.T) {
 	h.scrape()
 	n.linkDowned(42)
 	h.scrape("bounced a")
-	h.quiet(longWindows*window - 1)
+	h.quiet(evidence.LongWindows*window - 1)
 	n.linkDowned(44) // The first two have just left the longer window.
 	h.scrape("bounced a")
 	n.linkDowned(45)

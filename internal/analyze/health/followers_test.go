@@ -50,9 +50,9 @@ func TestVirtualFunctionDownAlone(t *testing.T) {
 	assert.Empty(t, h.conditions(vf), "nobody needs it any more")
 }
 
-// faults can be given to a port, with the events
+// standingFaults can be given to a port, with the events
 // that begin and end them.
-var faults = []struct {
+var standingFaults = []struct {
 	begins, ends string
 	spoil, mend  func(*nic)
 }{
@@ -80,7 +80,7 @@ func TestVirtualFunctionThatOutlastsItsParentsFault(t *testing.T) {
 }
 
 func TestParentThatIsLate(t *testing.T) {
-	for _, f := range faults {
+	for _, f := range standingFaults {
 		for unread := range minute {
 			h := newHost(t)
 			pf := h.plug("pf")

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/activity"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/links"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
-	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 )
 
 func TestMain(m *testing.M) {
@@ -30,7 +30,7 @@ const (
 	minute         = int(time.Minute / interval)
 	window         = 10 * minute // the default flap window
 	hour           = 60 * minute
-	transitScrapes = int(inventory.TransitTime / interval)
+	transitScrapes = int(identity.TransitTime / interval)
 )
 
 // host is a machine that a test changes between scrapes.
@@ -43,11 +43,11 @@ type host struct {
 	incomplete bool
 	// searched says that devices may be in other namespaces.
 	searched bool
-	history  inventory.History
 	activity *activity.Tracker
 	// step is the time between scrapes, if that is not interval.
 	step     time.Duration
 	accounts map[model.Workload]model.Account
+	bare     []model.BareFunction
 	report   report
 }
 
@@ -69,6 +69,28 @@ func (r report) holding() (all []string) {
 	return all
 }
 
+// missing returns each missing adapter as "name scope".
+func (r report) missing() (all []string) {
+	for _, lack := range r.Lacks {
+		if !lack.Suspected {
+			all = append(all, words(lack.Name, string(lack.Scope)))
+		}
+	}
+	return all
+}
+
+// scopes returns each fault of a port as "device condition scope".
+func (r report) scopes() (all []string) {
+	for _, d := range r.Devices {
+		for _, v := range d.Verdicts {
+			if v.Fault != nil {
+				all = append(all, words(d.Name, string(v.Condition), string(v.Fault.Scope)))
+			}
+		}
+	}
+	return all
+}
+
 func words(all ...string) string {
 	return strings.Join(strings.Fields(strings.Join(all, " ")), " ")
 }
@@ -81,8 +103,8 @@ func newHost(t require.TestingT, expect ...Expectation) *host {
 	return &host{Monitor: NewMonitor(cfg, Host{Name: "node", Boot: now.Add(-24 * time.Hour)}), activity: activity.NewTracker(), t: t, now: now}
 }
 
-func expect(pattern glob.Pattern, count int, gbps float64) Expectation {
-	return Expectation{Devices: glob.List{pattern}, Count: count, SpeedGbps: gbps}
+func expect(pattern glob.PortPattern, count int, gbps float64) Expectation {
+	return Expectation{Devices: glob.PortList{pattern}, Count: count, SpeedGbps: gbps}
 }
 
 func job(id string) model.Workload { return model.Workload{Kind: model.KindSlurmJob, Key: id} }
@@ -91,20 +113,20 @@ var pod = model.PodWorkload("p")
 
 // restart replaces the receiver with one that has its memory.
 func (h *host) restart() {
-	h.restartWith(h.Save())
+	h.restartWith(h.Save(h.now))
 }
 
 // restartWith replaces the receiver with one that has a memory, or none.
 func (h *host) restartWith(saved []byte) {
-	h.Monitor, h.history, h.activity = NewMonitor(h.cfg, h.host), inventory.History{}, activity.NewTracker()
+	h.Monitor, h.activity = NewMonitor(h.cfg, h.host), activity.NewTracker()
 	if saved != nil {
-		require.NoError(h.t, h.Restore(saved, h.now))
+		require.NoError(h.t, h.Restore(saved))
 	}
 }
 
 // reboot takes three minutes, and the receiver starts in the last.
 func (h *host) reboot() {
-	saved := h.Save()
+	saved := h.Save(h.now)
 	h.now = h.now.Add(3 * time.Minute)
 	h.host.Boot = h.now.Add(-30 * time.Second)
 	for _, n := range h.nics {
@@ -119,7 +141,7 @@ func (h *host) reboot() {
 }
 
 func (h *host) snapshot() *model.Snapshot {
-	s := &model.Snapshot{Time: h.now, Complete: !h.incomplete, Exclusive: h.searched, Searched: h.searched, Accounts: h.accounts}
+	s := &model.Snapshot{Time: h.now, Complete: !h.incomplete, Exclusive: h.searched, Searched: h.searched, Accounts: h.accounts, BareFunctions: h.bare}
 	for _, n := range h.nics {
 		if !n.hidden {
 			s.Devices = append(s.Devices, n.reading())
@@ -128,10 +150,18 @@ func (h *host) snapshot() *model.Snapshot {
 	return s
 }
 
+// IsHidden implements identity.Finder.
+func (*host) IsHidden(model.DeviceKey) bool { return false }
+
+// IsPassedThrough implements identity.Finder.
+func (h *host) IsPassedThrough(address string) bool {
+	return slices.ContainsFunc(h.nics, func(n *nic) bool { return n.passedThrough && n.PCIAddress == address })
+}
+
 func (h *host) observe() report {
 	h.now = h.now.Add(cmp.Or(h.step, interval))
 	snap := h.snapshot()
-	h.history.Update(snap, h.searched, func(model.DeviceKey) bool { return false })
+	h.history.Update(snap, h.searched, h)
 	links.Apply(snap.Devices)
 	h.activity.AddMotion(snap)
 	h.report = report{snap, h.Observe(snap)}

@@ -11,13 +11,13 @@ import (
 )
 
 // ignore restarts the receiver with another health.ignore.
-func (h *host) ignore(patterns ...glob.Pattern) {
+func (h *host) ignore(patterns ...glob.PortPattern) {
 	h.cfg.Ignore = patterns
 	h.restart()
 }
 
 func TestFaultReturnsOnceItsDeviceIsNoLongerIgnored(t *testing.T) {
-	for _, f := range faults {
+	for _, f := range standingFaults {
 		h := newHost(t)
 		n := h.plug("a")
 		h.scrape()

@@ -3,14 +3,15 @@ package health
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
-	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 )
 
 func TestAddedAndRemoved(t *testing.T) {
@@ -119,13 +120,13 @@ func TestForgottenDeviceIsNotNew(t *testing.T) {
 	n := h.plug("a")
 	h.scrape()
 	n.hidden, h.incomplete = true, true
-	for i := range inventory.MaxAbsent {
+	for i := range identity.MaxAbsent {
 		h.plug(fmt.Sprint(i))
 	}
 	h.scrape()
 	h.nics = h.nics[:1]
 	h.scrape()
-	require.NotContains(t, h.devices, n.Key)
+	require.False(t, slices.ContainsFunc(h.history.Absent(), func(a identity.Absence) bool { return a.Key == n.Key }))
 	n.hidden, h.incomplete = false, false
 	h.scrape()
 }

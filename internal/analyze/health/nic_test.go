@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -19,6 +20,8 @@ type nic struct {
 	model.Device
 	port   *model.Port
 	hidden bool
+	// passedThrough says that a guest's driver has the function.
+	passedThrough bool
 	// unread leaves nothing of the device in the snapshot but its listing, and dead
 	// does so because its firmware does not answer.
 	unread, dead bool
@@ -66,6 +69,7 @@ func (h *host) reload(n *nic) *nic {
 // reading returns what the sources would put in a snapshot.
 func (n *nic) reading() model.Device {
 	d := n.Device
+	d.GUID, d.Board = d.Identity.Value.NodeGUID, d.Identity.Value.BoardID
 	if n.unread || n.dead {
 		d.Readings, d.Use = model.Readings{Identity: d.Identity, Ports: []model.Port{{Number: n.port.Number, StateFailed: n.dead}}}, model.Use{}
 		return d
@@ -113,7 +117,7 @@ func (n *nic) bond() *nic {
 // onOwnFunctions puts each member of a bond on a function of the device's adapter.
 func (n *nic) onOwnFunctions() *nic {
 	for i := range n.port.Links {
-		n.port.Links[i].PCIAddress = fmt.Sprint(slotOf(n.PCIAddress), ".", i)
+		n.port.Links[i].PCIAddress = fmt.Sprint(evidence.SlotOf(n.PCIAddress), ".", i)
 	}
 	return n
 }

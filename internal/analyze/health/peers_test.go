@@ -48,7 +48,7 @@ func TestDifferencesThatAreByDesign(t *testing.T) {
 }
 
 func TestDifferenceThatAnotherConditionCovers(t *testing.T) {
-	for _, f := range faults {
+	for _, f := range standingFaults {
 		h := newHost(t)
 		odd := h.plugAdapters(4)[0]
 		h.quiet(2)

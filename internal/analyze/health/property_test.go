@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -137,7 +138,7 @@ func TestEventsAlternateAndEveryConditionEnds(t *testing.T) {
 				n.port.Links[i].Carrier.Value = true
 			}
 		}
-		for range 4 * (longWindows + 1) {
+		for range 4 * (evidence.LongWindows + 1) {
 			h.now = h.now.Add(h.cfg.FlapWindow / 4)
 			told.hear(t, h.observe().Events)
 		}

@@ -21,7 +21,7 @@ func TestReloadIsToldOnceTheSnapshotIsComplete(t *testing.T) {
 }
 
 func TestReloadKeepsAFault(t *testing.T) {
-	for _, f := range faults {
+	for _, f := range standingFaults {
 		h := newHost(t)
 		n := h.plug("a")
 		h.scrape()

@@ -247,9 +247,28 @@ func TestSendThatRunsOutOfRetries(t *testing.T) {
 			assert.Equal(t, []string{"recovered stalled mlx5_0 1"}, f.run(interval))
 		})
 	}
+	for name, hide := range map[string]func(*fabric){
+		"are not listed":       func(f *fabric) { f.listed = false },
+		"cannot show progress": func(f *fabric) { f.nic.Driver = "bnxt_re" },
+	} {
+		t.Run("the port shows the hang if queue pairs "+name, func(t *testing.T) {
+			f := newFabric(t, true, interval)
+			hide(f)
+			w := giveUp(f)
+			require.Equal(t, []string{"stalled mlx5_0 1"}, f.run(time.Hour))
+			w.dropped = false
+			assert.Equal(t, []string{"recovered stalled mlx5_0 1"}, f.run(interval))
+		})
+	}
 	for name, fail := range map[string]func(*fabric){
-		"queue pairs are not listed":       func(f *fabric) { f.listed = false; giveUp(f) },
-		"queue pairs cannot show progress": func(f *fabric) { f.nic.Driver = "bnxt_re"; giveUp(f) },
+		"the workload is a service whose queue pairs are not listed": func(f *fabric) {
+			f.listed = false
+			w := f.start("1", 1e6)
+			w.id.Kind = model.KindSystemdUnit
+			f.run(time.Minute)
+			w.dropped, w.failed = true, true
+			f.add(model.RetriesExceeded, 1)
+		},
 		"a queue pair had failed long before": func(f *fabric) {
 			f.start("1", 0).failed = true
 			f.run(time.Minute)
@@ -425,7 +444,14 @@ func TestStallsAlternateEndAndHitOnlyPortsThatDropPackets(t *testing.T) {
 
 		f.nic.up().unread = false
 		for _, w := range f.flows {
-			w.dropped, w.failed, w.rate = false, false, 0
+			w.dropped, w.failed, w.rate = false, false, 1e6+1
+		}
+		if !f.listed { // Only the port's traffic can show that a job no longer hangs.
+			scrape(t)
+			scrape(t)
+		}
+		for _, w := range f.flows {
+			w.rate = 0
 		}
 		f.step = time.Minute
 		for range 6*f.cfg.FlapWindow/f.step + 2 {

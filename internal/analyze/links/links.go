@@ -7,14 +7,17 @@ package links
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/drivers"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-// Apply gives a leader to each port that shares another's link.
+// Apply gives a leader to each port that shares another's link, and a group to each that
+// can be compared with others.
 func Apply(devices []model.Device) {
 	var physical []*model.Device
 	for i := range devices {
@@ -42,8 +45,18 @@ func Apply(devices []model.Device) {
 			case d.Kind.Virtual() && parent != nil:
 				follow(p, parent, portUnder(d, p, parent))
 			}
+			d.Ports[j].Group = groupOf(d, &d.Ports[j])
 		}
 	}
+}
+
+// groupOf returns what like ports have in common. The function's and the port's numbers
+// keep a card's second port, which clouds disable, apart from its first.
+func groupOf(d *model.Device, p *model.Port) string {
+	if !d.IsAdapter() || d.Board == "" || p.LinkLayer == "" || p.Leader.Valid || p.Role == model.Representor {
+		return ""
+	}
+	return d.Board + " " + p.LinkLayer + " " + strings.TrimPrefix(path.Ext(d.PCIAddress), ".") + "/" + strconv.Itoa(p.Number)
 }
 
 func portsSetDown(d *model.Device) (n int) {

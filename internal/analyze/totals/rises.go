@@ -18,10 +18,10 @@ type Rises [model.Sums]model.Optional[int64]
 // Rises takes a port's new readings of the sums from first on. It also takes the
 // counters of the port's device, which may be nil.
 func (t *Terms) Rises(first model.Sum, port *model.Port, device []model.Counter) (rises Rises) {
-	var byWay [model.Sums][model.Ways]int64
+	var byMethod [model.Sums][model.Methods]int64
 	add := func(term model.Term, rise int64) {
-		model.AddUp(&byWay[term.Sum][term.Way], rise)
-		rises[term.Sum] = model.Some(slices.Max(byWay[term.Sum][:]))
+		model.AddUp(&byMethod[term.Sum][term.Method], rise)
+		rises[term.Sum] = model.Some(slices.Max(byMethod[term.Sum][:]))
 	}
 	for _, counters := range [][]model.Counter{port.Counters, device} {
 		for i := range counters {
@@ -42,7 +42,7 @@ func (t *Terms) Rises(first model.Sum, port *model.Port, device []model.Counter)
 	for i := range port.Ethernet {
 		if e := &port.Ethernet[i]; e.Kind == model.PHYErrors {
 			sum := model.Sum(slices.Index(model.ErrorTypes[:], e.Name))
-			add(model.Term{Sum: sum, Way: 1}, t.rise(e.Interface+"/"+e.Name, e.Value, 0))
+			add(model.Term{Sum: sum, Method: 1}, t.rise(e.Interface+"/"+e.Name, e.Value, 0))
 		}
 	}
 	return rises

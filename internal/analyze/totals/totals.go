@@ -193,10 +193,13 @@ func (last *lastTotal) confirm(reading int64, now time.Time) int64 {
 	last.reading = model.Some(reading)
 	if reading >= last.Value {
 		last.below = time.Time{}
-	} else if last.below = cmp.Or(last.below, now); isWrap(last.Value-reading) || now.Sub(last.below) >= holdTime {
+		return max(value, last.Value)
+	}
+	last.below = cmp.Or(last.below, now)
+	if isWrap(last.Value-reading) || now.Sub(last.below) >= holdTime {
 		return reading
 	}
-	return max(value, last.Value)
+	return last.Value
 }
 
 // isWrap reports whether a fall is as large as that of a 32-bit counter that wraps.

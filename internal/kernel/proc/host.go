@@ -3,6 +3,7 @@ package proc
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -31,4 +32,10 @@ func SeesAllProcesses() bool {
 	own, _ := os.Readlink("/proc/self/ns/pid")
 	_, err := os.ReadFile("/proc/1/cgroup")
 	return own == hostNamespace && err == nil
+}
+
+// BootID returns the kernel's name for the present boot of the host under root, or nothing.
+func BootID(root string) string {
+	id, _ := os.ReadFile(filepath.Join(root, "proc/sys/kernel/random/boot_id")) // A copy may lack it.
+	return strings.TrimSpace(string(id))
 }

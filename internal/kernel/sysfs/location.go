@@ -72,6 +72,16 @@ func (t *Tree) Locate(device string) Location {
 	return l
 }
 
+// Label returns a device's node GUID and board id, which its driver noted when it registered.
+// A GUID of zeros is none.
+func (t *Tree) Label(device string) (guid, board string) {
+	guid = strings.ToLower(t.text(ClassDir + "/" + device + "/node_guid"))
+	if strings.Trim(guid, "0:") == "" {
+		guid = ""
+	}
+	return guid, t.text(ClassDir + "/" + device + "/board_id")
+}
+
 // isSubDevice reports whether a device of a function has neither a verbs device
 // nor hardware counters.
 func (t *Tree) isSubDevice(function, device string) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
@@ -47,7 +48,7 @@ func newRig(t *testing.T) *rig {
 	netdev.Set("mtu", "9000")
 	adapter.PCI.Set("hwmon/hwmon0/temp1_label", "asic").Set(sensor, "61000")
 	r.adapter = adapter
-	r.devices = inventory.New(sysfs.Open(host.Root+"/sys", budget), glob.Filter{}, inventory.Kernel{Budget: budget}, nil)
+	r.devices = inventory.New(sysfs.Open(host.Root+"/sys", budget), glob.Filter{}, inventory.Kernel{Budget: budget}, nil, &identity.History{})
 	require.NoError(t, r.devices.Start(source.Settings{Limiter: limits.New(1)}))
 	r.source = New(r.devices, &Kernel{
 		Trouble:             answer(r, "trouble", model.ReasonNoCable),

@@ -30,6 +30,8 @@ type Handle struct {
 // Placement is where a device sits among the others.
 type Placement struct {
 	sysfs.Location
+	// GUID and Board say which piece of hardware it is. Either may be empty.
+	GUID, Board string
 	// Parent is the device that serves the physical function of a virtual function
 	// or sub-device, if that is on the host.
 	// ParentIsRead says that the device filter lets it through.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/limits"
 	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/nldev"
@@ -29,7 +30,7 @@ type Source struct {
 	processes *proc.Resolver
 	limiter   *limits.Limiter
 	runner    *steps.Runner[struct{}]
-	history   History
+	history   *identity.History
 	// bases has the Location.Base of each device that the history remembers.
 	bases map[model.DeviceKey]string
 
@@ -42,16 +43,19 @@ type Source struct {
 
 	placements   map[model.DeviceID]Placement
 	placementDue time.Time
+	// bare has the PCI functions that lacked a device when the others were last located.
+	bare model.Optional[[]bareFunction]
 
 	devices []model.Device
 	handles []Handle
 }
 
 // New returns a Source for the devices in a tree that pass a filter. It follows
-// devices into other namespaces only if it has processes to name their owners by.
-func New(tree *sysfs.Tree, filter glob.Filter, kernel Kernel, processes *proc.Resolver) *Source {
+// devices into other namespaces only if it has processes to name their owners by. The
+// history says which piece of hardware each device is.
+func New(tree *sysfs.Tree, filter glob.Filter, kernel Kernel, processes *proc.Resolver, history *identity.History) *Source {
 	return &Source{
-		tree: tree, filter: filter, kernel: kernel, processes: processes,
+		tree: tree, filter: filter, kernel: kernel, processes: processes, history: history,
 		runner: steps.NewRunner[struct{}](kernel.Budget), bases: map[model.DeviceKey]string{},
 	}
 }
@@ -115,13 +119,12 @@ func (s *Source) Collect(ctx context.Context, snap *model.Snapshot) (report sour
 	}
 	s.list(snap, append(host.handles(entries, s.indices, model.Host), search.handles...))
 	s.updateHistory(snap, searched)
+	s.listBareFunctions(snap)
 	return report
 }
 
 func (s *Source) updateHistory(snap *model.Snapshot, searched bool) {
-	s.history.Update(snap, searched, func(key model.DeviceKey) bool {
-		return snap.MayHideDevices() && s.tree.HasHiddenDevice(s.bases[key])
-	})
+	s.history.Update(snap, searched, finder{s.tree, s.bases})
 	for i := range snap.Devices {
 		s.bases[snap.Devices[i].Key] = s.handles[i].Base
 	}
@@ -175,6 +178,7 @@ func (s *Source) list(snap *model.Snapshot, handles []Handle) {
 	if !snap.Time.Before(s.placementDue) {
 		known, s.placementDue = nil, snap.Time.Add(placementPeriod)
 	}
+	s.bare.Valid = s.bare.Valid && known != nil
 	if s.placements == nil {
 		s.placementDue = snap.Time // A new device may not have all of its links yet.
 	}
@@ -184,15 +188,15 @@ func (s *Source) list(snap *model.Snapshot, handles []Handle) {
 		if _, twice := s.placements[h.ID]; twice {
 			continue // It moved during the scrape, and was listed in both namespaces.
 		}
-		var ok bool
-		if h.Placement, ok = known[h.ID]; !ok {
-			h.Placement = s.locate(&h)
+		placement, located := known[h.ID]
+		if !located {
+			placement = s.locate(&h)
 		}
-		s.placements[h.ID] = h.Placement
+		h.Placement, s.placements[h.ID] = placement, placement
 		s.handles = append(s.handles, h)
 		s.devices = append(s.devices, model.Device{
 			ID: h.ID, Name: sysfs.Printable(h.Name), Owner: s.limiter.Admit(h.owner),
-			Driver: h.Driver, PCIAddress: h.PCIAddress(), Kind: h.Kind, Parent: h.Parent,
+			Driver: h.Driver, PCIAddress: h.PCIAddress(), GUID: h.GUID, Board: h.Board, Kind: h.Kind, Parent: h.Parent,
 		})
 	}
 	snap.Devices = s.devices
@@ -200,6 +204,7 @@ func (s *Source) list(snap *model.Snapshot, handles []Handle) {
 
 func (s *Source) locate(h *Handle) Placement {
 	p := Placement{Location: h.Tree.Locate(h.Name)}
+	p.GUID, p.Board = h.Tree.Label(h.Name)
 	if p.Physical != "" {
 		p.Parent = s.tree.Parent(p.Physical)
 		p.ParentIsRead = p.Parent != "" && s.filter.Allows(p.Parent)

@@ -109,7 +109,7 @@ func (r Result) Require(s *status.Status, subject string) Result {
 	}
 	i := slices.IndexFunc(s.Links, func(l status.Link) bool { return named(l.Port) || slices.ContainsFunc(l.Functions, named) })
 	switch {
-	case s.Ignore.Match(device):
+	case s.Ignores(device, 0):
 		return r
 	case i < 0:
 		return Result{Unknown, subject + " is required, but is absent", len(s.Faults)}

@@ -68,7 +68,7 @@ func TestRequire(t *testing.T) {
 	port := func(device string, number int, state status.PortState) status.Port {
 		return status.Port{Device: device, Number: number, State: state}
 	}
-	s := &status.Status{Ignore: glob.List{"re*"}, Links: []status.Link{
+	s := &status.Status{Ignore: glob.PortList{"re*"}, Links: []status.Link{
 		{Port: port("dual", 1, status.StateActive), Functions: []status.Port{port("unused", 1, status.StateDown)}},
 		{Port: port("dual", 2, status.StateInit), Functions: []status.Port{port("cut", 1, status.StateDown)}},
 		{Port: port("spare", 1, status.StateDown)},

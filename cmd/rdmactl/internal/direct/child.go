@@ -49,10 +49,11 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		m.OpenLog = nil
 	}
 	host, sections := machine.Hostname(root), sources.DefaultSections()
+	monitor := health.NewMonitor(health.DefaultConfig(), health.Host{Name: host, Boot: m.Boot})
 	scraper, err := scrape.Start(scrape.Options{
-		Stages:        sources.Stages(m, sources.Options{Sections: sections}),
+		Stages:        sources.Stages(m, sources.Options{History: monitor.History(), Sections: sections}),
 		Enabled:       source.Enabled{Status: true},
-		Health:        health.NewMonitor(health.DefaultConfig(), health.Host{Name: host, Boot: m.Boot}),
+		Health:        monitor,
 		WorkloadLimit: sections.Workloads.Limit, Boot: m.Boot, Log: zap.NewNop(),
 	})
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 func TestEveryReasonIsDocumentedWithItsAdvice(t *testing.T) {
 	// Go cannot list constants, and a reason that lacks advice must be found too.
-	code, err := os.ReadFile("condition.go")
+	code, err := os.ReadFile("reason.go")
 	require.NoError(t, err)
 	declared := map[Reason]string{}
 	for _, match := range regexp.MustCompile(`\bReason += "(\w+)"`).FindAllStringSubmatch(string(code), -1) {

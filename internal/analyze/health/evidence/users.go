@@ -1,7 +1,8 @@
-package health
+package evidence
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -24,14 +25,15 @@ type presence struct {
 	account model.Account
 	// left is when the user was first missed. It is zero while it is there.
 	left time.Time
-	// stayed says that it was there at the look before its latest, too.
+	// stayed says that it was there in the snapshot before its latest, too.
 	stayed bool
 }
 
 // update notes who has come and gone, and forgets those who left before a time.
-func (u *users) update(seen *model.Device, snap *model.Snapshot, moved bool, now, forget time.Time) {
+func (u *users) update(read *model.Device, snap *model.Snapshot, moved bool, forget time.Time) {
+	now := snap.Time
 	// While the users cannot be listed, the last list stands.
-	u.leave(now, func(who user) bool { return who.owner || seen.UsersListed || moved })
+	u.leave(now, func(who user) bool { return who.owner || read.UsersListed || moved })
 	maps.DeleteFunc(*u, func(_ user, p presence) bool { return !p.left.IsZero() && p.left.Before(forget) })
 
 	add := func(who user) {
@@ -41,11 +43,11 @@ func (u *users) update(seen *model.Device, snap *model.Snapshot, moved bool, now
 		last, known := (*u)[who]
 		(*u)[who] = presence{label: who.workload.Label(snap.Pods), account: snap.Accounts[who.workload], stayed: known && last.left.Equal(now)}
 	}
-	if seen.Owner != model.Host {
-		add(user{workload: seen.Owner, owner: true})
+	if read.Owner != model.Host {
+		add(user{workload: read.Owner, owner: true})
 	}
-	for i := range seen.Users {
-		usage, placed := &seen.Users[i], false
+	for i := range read.Users {
+		usage, placed := &read.Users[i], false
 		for _, queuePairs := range usage.QueuePairs {
 			if queuePairs.Port != model.AnyPort {
 				add(user{workload: usage.Workload, port: queuePairs.Port})
@@ -54,18 +56,6 @@ func (u *users) update(seen *model.Device, snap *model.Snapshot, moved bool, now
 		}
 		if !placed {
 			add(user{workload: usage.Workload})
-		}
-	}
-}
-
-// addNewcomers notes the workloads that a look has found.
-func (u *users) addNewcomers(seen *model.Device, snap *model.Snapshot) {
-	for i := range seen.Users {
-		if w := seen.Users[i].Workload; !u.has(w, model.AnyPort) {
-			if *u == nil {
-				*u = users{}
-			}
-			(*u)[user{workload: w}] = presence{label: w.Label(snap.Pods), account: snap.Accounts[w]}
 		}
 	}
 }
@@ -92,7 +82,7 @@ func (u users) hasProcessOn(port int) bool {
 	return false
 }
 
-// hasStayedOn reports whether one workload has had the port open since the last look.
+// hasStayedOn reports whether one workload has had the port open since the last snapshot.
 func (u users) hasStayedOn(port int) bool {
 	for who, p := range u {
 		if !who.owner && p.stayed && who.isOn(port) {
@@ -128,4 +118,45 @@ func (u users) appendLabels(labels []string, port int, since time.Time) []string
 		}
 	}
 	return labels
+}
+
+// Workloads returns the labels of those that have been on some ports, or on the ports
+// that follow them, since a time. A job often dies with its link, so one that was first
+// missed at that time counts too.
+func (h *Host) Workloads(since time.Time, ports ...model.PortRef) []string {
+	var labels []string
+	for _, d := range h.devices {
+		for _, p := range d.Ports {
+			if slices.Contains(ports, p.Ref()) || p.leader != nil && slices.Contains(ports, p.leader.Ref()) {
+				labels = d.users.appendLabels(labels, p.Number, since)
+			}
+		}
+	}
+	return distinct(labels)
+}
+
+// Workloads is [Host.Workloads] for all of a device.
+func (d *Device) Workloads(since time.Time) []string {
+	var ports []model.PortRef
+	for _, p := range d.Ports {
+		ports = append(ports, p.Ref())
+	}
+	return distinct(d.users.appendLabels(d.host.Workloads(since, ports...), model.AnyPort, since))
+}
+
+// AccountsOf returns the known accounts of some workloads that are, or lately were, on a device.
+func (h *Host) AccountsOf(labels []string) (accounts model.Accounts) {
+	for _, d := range h.devices {
+		for who, p := range d.users {
+			if slices.Contains(labels, p.label) {
+				accounts = accounts.With(p.label, who.workload, p.account)
+			}
+		}
+	}
+	return accounts
+}
+
+func distinct(labels []string) []string {
+	slices.Sort(labels)
+	return slices.Compact(labels)
 }

@@ -1,0 +1,224 @@
+// Package faults is the state machine of faults. It knows no rule and no condition.
+//
+// A fault is one condition of one subject, and findings move it through three states:
+//
+//	        faulty                 still faulty after its wait
+//	clear ──────────> suspected ───────────────────────────────> raised
+//	  ^                   │                                        │
+//	  └───────────────────┴────────────────────────────────────────┘
+//	                       healthy or expired
+//
+// Suppose that a PCIe switch's uplink is slow. Both ports behind it find that, and name
+// the same hop as their subject. So there is one fault, with two witnesses. The first
+// witness reports it. If that one no longer shows the fault, the fault ends there, and
+// begins again on any other that does. So each port's beginnings and ends alternate.
+package faults
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// reasonTime is how long a new reason or detail must last to replace that of a
+// raised fault. A link passes through several on its way up.
+const reasonTime = time.Minute
+
+// Fault is a condition of a subject that is not clear.
+type Fault struct {
+	Key
+	// The Set keeps the reason, the detail, the scope and the time. Whoever is told
+	// that the fault has begun adds the rest.
+	model.Fault
+	Raised bool
+	// DiffersSince is since when findings have given another reason or detail.
+	DiffersSince time.Time
+	// Witnesses has those that show the fault. The first one reports it.
+	Witnesses []Witness
+}
+
+// Witness is a port, or a device as a whole, that shows a fault.
+type Witness struct {
+	Subject Subject
+	Scope   model.Scope
+	Dormant bool
+}
+
+// Reporter returns the witness whose events and metrics tell of the fault.
+func (f *Fault) Reporter() Subject {
+	return f.Witnesses[0].Subject
+}
+
+// Witness returns the entry of a subject that is among the fault's witnesses.
+func (f *Fault) Witness(subject Subject) *Witness {
+	return &f.Witnesses[slices.IndexFunc(f.Witnesses, func(w Witness) bool { return w.Subject == subject })]
+}
+
+// ShowsOn reports whether the fault is awake on one of its witnesses. The reporter
+// shows it for as long as any witness does.
+func (f *Fault) ShowsOn(subject Subject) bool {
+	return slices.ContainsFunc(f.Witnesses, func(w Witness) bool {
+		return !w.Dormant && (w.Subject == subject || f.Reporter() == subject)
+	})
+}
+
+// Change is a fault that has just been raised, or a raised one that has ended.
+type Change struct {
+	*Fault
+	Ended bool
+	// FirstSign is that of the finding that has raised the fault.
+	FirstSign time.Time
+	// finding is the index of the finding that caused the change.
+	finding int
+}
+
+// Set has the faults of one host.
+type Set struct {
+	bySubject, byWitness map[Key]*Fault
+	changes              []Change
+}
+
+// NewSet returns a Set in which everything is clear.
+func NewSet() *Set {
+	return &Set{bySubject: map[Key]*Fault{}, byWitness: map[Key]*Fault{}}
+}
+
+// All yields the faults in no particular order.
+func (s *Set) All() iter.Seq[*Fault] {
+	return maps.Values(s.bySubject)
+}
+
+// ShownBy returns the fault of a condition that a witness shows, or nil.
+func (s *Set) ShownBy(witness Subject, condition model.Condition) *Fault {
+	return s.byWitness[Key{witness, condition}]
+}
+
+// Step takes at most one finding from each witness for each condition, and returns the
+// changes in the order of the findings. A witness without a finding is away. It keeps
+// its fault, unless another witness is there to report that.
+func (s *Set) Step(findings []Finding, now time.Time) []Change {
+	s.changes = nil
+	heard := make(map[Key]bool, len(findings))
+	for i := range findings {
+		heard[Key{findings[i].Witness, findings[i].Condition}] = true
+		s.withdraw(i, &findings[i])
+	}
+	for i := range findings {
+		found := &findings[i]
+		if found.Outcome != Faulty {
+			continue
+		}
+		f := s.bySubject[Key{found.Subject, found.Condition}]
+		if f != nil && !heard[Key{f.Reporter(), f.Condition}] {
+			s.end(i, f)
+		}
+		s.confirm(i, found, now)
+	}
+	slices.SortStableFunc(s.changes, func(a, b Change) int { return a.finding - b.finding })
+	return s.changes
+}
+
+// withdraw takes a witness off a fault that it no longer shows.
+func (s *Set) withdraw(index int, found *Finding) {
+	f := s.ShownBy(found.Witness, found.Condition)
+	if f == nil {
+		return
+	}
+	key := Key{found.Subject, found.Condition}
+	switch {
+	case found.Outcome == Unknown, found.Outcome == Faulty && key == f.Key:
+	case found.Outcome == Dormant:
+		f.Witness(found.Witness).Dormant = true
+	case found.Witness != f.Reporter():
+		f.Witnesses = slices.DeleteFunc(f.Witnesses, func(w Witness) bool { return w.Subject == found.Witness })
+		f.updateScope()
+		delete(s.byWitness, Key{found.Witness, f.Condition})
+	case found.Outcome == Faulty && s.bySubject[key] == nil: // The same trouble has another subject now.
+		s.remove(f)
+		f.Key, f.Witnesses = key, f.Witnesses[:1]
+		s.insert(f)
+	default:
+		s.end(index, f)
+	}
+}
+
+func (s *Set) confirm(index int, found *Finding, now time.Time) {
+	key := Key{found.Subject, found.Condition}
+	f := s.bySubject[key]
+	if f == nil {
+		f = &Fault{Key: key, Fault: model.Fault{Since: cmp.Or(found.Since, now)}}
+	}
+	if s.ShownBy(found.Witness, found.Condition) == nil {
+		f.Witnesses = append(f.Witnesses, Witness{Subject: found.Witness})
+		s.insert(f)
+	}
+	*f.Witness(found.Witness) = Witness{Subject: found.Witness, Scope: found.Scope}
+	f.updateScope()
+	if found.Witness == f.Reporter() {
+		f.updateReason(found, now)
+	}
+	if !f.Raised && now.Sub(f.Since) >= found.Wait {
+		f.Raised = true
+		s.changes = append(s.changes, Change{Fault: f, FirstSign: found.FirstSign, finding: index})
+	}
+}
+
+func (f *Fault) updateScope() {
+	f.Scope = slices.MaxFunc(f.Witnesses, func(a, b Witness) int { return a.Scope.Compare(b.Scope) }).Scope
+}
+
+func (f *Fault) updateReason(found *Finding, now time.Time) {
+	f.DiffersSince = cmp.Or(f.DiffersSince, now)
+	same := found.Reason == f.Reason && found.Detail == f.Detail
+	if same || !f.Raised || now.Sub(f.DiffersSince) >= reasonTime {
+		f.Reason, f.Detail, f.DiffersSince = found.Reason, found.Detail, time.Time{}
+	}
+}
+
+func (s *Set) end(index int, f *Fault) {
+	s.remove(f)
+	if f.Raised {
+		s.changes = append(s.changes, Change{Fault: f, Ended: true, finding: index})
+	}
+}
+
+func (s *Set) insert(f *Fault) {
+	s.bySubject[f.Key] = f
+	for _, w := range f.Witnesses {
+		s.byWitness[Key{w.Subject, f.Condition}] = f
+	}
+}
+
+func (s *Set) remove(f *Fault) {
+	delete(s.bySubject, f.Key)
+	for _, w := range f.Witnesses {
+		delete(s.byWitness, Key{w.Subject, f.Condition})
+	}
+}
+
+// Recall adds a fault of an earlier run, with its reporter as its one witness. If this run
+// has found it too, the two are one, which began when the earlier did.
+func (s *Set) Recall(earlier *Fault) {
+	switch f := cmp.Or(s.bySubject[earlier.Key], s.ShownBy(earlier.Reporter(), earlier.Condition)); {
+	case f == nil:
+		earlier.updateScope()
+		s.insert(earlier)
+	case earlier.Raised && earlier.Since.Before(f.Since):
+		f.Fault, f.Raised = earlier.Fault, true
+		f.updateScope()
+	}
+}
+
+// RecallWitness adds a further witness of an earlier run to a fault, if that stands.
+func (s *Set) RecallWitness(key Key, w Witness) {
+	f := s.bySubject[key]
+	if f != nil && s.ShownBy(w.Subject, key.Condition) == nil {
+		f.Witnesses = append(f.Witnesses, w)
+		f.updateScope()
+		s.insert(f)
+	}
+}

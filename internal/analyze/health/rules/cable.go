@@ -1,0 +1,66 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/faults"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// cables returns the links that carry the port's traffic.
+func (p *Port) cables() []*evidence.Link {
+	return cmp.Or(p.Leader, p).Links
+}
+
+// DescribeCable tells a technician what was measured on the cable of a port's fault, and
+// how to find that cable. Of a bond it describes the members that are at fault, or else all.
+func (p *Port) DescribeCable(f *faults.Fault) string {
+	if f.Reason == model.ReasonPCIe || f.Condition == model.Unresponsive { // The cable has no part in those.
+		return ""
+	}
+	links := slices.DeleteFunc(slices.Clone(p.cables()), isSound)
+	if len(links) == 0 {
+		links = p.cables()
+	}
+	var sentences []string
+	for _, l := range links {
+		if e, found := excessOf(&l.Read.Module, false); found {
+			sentences = append(sentences, e.figures)
+		}
+		if place := describePlace(l); place != "" {
+			sentences = append(sentences, place)
+		}
+	}
+	return strings.Join(sentences, ". ")
+}
+
+// KnowsCableBetter reports whether the module or the far end of a fault's cable has become
+// known. A fault that is found at start-up is raised before either has been heard of.
+func (p *Port) KnowsCableBetter(f *faults.Fault) bool {
+	return len(p.Links) == 1 && !strings.HasSuffix(f.Cable, describePlace(p.Links[0]))
+}
+
+func isSound(l *evidence.Link) bool {
+	_, exceeds := excessOf(&l.Read.Module, false)
+	return !l.Lost && !l.Read.LeftOut && !exceeds
+}
+
+// describePlace returns text such as "Module SN0042, to leaf-07 Ethernet17/1".
+func describePlace(l *evidence.Link) string {
+	var place string
+	switch serial, far := l.Module.SerialNumber, l.Neighbor.String(); {
+	case serial != "" && far != "":
+		place = "Module " + serial + ", to " + far
+	case serial != "":
+		place = "Module " + serial
+	case far != "":
+		place = "Cable to " + far
+	}
+	if place != "" && l.Member != "" {
+		place += " on " + l.InterfaceName()
+	}
+	return place
+}
