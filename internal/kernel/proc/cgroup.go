@@ -30,11 +30,15 @@ type membership struct {
 	unit string
 }
 
+// maxName is the length of the longest unit or job id. The expressions leave it
+// unchecked, because a bounded repeat is compiled into that many copies.
+const maxName = 255
+
 var (
 	podName = regexp.MustCompile(`^(?:[\w-]+-)?pod([0-9a-f]{32}|[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12})(?:\.slice(?::.*)?)?$`)
 
 	containerName = regexp.MustCompile(`^(?:(?:docker|libpod|crio|cri-containerd|nerdctl)-)?([0-9a-f]{64})(?:\.scope)?$`)
-	serviceName   = regexp.MustCompile(`^[\w:.@\\-]{1,247}\.service$`)
+	serviceName   = regexp.MustCompile(`^[\w:.@\\-]+\.service$`)
 	userName      = regexp.MustCompile(`^(?:user(?:-\d+)?\.slice|user@\d+\.service)$`)
 
 	// managedName matches the cgroups that can lie above a pod or a job.
@@ -46,7 +50,7 @@ var (
 		`(?:job_(\d{1,10})|(s[0-9A-Za-z]{13})(/step_[^/]+/slurm$)?)(?:/|$)`)
 
 	// pbsJobPath matches from the root that PBS's cgroup hook makes, in cgroup v1 and v2.
-	pbsJobPath = regexp.MustCompile(`^(?:pbs_jobs|pbspro)\.service/(?:jobid|jobs)/(\d[\w.\[\]-]{0,254})(?:/|$)`)
+	pbsJobPath = regexp.MustCompile(`^(?:pbs_jobs|pbspro)\.service/(?:jobid|jobs)/(\d[\w.\[\]-]*)(?:/|$)`)
 )
 
 // memberOf returns what a process belongs to, given its cgroups. If the host is
@@ -111,7 +115,7 @@ func parsePath(path, hostContainer string) membership {
 		}
 		user = user || userName.MatchString(name)
 		managed = managed && !user && managedName.MatchString(name)
-		if unit == "" && !user && serviceName.MatchString(name) {
+		if unit == "" && !user && len(name) <= maxName && serviceName.MatchString(name) {
 			unit = name
 		}
 	}
@@ -136,7 +140,7 @@ func parsePBSJob(path string) (membership, bool) {
 		return membership{}, false // This test is far cheaper than the regular expression.
 	}
 	m := pbsJobPath.FindStringSubmatch(path)
-	if m == nil {
+	if m == nil || len(m[1]) > maxName {
 		return membership{}, false
 	}
 	return membership{pbsJob: m[1]}, true

@@ -64,6 +64,8 @@ var forms = []struct {
 	{"/pbs_jobs.service/jobid/123.head-1.example", membership{pbsJob: "123.head-1.example"}},
 	{"/pbs_jobs.service/jobid/123[4].head/below", membership{pbsJob: "123[4].head"}},
 	{"/system.slice/pbs_jobs.service/jobs/123", membership{pbsJob: "123"}},
+	{"/pbs_jobs.service/jobid/" + strings.Repeat("1", 256), membership{unit: "pbs_jobs.service"}},
+	{"/system.slice/" + strings.Repeat("a", 248) + ".service", membership{}},
 	{"/pbs_jobs.service/jobid", membership{unit: "pbs_jobs.service"}},
 	{"/user.slice/user-7.slice/user@7.service/pbs_jobs.service/jobid/123.head", membership{}},
 
