@@ -33,12 +33,7 @@ func (t *Tree) NearestGPUs(function string) ([]string, error) {
 	if err != nil || node == "" || node == "-1" {
 		return nil, err
 	}
-	for _, name := range t.names(path.Dir(root)) {
-		if strings.HasPrefix(name, "pci") {
-			more, moreErr := t.gpusOf(path.Dir(root) + "/" + name)
-			gpus, err = append(gpus, more...), cmp.Or(err, moreErr)
-		}
-	}
+	gpus, err = t.gpusOfAllRoots(path.Dir(root))
 	return addresses(gpus, func(gpu string) bool { return t.text(gpu+"/numa_node") == node }), err
 }
 
@@ -52,13 +47,31 @@ func addresses(functions []string, keep func(string) bool) (kept []string) {
 	return kept
 }
 
-// gpusOf searches below a root complex once in a scrape.
+// gpusOf searches below a root complex.
 func (t *Tree) gpusOf(root string) ([]string, error) {
+	return t.searchOnce(root, func() ([]string, error) { return t.gpusBelow(root) })
+}
+
+// gpusOfAllRoots searches below every root complex in a directory.
+func (t *Tree) gpusOfAllRoots(dir string) ([]string, error) {
+	return t.searchOnce(dir+"/pci*", func() (gpus []string, err error) {
+		for _, name := range t.names(dir) {
+			if strings.HasPrefix(name, "pci") {
+				more, moreErr := t.gpusOf(dir + "/" + name)
+				gpus, err = append(gpus, more...), cmp.Or(err, moreErr)
+			}
+		}
+		return gpus, err
+	})
+}
+
+// searchOnce runs each search once in a scrape, however many devices ask for it.
+func (t *Tree) searchOnce(key string, search func() ([]string, error)) ([]string, error) {
 	t.mu.Lock()
-	find := t.gpus[root]
+	find := t.gpus[key]
 	if find == nil {
-		find = sync.OnceValues(func() ([]string, error) { return t.gpusBelow(root) })
-		t.gpus[root] = find
+		find = sync.OnceValues(search)
+		t.gpus[key] = find
 	}
 	t.mu.Unlock()
 	return find()
