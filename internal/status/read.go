@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// maxFileSize is far above that of the largest host.
-	maxFileSize = 64 << 20
+	// MaxFileSize and MaxValues limit a status file. The size alone would not bound
+	// a reader's memory, since two bytes in a list become a Link of hundreds.
+	MaxFileSize = 16 << 20
+	MaxValues   = 400_000
 	// maxClockStep is how far the clock may be set back before a file counts as
 	// stale. Otherwise a dead collector's file would stay fresh for that long.
 	maxClockStep = 5 * time.Second
@@ -28,8 +30,10 @@ func Read(path string) (*Status, error) {
 		return nil, fmt.Errorf("no collector has written %s", path)
 	case err != nil:
 		return nil, err
-	case !info.Mode().IsRegular() || info.Size() > maxFileSize:
+	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("not a status file: %s", path)
+	case info.Size() > MaxFileSize:
+		return nil, fmt.Errorf("the status file is larger than the limit of %d MiB: %s", MaxFileSize>>20, path)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -50,6 +54,9 @@ func Read(path string) (*Status, error) {
 
 // Parse reads the JSON form of a status, however old the status is.
 func Parse(data []byte) (*Status, error) {
+	if countValues(data) > MaxValues {
+		return nil, fmt.Errorf("the status file has more values than the limit of %d", MaxValues)
+	}
 	var s Status
 	err := json.Unmarshal(data, &s)
 	switch {
@@ -62,4 +69,20 @@ func Parse(data []byte) (*Status, error) {
 		return nil, errors.New("the status file is damaged: it lacks its version, time, links or faults")
 	}
 	return &s, nil
+}
+
+// countValues counts the elements of all arrays and objects in JSON, without decoding it.
+func countValues(data []byte) (values int) {
+	inString := false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inString = !inString
+		case c == '\\':
+			i++
+		case !inString && (c == ',' || c == '[' || c == '{'):
+			values++
+		}
+	}
+	return values
 }
