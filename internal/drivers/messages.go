@@ -161,21 +161,21 @@ type format struct {
 
 func newFormat(text string) format {
 	var f format
-	pattern := `(?:^|: )`
+	parts := []string{`(?:^|: )`}
 	for text != "" {
 		fixed, rest, hasValue := strings.Cut(text, "%")
 		if len(fixed) > len(f.words) {
 			f.words = fixed
 		}
-		pattern += regexp.QuoteMeta(fixed)
+		parts = append(parts, regexp.QuoteMeta(fixed))
 		if !hasValue {
 			break
 		}
 		rest = strings.TrimLeft(rest, "#l0123456789")
-		pattern += conversions[rest[0]]
+		parts = append(parts, conversions[rest[0]])
 		text = rest[1:]
 	}
-	f.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	f.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(parts, "")) })
 	return f
 }
 

@@ -68,7 +68,7 @@ func (l *Log) Replay(visit func(Record)) error {
 	if err != nil {
 		return &os.PathError{Op: "open", Path: l.path, Err: err}
 	}
-	defer syscall.Close(fd) //nolint:errcheck // It is only read.
+	defer syscall.Close(fd)
 	return replay(func(buffer []byte) (int, error) { return syscall.Read(fd, buffer) }, visit)
 }
 
