@@ -251,7 +251,7 @@ func TestFaultIsReportedAtOnceWithItsCauseAndItsCable(t *testing.T) {
 	})
 }
 
-func TestFallThatALookHasSeenCountsOnce(t *testing.T) {
+func TestFallThatAnEarlyScrapeHasSeenCountsOnce(t *testing.T) {
 	for _, gap := range []time.Duration{time.Second, 2 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWire(t)

@@ -34,7 +34,6 @@ type scrapeInput struct {
 
 // reader lists the objects of one registration of a device.
 type reader struct {
-	id     model.DeviceID
 	runner *steps.Runner[*handle]
 	rows   []steps.Row[*handle]
 	// contextOwners has the workload of each context in the last list. A library
@@ -62,8 +61,8 @@ type thread struct {
 	tooNew bool
 }
 
-func newReader(id model.DeviceID, budget *descriptors.Budget) *reader {
-	r := &reader{id: id, runner: steps.NewRunner[*handle](budget)}
+func newReader(budget *descriptors.Budget) *reader {
+	r := &reader{runner: steps.NewRunner[*handle](budget)}
 	const retry = 30 * time.Second
 	// Only queue pairs and counter sets cost commands to the firmware.
 	r.rows = []steps.Row[*handle]{

@@ -52,7 +52,7 @@ type wants struct {
 // as our own pid namespace does, so processes must read that namespace's procfs.
 func New(config Config, devices *inventory.Source, processes *proc.Resolver, boot time.Time) *Source {
 	s := &Source{config: config, inventory: devices, processes: processes, previous: boot}
-	s.readers = readers.NewSet(func() deviceReader { return deviceReader{newReader(model.DeviceID{}, devices.Kernel().Budget), s} })
+	s.readers = readers.NewSet(func() deviceReader { return deviceReader{newReader(devices.Kernel().Budget), s} })
 	return s
 }
 

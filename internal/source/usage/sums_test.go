@@ -80,7 +80,7 @@ type result struct {
 const sets nldev.ObjectType = "sets"
 
 func newRig(resolver *proc.Resolver) *rig {
-	r := &rig{resolver: resolver, reader: newReader(model.DeviceID{}, descriptors.New(1024))}
+	r := &rig{resolver: resolver, reader: newReader(descriptors.New(1024))}
 	r.next = scrapeInput{listObjects: true, limiter: limits.New(100), now: time.Unix(0, 0)}
 	r.enable(metadata.DefaultMetricsConfig())
 	r.kernel.Devices = []nldevtest.Device{{Index: 1, Objects: map[nldev.ObjectType][]nldev.Object{}}}

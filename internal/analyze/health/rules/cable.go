@@ -27,6 +27,9 @@ func (p *Port) DescribeCable(f *faults.Fault) string {
 	}
 	var sentences []string
 	for _, l := range links {
+		if dark := p.darkLaneOf(l); dark != "" {
+			sentences = append(sentences, dark)
+		}
 		if e, found := excessOf(&l.Read.Module, false); found {
 			sentences = append(sentences, e.figures)
 		}
@@ -37,10 +40,23 @@ func (p *Port) DescribeCable(f *faults.Fault) string {
 	return strings.Join(sentences, ". ")
 }
 
-// KnowsCableBetter reports whether the module or the far end of a fault's cable has become
-// known. A fault that is found at start-up is raised before either has been heard of.
+// KnowsCableBetter reports whether the module, the far end or a dark lane of a fault's
+// cable has become known. A fault that is found at start-up is raised before any of them
+// has been heard of, and a module is read only after its link has fallen.
 func (p *Port) KnowsCableBetter(f *faults.Fault) bool {
+	hasDarkLane := slices.ContainsFunc(p.cables(), func(l *evidence.Link) bool { return p.darkLaneOf(l) != "" })
+	if hasDarkLane && !strings.Contains(f.Cable, darkLaneText) {
+		return true
+	}
 	return len(p.Links) == 1 && !strings.HasSuffix(f.Cable, describePlace(p.Links[0]))
+}
+
+// darkLaneOf says nothing of a link that works, since that cannot be using a dark lane.
+func (p *Port) darkLaneOf(l *evidence.Link) string {
+	if cmp.Or(p.Leader, p).Active() && !l.Lost {
+		return ""
+	}
+	return darkLane(&l.Read.Module)
 }
 
 func isSound(l *evidence.Link) bool {

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/faults"
@@ -78,6 +79,40 @@ func excessOf(module *model.Module, strict bool) (excess, bool) {
 		}
 	}
 	return excess{}, false
+}
+
+// darkLaneText ends every sentence of darkLane.
+const darkLaneText = " no light, while other lanes do"
+
+// darkLane returns a sentence about a lane that is dark among lit ones, if there is one.
+// Sent light comes first, because it puts the blame on this end.
+func darkLane(module *model.Module) string {
+	if len(module.Lanes) == 0 {
+		return ""
+	}
+	// A link has 1, 2, 4 or 8 lanes, and begins at a multiple of that. The module's other lanes are not in use.
+	lowest, highest := module.Lanes[0].Number-1, module.Lanes[len(module.Lanes)-1].Number-1
+	width := 1
+	for lowest/width != highest/width {
+		width *= 2
+	}
+	first := lowest/width*width + 1
+
+	verbs := [...]string{model.Receive: "receives", model.Transmit: "sends"}
+	for _, direction := range []model.Direction{model.Transmit, model.Receive} {
+		var lit []int
+		for _, lane := range module.Lanes {
+			if lane.Power[direction] > 0 {
+				lit = append(lit, lane.Number)
+			}
+		}
+		for number := first; lit != nil && number < first+width; number++ {
+			if !slices.Contains(lit, number) {
+				return fmt.Sprintf("Lane %d %s%s", number, verbs[direction], darkLaneText)
+			}
+		}
+	}
+	return ""
 }
 
 // beyond says on which side of some bounds a value is, with the limit of that side.
