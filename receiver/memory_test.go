@@ -4,6 +4,9 @@ package receiver
 
 import (
 	"context"
+	"errors"
+	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -65,11 +68,11 @@ func (d *disk) Set(_ context.Context, _ string, value []byte) error {
 func (*disk) Close(context.Context) error { return nil }
 
 // rigOn is like a receiver in a new process that stores its verdicts on a disk.
-func rigOn(t *testing.T, d *disk, root string) *rig {
+func rigOn(t *testing.T, d *disk, root string, yaml ...string) *rig {
 	t.Helper()
 	set, log := observedSettings() // They have a new id, so nothing is handed over.
 	r := &rig{tb: t, log: log, events: &consumertest.LogsSink{}}
-	r.receiver = &rdmaReceiver{cfg: configFor(t, root, "storage: disk"), settings: set, nextMetrics: consumertest.NewNop(), nextLogs: r.events}
+	r.receiver = &rdmaReceiver{cfg: configFor(t, root, strings.Join(append(yaml, "storage: disk"), "\n")), settings: set, nextMetrics: consumertest.NewNop(), nextLogs: r.events}
 	m, err := machine.Open(r.receiver.cfg.machine())
 	require.NoError(t, err)
 	require.NoError(t, r.receiver.open(m, d))
@@ -129,4 +132,75 @@ func TestStorageThatIsNoExtensionIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, r.Start(t.Context(), componenttest.NewNopHost()), `"file_storage" is not a storage extension`)
 	require.NoError(t, r.Shutdown(t.Context()))
+}
+
+func TestStoreThatIsHeldAtTheStartIsReadOnceItIsFree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host, d := hosttest.New(t), &disk{before: func() error { return nil }}
+		slow, gone, third := host.MLX5("mlx5_0"), host.MLX5("mlx5_1"), host.MLX5("mlx5_2")
+		previous := rigOn(t, d, host.Root)
+		previous.settledFaults()
+		slow.Set("ports/1/rate", "100 Gb/sec (1X NDR)")
+		gone.Unregister()
+		time.Sleep(time.Second)
+		previous.scrape()
+		synctest.Wait()
+
+		stored, free := d.saved, time.Now().Add(time.Minute)
+		d.before = func() error {
+			if time.Now().Before(free) {
+				return errors.New("the file is locked")
+			}
+			return nil
+		}
+		r := rigOn(t, d, host.Root)
+		third.Down(1)
+		assert.Equal(t, []string{"mlx5_2/1 down no_link"}, r.settledFaults())
+		time.Sleep(2 * time.Minute)
+		synctest.Wait()
+		require.Equal(t, stored, d.saved, "it is not overwritten unread")
+
+		got := r.scrape()
+		assert.Equal(t, []string{"mlx5_0/1 degraded speed", "mlx5_2/1 down no_link"}, faults(got))
+		assert.EqualValues(t, 1, got.One(t, "rdma.device.missing").Value)
+		synctest.Wait()
+		assert.Equal(t, []string{"rdma.port.down"}, r.eventNames(), "only the new fault is told")
+		assert.Equal(t, 1, r.log.FilterMessage("A problem has cleared").Len())
+	})
+}
+
+func TestStoreThatIsDamagedAndLaterFullHasBothProblems(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host, full := hosttest.New(t), time.Now().Add(time.Minute)
+		adapter := host.MLX5("mlx5_0")
+		r := rigOn(t, &disk{saved: []byte("garbage"), before: func() error {
+			if time.Now().After(full) {
+				return syscall.ENOSPC
+			}
+			return nil
+		}}, host.Root, "status_file: "+filepath.Join(t.TempDir(), "status.json"))
+		r.scrape()
+		time.Sleep(2 * time.Minute)
+		adapter.Down(1)
+		r.scrapeStatus()
+
+		problems := r.scrapeStatus().Problems
+		require.Len(t, problems, 2)
+		assert.Contains(t, problems[0].Message, "saved verdicts cannot be used")
+		assert.Contains(t, problems[1].Message, "cannot be written")
+		warnings := r.log.FilterLevelExact(zap.WarnLevel).All()
+		require.Len(t, warnings, 2)
+		assert.Equal(t, syscall.ENOSPC.Error(), warnings[1].ContextMap()["error"])
+	})
+}
+
+func (r *rig) eventNames() (names []string) {
+	for _, logs := range r.events.AllLogs() {
+		for _, resource := range logs.ResourceLogs().All() {
+			for _, record := range resource.ScopeLogs().At(0).LogRecords().All() {
+				names = append(names, record.EventName())
+			}
+		}
+	}
+	return names
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -64,16 +66,35 @@ func TestErrorsOnTheWireMakeALinkFailing(t *testing.T) {
 	host := hosttest.New(t)
 	d := host.MLX5("mlx5_0")
 	d.VirtualFunction("vf")
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, host.Root, "", inBubble)
+		for _, total := range []string{"29000", "29010", "29020"} {
+			d.Set("ports/1/counters/port_rcv_errors", total)
+			assert.Empty(t, faults(r.scrape()))
+			time.Sleep(15 * time.Second)
+		}
+		d.Set("ports/1/counters/port_rcv_errors", "29030")
+		got := r.scrape()
+		assert.Equal(t, []string{"mlx5_0/1 failing receive_errors"}, faults(got))
+		assert.EqualValues(t, 30, got.One(t, "rdma.port.errors", "error.type=receive").Value)
+		assert.EqualValues(t, 1, got.One(t, "rdma.port.status", "vf", "failing").Value)
+	})
+}
+
+func TestFallsHaveOneSumOnEveryDriver(t *testing.T) {
+	host := hosttest.New(t)
+	infiniBand := host.MLX5("ib")
+	infiniBand.Set("ports/1/counters/link_downed", "40")
+	infiniBand.VirtualFunction("vf")
+	roce, _ := host.RoCE("roce", "eth0")
 	r := newRig(t, host.Root, "")
-	for _, total := range []string{"29000", "29010", "29020"} {
-		d.Set("ports/1/counters/port_rcv_errors", total)
-		assert.Empty(t, faults(r.scrape()))
-	}
-	d.Set("ports/1/counters/port_rcv_errors", "29030")
+	r.scrape()
+	infiniBand.Set("ports/1/counters/link_downed", "42")
+	roce.Down(1).Set("counters/link_downed", "1")
 	got := r.scrape()
-	assert.Equal(t, []string{"mlx5_0/1 failing receive_errors"}, faults(got))
-	assert.EqualValues(t, 30, got.One(t, "rdma.port.errors", "error.type=receive").Value)
-	assert.EqualValues(t, 1, got.One(t, "rdma.port.status", "vf", "failing").Value)
+	assert.EqualValues(t, 2, got.One(t, "rdma.port.falls", "ib").Value)
+	assert.EqualValues(t, 1, got.One(t, "rdma.port.falls", "roce").Value, "the state and the counter show one fall")
+	assert.Len(t, got.Of("rdma.port.falls"), 2, "a function's link is its parent's")
 }
 
 func TestBroadcomsSymbolErrorsAreReadInTheRightOrder(t *testing.T) {

@@ -66,8 +66,9 @@ func Open(options Options) (*Machine, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a directory", root)
 	}
-	budget := descriptors.Process()
-	m := &Machine{Root: root, Tree: sysfs.Open(filepath.Join(root, "sys"), budget), Kernel: inventory.Kernel{Budget: budget}, Boot: proc.BootTime(root), BootID: proc.BootID(root)}
+	budget, now := descriptors.Process(), time.Now()
+	boot := now.Add(proc.BootTime(root).Sub(now)) // With a monotonic reading, it stays right when the clock is set.
+	m := &Machine{Root: root, Tree: sysfs.Open(filepath.Join(root, "sys"), budget), Kernel: inventory.Kernel{Budget: budget}, Boot: boot, BootID: proc.BootID(root)}
 	if !m.Tree.Live() {
 		return m, nil
 	}

@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,7 +58,7 @@ func TestUnusableContentOfAStoreIsReplaced(t *testing.T) {
 		"flipped bytes in the verdicts": {func(data []byte) []byte {
 			return bytes.ReplaceAll(data, []byte(`"devices":[`), []byte("\"devices\":\xa4"))
 		}, "the saved verdicts are damaged"},
-		"from another host": {func(data []byte) []byte { return data }, "those of the host"},
+		"from another host": {func(data []byte) []byte { return data }, "those of another host"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -65,6 +66,9 @@ func TestUnusableContentOfAStoreIsReplaced(t *testing.T) {
 			require.NoError(t, os.WriteFile(n.storeFile(), c.damage(data), 0o600))
 			if name == "from another host" {
 				n.host.Set("etc/hostname", "another")
+				for i, adapter := range n.adapters {
+					adapter.Set("node_guid", fmt.Sprint("0200:0000:0000:aaa", i))
+				}
 			}
 			assertWorksWithOneWarning(t, n, c.warning)
 

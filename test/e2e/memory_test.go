@@ -4,9 +4,13 @@ package e2e_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -98,7 +102,7 @@ func (n *node) awaitStored(texts ...string) {
 // breakLinks makes the first port down, the second slow and the third flapping.
 func (n *node) breakLinks() {
 	n.t.Helper()
-	n.sink.Next() // A speed is learned from two looks.
+	n.sink.Next() // A speed is learned from two scrapes.
 	n.adapters[0].Set(stateFile, "1: DOWN").Set(physicalFile, "2: Polling")
 	n.adapters[1].Set(rateFile, halfRate)
 	n.adapters[2].Set(fallsFile, "3")
@@ -247,4 +251,52 @@ func TestWithoutStorageCountersShowThatAPortShouldBeUp(t *testing.T) {
 		n.stop()
 	}
 	assert.Equal(t, []string{"mlx5_0 rdma.port.down", "mlx5_0 rdma.port.down"}, n.eventsSince(0), "each start finds the fault anew")
+}
+
+// breakForGood gives a node the faults that do not end with time: the first port is
+// down, the second is slow, and the third adapter is gone.
+func (n *node) breakForGood() {
+	n.host.Set("etc/hostname", "node")
+	n.adapters[0].Set(stateFile, "1: DOWN").Set(physicalFile, "2: Polling")
+	n.adapters[1].Set(rateFile, halfRate)
+	n.adapters[2].Unregister()
+}
+
+// The file is the database that release 0.1.0 left on such a node. It must never be changed.
+func TestStoreOfTheFirstReleaseOpensWhole(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.breakForGood()
+	packed, err := os.Open("testdata/verdicts-1.db.gz")
+	require.NoError(t, err)
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	require.NoError(t, err)
+	database, err := io.ReadAll(unpacked)
+	require.NoError(t, err)
+	require.NoError(t, os.MkdirAll(filepath.Dir(n.storeFile()), 0o700))
+	require.NoError(t, os.WriteFile(n.storeFile(), database, 0o600))
+
+	points := n.start()
+	assert.Equal(t, []string{"mlx5_0 down", "mlx5_1 degraded"}, holding(points))
+	points.One(t, "rdma.device.vanished", onThirdDevice, "rdma.fault.scope=node")
+	n.stop()
+	assert.Empty(t, n.eventsSince(0))
+	assert.Empty(t, n.collector.Warnings())
+}
+
+func TestStoreIsReadOnceThePreviousCollectorLetsGo(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.start()
+	n.breakLinks()
+	n.stop()
+	held, err := os.Open(n.storeFile())
+	require.NoError(t, err)
+	defer held.Close()
+	require.NoError(t, syscall.Flock(int(held.Fd()), syscall.LOCK_EX))
+
+	require.NotContains(t, holding(n.start()), "mlx5_1 degraded")
+	require.NoError(t, syscall.Flock(int(held.Fd()), syscall.LOCK_UN))
+	n.collector.Await("the stored faults", func() bool { return slices.Equal(brokenLinks, holding(n.sink.Next())) })
 }

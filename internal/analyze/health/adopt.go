@@ -133,7 +133,8 @@ func (a *adopter) port(old *saved.Port, p *evidence.Port, gone bool) {
 		p.Links = append(p.Links, a.link(&old.Links[i]))
 	}
 	if old.Stall != nil {
-		p.Stall = &evidence.Stall{GaveUp: old.Stall.Reason == string(model.ReasonRetriesExceeded), Stuck: map[string]evidence.Sign{}, Peak: old.Stall.Peak}
+		gaveUp := old.Stall.Reason == string(model.ReasonRetriesExceeded)
+		p.Stall = &evidence.Stall{GaveUp: gaveUp, Stuck: map[string]evidence.Sign{}, Abrupt: old.Stall.Abrupt, Peak: old.Stall.Peak}
 		for workload, sign := range old.Stall.Stuck {
 			p.Stall.Stuck[workload] = evidence.Sign(sign)
 		}

@@ -212,3 +212,34 @@ func TestMembersOnOneFunctionAreSeparateLinks(t *testing.T) {
 	n.port.Links[0].Carrier.Value = false
 	h.scrape("degraded a0")
 }
+
+func TestLinkThatIsForcedToTheExpectedSpeedIsHealthy(t *testing.T) {
+	h := newHost(t, expect("a", 0, 100))
+	n := h.plug("a").gbps(200)
+	h.quiet(minute)
+	n.gbps(100)
+	h.quiet(minute)
+	h.cfg.Expect = nil
+	h.restart()
+	h.quiet(minute)
+}
+
+func TestMemberThatLACPHasLeftOut(t *testing.T) {
+	h := newHost(t)
+	member := &h.plug("a").bond().port.Links[1]
+	member.LeftOut = true
+	h.scrape("degraded a")
+	assert.Contains(t, h.detail(), "eth1 has a link, but LACP has left it out")
+	member.LeftOut = false
+	h.scrape("recovered degraded a")
+}
+
+func TestMemberThatIsStillNegotiatingIsNoFault(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").bond().down()
+	h.scrape()
+	n.up().port.Links[1].LeftOut = true
+	h.quiet(2)
+	n.port.Links[1].LeftOut = false
+	h.quiet(window)
+}

@@ -215,3 +215,52 @@ func TestPortThatIsRecoveringFromALinkErrorIsNotDown(t *testing.T) {
 	n.state(model.PortActiveDefer)
 	h.quiet(minute)
 }
+
+var firmwareStopped = model.DriverReport{Reason: model.ReasonFirmwareFault, Meaning: "the firmware has stopped", Fatal: true}
+
+func TestLastingFatalReportHoldsUntilTheDeviceRegistersAgain(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0]
+	n.Answering = true
+	h.scrape()
+	n.Fatal = model.Some(firmwareStopped)
+	n.Fatal.Value.Lasting = true
+	h.scrape("unresponsive a0")
+	n.Fatal.Valid = false
+	h.quiet(hour)
+	h.restart()
+	h.quiet(hour)
+	h.reload(n)
+	h.scrape("removed a0", "added a0", "recovered unresponsive a0")
+}
+
+func TestFatalLineFromBeforeTheStartCountsForAPortThatIsNotActive(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(8)
+	for _, n := range all[:2] {
+		n.Answering, n.EarlierFatal = true, model.Some(firmwareStopped)
+	}
+	all[0].down()
+	h.scrape("unresponsive a0")
+	assert.Equal(t, []string{"a0 unresponsive node"}, h.report.scopes())
+	h.restart()
+	h.quiet(minute)
+
+	all[1].down() // It has worked since the line, so this is another fault.
+	h.restart()
+	h.scrape("down a1")
+	all[0].up()
+	h.scrape("recovered unresponsive a0")
+}
+
+func TestEFAIsJudgedByItsHardwareCounters(t *testing.T) {
+	h := newHost(t)
+	efa, other := h.plug("efa"), h.plug("mlx5_0")
+	efa.Driver = "efa"
+	h.scrape()
+	efa.CountersFailed, other.CountersFailed = true, true
+	h.quiet(2)
+	h.scrape("unresponsive efa")
+	efa.CountersFailed = false
+	h.scrape("recovered unresponsive efa")
+}

@@ -123,7 +123,7 @@ func (x exporter) link(l *evidence.Link) saved.Link {
 }
 
 func exportStall(stall *evidence.Stall) *saved.Stall {
-	out := &saved.Stall{Reason: string(model.ReasonTimeouts), Peak: stall.Peak}
+	out := &saved.Stall{Reason: string(model.ReasonTimeouts), Abrupt: stall.Abrupt, Peak: stall.Peak}
 	if stall.GaveUp {
 		out.Reason = string(model.ReasonRetriesExceeded)
 	}

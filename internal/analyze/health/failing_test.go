@@ -198,3 +198,33 @@ func TestNoiseOnALostMemberIsNoSecondFault(t *testing.T) {
 		h.scrape()
 	}
 }
+
+func TestErrorsAreJudgedByTimeAndNotByScrapes(t *testing.T) {
+	for _, step := range []time.Duration{earlyScrape, time.Second, interval} {
+		h := newHost(t)
+		n := h.plug("a")
+		errorsFor := func(d time.Duration) (told []string) {
+			for range d / step {
+				n.count(symbolErrors, 50)
+				told = append(told, h.runFor(step, step)...)
+			}
+			return told
+		}
+		h.runFor(time.Minute, step)
+		assert.Empty(t, errorsFor(interval), "one burst, with scrapes %v apart", step)
+		assert.Empty(t, h.runFor(h.cfg.FlapWindow, interval))
+		assert.Equal(t, []string{"failing a"}, errorsFor(3*interval), step)
+	}
+}
+
+func TestEarlyScrapeForgetsNoErrorsOfALongInterval(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a")
+	h.scrape()
+	var told []string
+	for range 3 {
+		n.count(symbolErrors, 1000)
+		told = slices.Concat(told, h.runFor(time.Hour, time.Hour), h.runFor(earlyScrape, earlyScrape))
+	}
+	assert.Equal(t, []string{"failing a"}, told)
+}

@@ -2,6 +2,7 @@ package health
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -143,4 +144,51 @@ func TestFallOfABondIsNotBlamedOnAMemberThatWasDownAlready(t *testing.T) {
 		h.scrape(want...)
 	}
 	assert.Contains(t, h.report.Events[1].Detail, "the link of eth1")
+}
+
+func TestLinkThatFlapsUntilItsCounterSticksIsFlappingUntilThatIsCleared(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").linkDowned(250)
+	h.scrape()
+	n.linkDowned(255)
+	h.scrape("bounced a", "flapping a", "saturated link_downed a")
+	h.quiet(2 * hour)
+	h.restart()
+	h.quiet(hour)
+	assert.Equal(t, []string{"a 1 flapping falls"}, h.report.holding())
+	n.linkDowned(0)
+	h.scrape("recovered flapping a")
+	h.quiet(hour)
+}
+
+func TestCounterOfFallsThatFillsOverYearsIsNoFault(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").linkDowned(254)
+	h.scrape()
+	n.linkDowned(255)
+	h.scrape("bounced a", "saturated link_downed a")
+	h.quiet(hour)
+}
+
+func TestFallsThatOnlyTheCarrierShowsCountOnceAMinute(t *testing.T) {
+	h := newHost(t)
+	n := h.plug("a").ethernet(model.InterfaceUp)
+	n.Kind, n.port.Counters, n.carrierFalls = model.GuestFunction, nil, model.Some[int64](0)
+	h.scrape()
+	var told []string
+	for range 3 { // A script changes the MTU, the rings and the channels. Early scrapes catch each.
+		n.down().carrierFalls.Value++
+		told = append(told, h.runFor(earlyScrape, earlyScrape)...)
+		n.up().carrierFalls.Value++
+		told = append(told, h.runFor(time.Second, time.Second)...)
+	}
+	assert.NotContains(t, told, "flapping a")
+	assert.EqualValues(t, 1, h.report.Devices[0].Ports[0].Falls.Value.Value)
+
+	for range 2 {
+		h.runFor(time.Minute, interval)
+		n.carrierFalls.Value++
+		h.observe()
+	}
+	assert.Equal(t, "flapping", h.conditions(n), "a link that keeps falling is still found")
 }

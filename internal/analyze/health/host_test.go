@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +28,7 @@ func TestMain(m *testing.M) {
 // Times in scrapes.
 const (
 	interval       = 15 * time.Second
+	earlyScrape    = 400 * time.Millisecond
 	minute         = int(time.Minute / interval)
 	window         = 10 * minute // the default flap window
 	hour           = 60 * minute
@@ -100,7 +102,7 @@ func newHost(t require.TestingT, expect ...Expectation) *host {
 	cfg := DefaultConfig()
 	cfg.Expect = expect
 	now := time.Unix(1e9, 0).UTC()
-	return &host{Monitor: NewMonitor(cfg, Host{Name: "node", Boot: now.Add(-24 * time.Hour)}), activity: activity.NewTracker(), t: t, now: now}
+	return &host{Monitor: NewMonitor(cfg, Host{Name: "node", BootID: "first", Boot: now.Add(-24 * time.Hour)}), activity: activity.NewTracker(), t: t, now: now}
 }
 
 func expect(pattern glob.PortPattern, count int, gbps float64) Expectation {
@@ -118,6 +120,7 @@ func (h *host) restart() {
 
 // restartWith replaces the receiver with one that has a memory, or none.
 func (h *host) restartWith(saved []byte) {
+	h.host.Boot = onClockOf(h.now, h.host.Boot) // The kernel works it out from the clock.
 	h.Monitor, h.activity = NewMonitor(h.cfg, h.host), activity.NewTracker()
 	if saved != nil {
 		require.NoError(h.t, h.Restore(saved))
@@ -128,7 +131,7 @@ func (h *host) restartWith(saved []byte) {
 func (h *host) reboot() {
 	saved := h.Save(h.now)
 	h.now = h.now.Add(3 * time.Minute)
-	h.host.Boot = h.now.Add(-30 * time.Second)
+	h.host.Boot, h.host.BootID = h.now.Add(-30*time.Second), h.host.BootID+"+"
 	for _, n := range h.nics {
 		hidden := n.hidden
 		h.reload(n).usedBy().hidden = hidden
@@ -138,6 +141,31 @@ func (h *host) reboot() {
 		}
 	}
 	h.restartWith(saved)
+}
+
+// renumber reboots the host with a new card, which shifts the PCI address of every other.
+func (h *host) renumber() {
+	shift := func(address *string) {
+		if bus, err := strconv.ParseUint((*address + "       ")[5:7], 16, 8); err == nil {
+			*address = fmt.Sprintf("0000:%02x%s", uint8(bus)+1, (*address)[7:])
+		}
+	}
+	h.reboot()
+	for _, n := range h.nics {
+		shift(&n.PCIAddress)
+		for i := range n.port.Links {
+			shift(&n.port.Links[i].PCIAddress)
+		}
+	}
+}
+
+// runFor scrapes for a time, and returns all the events.
+func (h *host) runFor(d, step time.Duration) (told []string) {
+	h.step = step
+	for end := h.now.Add(d); h.now.Before(end); {
+		told = append(told, h.observe().told()...)
+	}
+	return told
 }
 
 func (h *host) snapshot() *model.Snapshot {
@@ -234,3 +262,14 @@ func (h *host) conditions(n *nic) string {
 }
 
 func (h *host) detail() string { return h.report.Events[0].Detail }
+
+// fault returns the fault that n's port reported in the last scrape, or nil.
+func (h *host) fault(n *nic, c model.Condition) *model.Fault {
+	d := h.report.Devices[slices.IndexFunc(h.report.Devices, func(d model.Device) bool { return d.ID == n.ID })]
+	for _, v := range d.Verdicts {
+		if v.Condition == c && v.Fault != nil {
+			return v.Fault
+		}
+	}
+	return nil
+}

@@ -2,6 +2,7 @@ package health
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -158,4 +159,57 @@ func TestFunctionOfAnIgnoredDeviceIsJudgedOnItsOwn(t *testing.T) {
 	pf.down()
 	vf.down()
 	h.scrape("down vf 1")
+}
+
+func TestIgnoringOnePortLeavesTheOtherJudged(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0]
+	second := n.addPort()
+	h.ignore("a0:1")
+	h.scrape()
+	n.down()
+	second.State.Value = 1
+	h.scrape("down a0")
+	assert.Equal(t, []string{"a0 2 down no_link"}, h.report.holding())
+	n.hidden = true
+	h.scrape("removed a0")
+	assert.Equal(t, model.Some(1), h.report.Missing)
+}
+
+func TestExpectingOnePortLeavesTheOtherSpare(t *testing.T) {
+	h := newHost(t, expect("a:1", 0, 0))
+	h.plug("a").down().addPort()
+	h.scrape("down a")
+	assert.Equal(t, []string{"a 1 down no_link"}, h.report.holding())
+}
+
+func TestAdviceIgnoresTheRemovedAdapterAndNotTheHeirOfItsName(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(3)
+	h.scrape()
+	all[1].hidden, all[2].Name = true, "a1"
+	h.reboot()
+	h.runFor(2*time.Minute, interval)
+	require.Contains(t, h.report.Lacks[0].Advice, `add "guid1" to health.ignore`)
+
+	h.ignore("guid1")
+	all[2].down()
+	h.scrape("down a1")
+	assert.Equal(t, model.Some(0), h.report.Missing)
+}
+
+func TestIgnoringLosesNothing(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(2)
+	h.scrape()
+	all[0].hidden, all[1].Fatal = true, model.Some(firmwareStopped)
+	h.scrape("removed a0", "unresponsive a1")
+	all[1].Fatal.Valid = false
+	h.ignore("a*")
+	h.scrape("recovered unresponsive a1")
+	h.restart()
+	h.quiet(hour)
+	h.ignore()
+	h.scrape("unresponsive a1")
+	assert.Equal(t, []string{"a0 node"}, h.report.missing())
 }

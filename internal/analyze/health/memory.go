@@ -96,18 +96,18 @@ func (m *Monitor) isOurs(earlier *saved.Memory, snap *model.Snapshot) model.Opti
 	}
 	listed := count(snap.Devices, func(d model.Device) bool { return d.IsAdapter() && d.GUID != "" })
 	common := count(snap.Devices, func(d model.Device) bool { return slices.Contains(remembered, d.GUID) })
-	sameName, driversMayLoad := earlier.Host == m.host.Name, len(snap.Devices) == 0 && snap.Time.Before(m.awaitsDevicesUntil(snap))
+	sameName := earlier.Host == m.host.Name
+	// A host's only adapter may have been replaced, but hardly all of several.
+	mayBeOurs := sameName && (listed == 0 || len(remembered) == 1)
 	switch {
 	case common > 0:
 		return model.Some(true)
-	case len(remembered) == 0:
+	case len(remembered) == 0 || mayBeOurs && len(snap.Devices) > 0:
 		return model.Some(sameName)
-	case listed > 0: // A host's only adapter may have been replaced, but hardly all of several.
-		return model.Some(sameName && len(remembered) == 1)
-	case sameName && !driversMayLoad:
-		return model.Some(true)
-	default:
+	case snap.Time.Before(m.awaitsDevicesUntil(snap)), listed == 0 && !sameName: // Its adapters may yet show.
 		return model.Optional[bool]{}
+	default:
+		return model.Some(mayBeOurs)
 	}
 }
 

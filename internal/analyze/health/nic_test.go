@@ -18,8 +18,9 @@ var (
 // nic is a device with a shortcut to its first port.
 type nic struct {
 	model.Device
-	port   *model.Port
-	hidden bool
+	port         *model.Port
+	carrierFalls model.Optional[int64]
+	hidden       bool
 	// passedThrough says that a guest's driver has the function.
 	passedThrough bool
 	// unread leaves nothing of the device in the snapshot but its listing, and dead
@@ -82,7 +83,7 @@ func (n *nic) reading() model.Device {
 		p := &d.Ports[i]
 		p.Counters = slices.Clone(p.Counters)
 		if !p.Bond {
-			p.Links = []model.Link{{Interface: "eth0", BitsPerSecond: p.BitsPerSecond}}
+			p.Links = []model.Link{{Interface: "eth0", BitsPerSecond: p.BitsPerSecond, CarrierFalls: n.carrierFalls}}
 		}
 	}
 	return d
@@ -92,6 +93,18 @@ func hop(port string) model.PCIeHop {
 	speed, lanes := model.Some[int64](32*giga), model.Some[int64](16)
 	return model.PCIeHop{Port: port, Speed: speed, Lanes: lanes, PCIeLimits: model.PCIeLimits{SpeedLimit: speed, LanesLimit: lanes}}
 }
+
+// addPort gives the device a second port like its first.
+func (n *nic) addPort() *model.Port {
+	second := *n.port
+	second.Number, second.Counters = 2, slices.Clone(second.Counters)
+	n.Ports = append(n.Ports, second)
+	n.port = &n.Ports[0]
+	return &n.Ports[1]
+}
+
+// carried says that the port has carried RDMA traffic.
+func (n *nic) carried() *nic { n.port.HasCarried = true; return n }
 
 func (n *nic) at(address string) *nic { n.PCIAddress = address; return n }
 

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"net/netip"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -129,5 +130,26 @@ func TestPlanesOfOneAdapterArePeers(t *testing.T) {
 		differences[reason](n)
 		h.scrape("mismatched a0")
 		assert.Equal(t, []string{"a0 3 mismatched " + string(reason)}, h.report.holding())
+	}
+}
+
+func TestPortWithoutTheAddressThatItsPeersHave(t *testing.T) {
+	linkLocal := netip.MustParseAddr("fe80::1")
+	for kind, address := range map[string]string{"IPv4": "::ffff:10.0.0.1", "IPv6": "fd00::1"} {
+		h := newHost(t)
+		all, gids := h.plugAdapters(8), []netip.Addr{netip.MustParseAddr(address), linkLocal}
+		for _, n := range all {
+			n.ethernet(model.InterfaceUp).port.GIDs = gids
+		}
+		all[7].port.GIDs = gids[1:]
+		h.scrape("mismatched a7")
+		assert.Contains(t, h.detail(), "it has no "+kind+" address, and the other like ports have one")
+		all[7].port.GIDs = gids
+		h.scrape("recovered mismatched a7")
+
+		for _, n := range all[1:] {
+			n.port.GIDs = gids[1:]
+		}
+		h.quiet(window)
 	}
 }

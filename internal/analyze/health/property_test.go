@@ -3,7 +3,9 @@ package health
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -45,6 +47,16 @@ var incidents = []step{
 		}
 	}},
 	{"fill a counter", func(_ *host, n *nic) { n.count(symbolErrors, symbolErrors.Max) }},
+	{"early scrape", func(h *host, _ *nic) { h.now = h.now.Add(earlyScrape - interval) }},
+	{"rename", func(h *host, n *nic) {
+		if n.Kind == model.PhysicalFunction {
+			n.Name += "'"
+			h.nics[6].Parent = h.nics[0].Name
+		}
+	}},
+	{"step the clock", func(h *host, _ *nic) { h.setClock(8 * time.Hour) }},
+	{"step the clock back", func(h *host, _ *nic) { h.setClock(-8 * time.Hour) }},
+	{"rename the host", func(h *host, _ *nic) { h.host.Name += "'" }},
 	{"minutes pass", func(h *host, _ *nic) { h.now = h.now.Add(h.cfg.FlapWindow / 4) }},
 }
 
@@ -56,6 +68,7 @@ var upheavals = []step{
 	{"vanish", func(_ *host, n *nic) { n.hidden = true }},
 	{"restart", func(h *host, _ *nic) { h.restart() }},
 	{"reboot", func(h *host, _ *nic) { h.reboot() }},
+	{"add a card", func(h *host, _ *nic) { h.renumber() }},
 }
 
 // cluster returns a healthy host. Of its four like adapters, the first has a virtual
@@ -65,6 +78,7 @@ func cluster(t *rapid.T, expected bool) *host {
 	if expected {
 		h.cfg.Expect = []Expectation{expect("*", 7, 400)}
 	}
+	h.useMonotonicClock()
 	all := h.plugAdapters(6)
 	for _, n := range all {
 		n.ethernet(model.InterfaceUp)
@@ -101,12 +115,15 @@ func drawHistory(t *rapid.T, steps []step) []turn {
 // story has the conditions that have begun and not ended, as "device condition".
 type story map[string]bool
 
+// firstName returns the name that a device had before the step "rename".
+func firstName(device string) string { return strings.TrimRight(device, "'") }
+
 func (s story) hear(t *rapid.T, events []model.Event) {
 	for _, e := range events {
 		if e.Condition == "" {
 			continue
 		}
-		key, begins := e.Device+" "+string(e.Condition), e.Name == e.Condition.Event()
+		key, begins := firstName(e.Device)+" "+string(e.Condition), e.Name == e.Condition.Event()
 		require.NotEqual(t, s[key], begins, "%s changes nothing of %s", e.Name, key)
 		if s[key] = true; !begins {
 			delete(s, key)
@@ -122,7 +139,7 @@ func TestEventsAlternateAndEveryConditionEnds(t *testing.T) {
 			told.hear(t, h.observe().Events)
 			for _, d := range h.report.Devices {
 				for _, v := range d.Verdicts {
-					require.True(t, v.Fault == nil || told[d.Name+" "+string(v.Condition)], "%s of %s went untold", v.Condition, d.Name)
+					require.True(t, v.Fault == nil || told[firstName(d.Name)+" "+string(v.Condition)], "%s of %s went untold", v.Condition, d.Name)
 				}
 			}
 		}
@@ -167,6 +184,28 @@ func TestRestartsChangeNoVerdict(t *testing.T) {
 			want, got := steady.observe(), restarted.observe()
 			require.Equal(t, want.holding(), got.holding())
 			require.Equal(t, names(want), names(got))
+		}
+	})
+}
+
+// Scrapes that come between two others, while nothing changes, raise nothing new and end nothing.
+func TestEarlyScrapesChangeNoVerdict(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		timed, hurried := cluster(t, false), cluster(t, false)
+		for _, turn := range drawHistory(t, incidents[:slices.IndexFunc(incidents, func(s step) bool { return s.name == "early scrape" })]) {
+			turn.take(timed)
+			turn.take(hurried)
+			// Each change lasts for longer than any wait, since a fault's age counts from when it is seen.
+			const lasts = 4 * time.Minute
+			timed.runFor(lasts, interval)
+			hurried.step = earlyScrape
+			for range rapid.IntRange(0, 3).Draw(t, "early scrapes") {
+				hurried.observe()
+			}
+			hurried.step = timed.now.Sub(hurried.now) - lasts + 2*interval
+			hurried.observe()
+			hurried.runFor(lasts-2*interval, interval)
+			require.Equal(t, timed.report.holding(), hurried.report.holding())
 		}
 	})
 }

@@ -89,7 +89,7 @@ func (f *fabric) pass(d time.Duration) {
 	}
 }
 
-func (f *fabric) look() []string {
+func (f *fabric) read() []string {
 	f.nic.Users, f.nic.QueuePairsListed = nil, f.listed
 	for i, w := range f.flows {
 		usage := model.Usage{Workload: w.id}
@@ -107,7 +107,7 @@ func (f *fabric) look() []string {
 func (f *fabric) run(d time.Duration) (told []string) {
 	for end := f.now.Add(d); f.now.Before(end); {
 		f.pass(f.step)
-		told = append(told, f.look()...)
+		told = append(told, f.read()...)
 	}
 	return told
 }
@@ -142,7 +142,7 @@ func TestBlackHoleIsFoundWithinTwoIntervalsAndItsTimeIsCounted(t *testing.T) {
 		w.dropped = true
 		began := f.now.Add(before)
 		f.pass(step - before)
-		told := append(f.look(), f.run(max(step, 2*ncclTimeout))...)
+		told := append(f.read(), f.run(max(step, 2*ncclTimeout))...)
 		require.Equal(t, []string{"stalled mlx5_0 1"}, told)
 
 		for range rapid.IntRange(0, 20).Draw(t, "scrapes") {

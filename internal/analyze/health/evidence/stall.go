@@ -18,6 +18,8 @@ type Stall struct {
 	GaveUp bool
 	// Stuck has the workloads that it may hold up, each with the sign of that.
 	Stuck map[string]Sign
+	// Abrupt says that the port was moving data until the tries began.
+	Abrupt bool
 	// Peak is the rate of received packets before it.
 	Peak float64
 	// Began is when the stuck workloads last moved. It is zero after a restart.
@@ -122,7 +124,7 @@ func (p *Port) findStall() {
 		return
 	}
 	if p.Stall == nil {
-		p.Stall = &Stall{Stuck: map[string]Sign{}, Peak: s.peak(), Began: p.stallBegan(found)}
+		p.Stall = &Stall{Stuck: map[string]Sign{}, Abrupt: s.movedUntilOnset(s.progress), Peak: s.peak(), Began: p.stallBegan(found)}
 	}
 	if gaveUp {
 		p.Stall.GaveUp, s.tries.failed = true, time.Time{}
@@ -163,7 +165,7 @@ func (p *Port) suspectsByPort(found suspects, wholePort bool) []model.Workload {
 }
 
 func (p *Port) portSign(gaveUp bool) Sign {
-	if gaveUp && p.Sends.movedUntilOnset(p.Sends.progress) {
+	if gaveUp && p.Stall.Abrupt {
 		return FailedPort
 	}
 	return StalledPort

@@ -184,6 +184,7 @@ type Burst struct {
 type Stall struct {
 	Reason string            `json:"reason"`
 	Stuck  map[string]string `json:"stuck,omitempty"`
+	Abrupt bool              `json:"abrupt,omitempty"`
 	Peak   float64           `json:"peak,omitempty"`
 }
 

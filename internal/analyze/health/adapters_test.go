@@ -1,0 +1,152 @@
+package health
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// brokenHost has three adapters, of which the first is down, the second slow and the third gone.
+func brokenHost(t *testing.T) (*host, []*nic) {
+	t.Helper()
+	h := newHost(t)
+	all := h.plugAdapters(3)
+	h.quiet(2)
+	all[0].down()
+	all[1].gbps(200)
+	all[2].hidden = true
+	h.scrape("removed a2", "down a0", "degraded a1")
+	return h, all
+}
+
+func (h *host) requireStillBroken() {
+	require.Equal(h.t, []string{"a0 1 down no_link", "a1 1 degraded speed"}, h.report.holding())
+	require.Equal(h.t, []string{"a2 node"}, h.report.missing())
+}
+
+func TestFaultsOutlastABootUnderAnotherName(t *testing.T) {
+	h, _ := brokenHost(t)
+	for _, name := range []string{"localhost", "node"} {
+		h.reboot()
+		saved := h.Save(h.now)
+		h.host.Name = name
+		h.restartWith(saved)
+		h.quiet(window)
+		h.requireStillBroken()
+	}
+}
+
+func TestMemoryIsKeptUntilAnAdapterShowsWhoseItIs(t *testing.T) {
+	h, all := brokenHost(t)
+	all[0].hidden, all[1].hidden = true, true
+	h.reboot()
+	h.host.Name = "localhost"
+	h.quiet(window)
+	h.restart()
+	h.scrape()
+	h.reload(all[0])
+	h.reload(all[1])
+	h.scrape("added a0", "added a1")
+	h.requireStillBroken()
+}
+
+func TestEachHistoryFollowsItsGUIDWhenAddressesShift(t *testing.T) {
+	for _, late := range []bool{false, true} {
+		h, all := brokenHost(t)
+		h.renumber()
+		card := h.plug("new").at("0000:00:00.0")
+		card.Identity = model.Some(model.Identity{BoardID: "another", NodeGUID: "new"})
+		h.nics = append([]*nic{card}, all...)
+		if late { // The new card's driver is done first.
+			all[0].hidden, all[1].hidden = true, true
+			h.observe()
+			h.reload(all[0])
+			h.reload(all[1])
+			h.runFor(2*time.Minute, interval)
+		}
+		h.quiet(window)
+		h.requireStillBroken()
+	}
+}
+
+func TestDeadAdapterThatIsReplacedInAnotherSlotIsNotMissing(t *testing.T) {
+	for _, name := range []string{"a2", "renumbered"} {
+		h, all := brokenHost(t)
+		h.reboot()
+		h.reload(all[2]).at("0000:99:00.0").Name, all[2].Identity.Value.NodeGUID = name, "new"
+		for range 2 {
+			h.quiet(window)
+			assert.Equal(t, model.Some(0), h.report.Missing)
+			h.restart()
+		}
+	}
+}
+
+func TestCardOfAnotherModelReplacesNothing(t *testing.T) {
+	h, all := brokenHost(t)
+	h.reboot()
+	h.reload(all[2]).at("0000:99:00.0").Identity.Value = model.Identity{BoardID: "storage", NodeGUID: "new"}
+	h.quiet(window)
+	h.requireStillBroken()
+}
+
+func TestFunctionOfAVirtualMachineThatVanishesIsMissing(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(8)
+	for _, n := range all {
+		n.ethernet(model.InterfaceUp).Kind = model.GuestFunction
+	}
+	h.scrape()
+	all[3].down()
+	h.scrape("down a3")
+	all[3].hidden = true
+	assert.Equal(t, []string{"removed a3"}, h.runFor(time.Minute, interval))
+	assert.Equal(t, []string{"a3 node"}, h.report.missing())
+}
+
+func TestAdapterThatIsHandedToAGuestIsNotMissing(t *testing.T) {
+	h := newHost(t, expect("a*", 2, 0))
+	n := h.plugAdapters(2)[0]
+	h.scrape()
+	n.hidden, n.passedThrough = true, true
+	h.scrape("removed a0")
+	h.reboot()
+	h.quiet(window)
+	assert.Equal(t, model.Some(0), h.report.Missing)
+	n.passedThrough = false
+	h.scrape()
+	assert.Equal(t, []string{"a0 node"}, h.report.missing())
+}
+
+func TestAgeOfWhatIsMissingOutlastsARestart(t *testing.T) {
+	h := newHost(t, expect("a*", 6, 0))
+	all := h.plugAdapters(4)
+	h.scrape()
+	began := h.now
+	all[3].hidden, h.bare = true, []model.BareFunction{{Address: "0000:17:00.0", Like: all[0].Key}}
+	h.scrape("removed a3")
+	h.quiet(minute)
+	h.restart()
+	h.scrape()
+	require.Equal(t, []string{"a3 node", "0000:17:00.0 node", "node"}, h.report.missing())
+	assert.Equal(t, model.Some(3), h.report.Missing, "each of the three counts once")
+	for i, since := range []time.Time{began.Add(interval), began.Add(interval), began} {
+		assert.Equal(t, since, h.report.Lacks[i].Since)
+	}
+}
+
+func TestMemoryThatIsReadLateJoinsWhatHasBeenLearned(t *testing.T) {
+	h, all := brokenHost(t)
+	since, saved := h.fault(all[0], model.Down).Since, h.Save(h.now)
+	h.restartWith(nil)
+	all[0].carried()
+	h.scrape("down a0")
+	require.NoError(t, h.Restore(saved))
+	h.quiet(minute)
+	h.requireStillBroken()
+	assert.Equal(t, since, h.fault(all[0], model.Down).Since)
+}
