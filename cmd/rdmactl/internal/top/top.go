@@ -4,7 +4,6 @@ package top
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -43,12 +42,17 @@ type Model struct {
 	// offset is how many lines have been scrolled off the top.
 	offset int
 	all    bool
+	// lines are those of the whole view. Laying out a large host takes longer than a
+	// key takes to repeat, so scrolling only cuts another window from them.
+	lines []string
 }
 
 // New returns a Model that shows first, and then calls read after each interval.
 // The calls come one at a time, and never hold up a key.
 func New(first *status.Status, read func() (*status.Status, error), interval time.Duration) Model {
-	return Model{read: read, interval: interval, latest: reading{status: first}, width: 80, height: 24}
+	m := Model{read: read, interval: interval, latest: reading{status: first}, width: 80, height: 24}
+	m.lines = m.draw()
+	return m
 }
 
 // Init implements tea.Model.
@@ -66,6 +70,7 @@ func (m Model) readLater() tea.Cmd {
 // Update implements tea.Model.
 func (m Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
+	before := m
 	switch msg := msg.(type) {
 	case reading:
 		m.latest, cmd = msg, m.readLater()
@@ -75,7 +80,11 @@ func (m Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		m, cmd = m.press(msg.String())
 	}
-	m.offset = max(0, min(m.offset, len(m.lines())-m.rows()))
+	_, isReading := msg.(reading)
+	if isReading || m.width != before.width || m.view != before.view || m.all != before.all {
+		m.lines = m.draw()
+	}
+	m.offset = max(0, min(m.offset, len(m.lines)-m.rows()))
 	return m, cmd
 }
 
@@ -110,7 +119,7 @@ func (m Model) rows() int {
 	return m.height - 1
 }
 
-func (m Model) lines() []string {
+func (m Model) draw() []string {
 	options := screen.Options{Width: m.width, Now: time.Now(), All: m.all}
 	if m.latest.err != nil {
 		return screen.Failure(m.latest.err, options)
@@ -120,10 +129,9 @@ func (m Model) lines() []string {
 
 // View implements tea.Model.
 func (m Model) View() tea.View {
-	lines := m.lines()
-	below := len(lines) - m.offset - m.rows()
-	lines = append(lines, make([]string, max(0, -below))...)
-	shown := slices.Concat(lines[m.offset:m.offset+m.rows()], []string{m.footer(below)})
+	shown := make([]string, m.rows(), m.height)
+	copy(shown, m.lines[m.offset:])
+	shown = append(shown, m.footer(len(m.lines)-m.offset-m.rows()))
 	view := tea.NewView(strings.Join(shown, "\n"))
 	view.AltScreen = true
 	return view

@@ -83,3 +83,18 @@ func TestScreenAlwaysFillsTheWindow(t *testing.T) {
 		}
 	})
 }
+
+func TestScrollingCostsTheSameOnAnyHost(t *testing.T) {
+	allocations := func(links int) float64 {
+		m := New(hostWith(links), nil, time.Second)
+		return testing.AllocsPerRun(3, func() { shown(m, key(tea.KeyDown)) })
+	}
+	assert.Less(t, allocations(1280), 2*allocations(40))
+}
+
+func BenchmarkScroll(b *testing.B) {
+	m := New(hostWith(1280), nil, time.Second)
+	for b.Loop() {
+		shown(m, key(tea.KeyDown))
+	}
+}
