@@ -9,7 +9,7 @@ const (
 	byCounter = byPort + " {{rdma_counter_name}}"
 	byPause   = "{{network_interface_name}} {{pause}} {{network_io_direction}}"
 	// fault has the columns of a table of faults.
-	fault = port + condition + ", rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_cable, rdma_fault_workloads"
+	fault = port + condition + ", rdma_fault_scope, rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_cable, rdma_fault_workloads"
 	// cable has the columns that name one cable of a host. A bond has several on one port.
 	cable = "rdma_device_name, rdma_port_number, network_interface_name"
 )
@@ -168,7 +168,7 @@ func faults(last panel) row {
 			`count(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait", SCOPE}) or 0 * count(rdma_port_up{SCOPE})`),
 		last,
 		sizedList(full, "Faults", "One row for each fault, with the workloads that were on the link when it began.", fault, "", "rdma_port_fault{SCOPE}"),
-		list("Vanished adapters", "Adapters that the receiver remembers, and that are gone.", device+", rdma_device_pci_address, rdma_fault_workloads", "", "rdma_device_vanished{SCOPE}"),
+		list("Vanished adapters", "Adapters that the receiver remembers, and that are gone.", device+", rdma_device_pci_address, rdma_fault_scope, rdma_fault_workloads", "", "rdma_device_vanished{SCOPE}"),
 		list("Workloads on unhealthy ports", whichPorts, workload+user+", rdma_workload_owner_name, "+port, "",
 			workloadPorts()+" and on ("+port+") "+portStatus("SCOPE")+" == 1"),
 		ranking(full, "Workloads longest on bad links", "Added up over each workload's hosts, within the time range. Workloads that have ended count too.",
@@ -201,7 +201,7 @@ func workloadRows(part, legend string) []row {
 				part, "Stalled", seconds, highest, timeLost(`rdma_port_condition="stalled", SCOPE`)+" > 0"),
 			ranking(third, "Idle longest", idleHelp, part, "Idle", seconds, highest, maxBy(part, idle)),
 			ranking(third, "Slowest", "Packets sent and received on its ports. "+shared, "host_name", "Packets", perSecond, lowest, packets),
-			list("Whose it is", "Slurm's account, partition and array task need the shipped prolog.", whose, "Hosts", "group by (host_name, "+whose+") ("+present+")"),
+			list("Whose it is", "Slurm's account, partition and array task need the shipped prolog, which leaves them out if Slurm hides them.", whose, "Hosts", "group by (host_name, "+whose+") ("+present+")"),
 			graph("Hosts on bad links", "A host counts once, for its gravest condition.", count,
 				query{"{{rdma_port_condition}}", sumBy("rdma_port_condition", rate(impairedTime, "SCOPE")) + " > 0"}),
 			graph("Idle time", "The ten longest. "+idleHelp, seconds, query{legend, pick(highest, "max_over_time", maxBy(part, idle))}),

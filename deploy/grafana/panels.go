@@ -64,6 +64,7 @@ var columns = map[string]struct{ heading, board, variable string }{
 	"rdma_fault_cable":             {heading: "Cable"},
 	"rdma_fault_detail":            {heading: "Seen"},
 	"rdma_fault_reason":            {heading: "Cause"},
+	"rdma_fault_scope":             {heading: "Scope"},
 	"rdma_fault_workloads":         {heading: "Workloads at the time"},
 	"rdma_module_part_number":      {heading: "Part number"},
 	"rdma_module_serial_number":    {heading: "Serial number"},

@@ -3,8 +3,9 @@
 # that are unique within one Prometheus.
 #
 # The receiver judges the links, and the alerts relay its verdicts. An alert's
-# labels say only where the fault is, with your tags. What can change while a fault
-# stands is in the description, so that one fault is one alert from start to end.
+# labels say only where the fault is and its scope, with your tags. What can change
+# while a fault stands is in the description, so that one fault is one alert from start
+# to end. A fault of the scope `port` is never critical. One without a scope may be.
 #
 # A workload has an `instance` of its own, so joins use the host, device and port.
 # They leave out series without a host name, which would match every host.
@@ -166,7 +167,11 @@ groups:
         expr: |
           (
             # A fault keeps the labels that it began with, because those that a pod sets have no fixed names.
-            rdma:port_alert:info and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info
+            # It also keeps its scope, as from `node` to `fabric` while a link comes up, unless its severity would change.
+            rdma:port_alert:info{rdma_fault_scope!="port"}
+              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope!="port"}
+            or rdma:port_alert:info{rdma_fault_scope="port"}
+              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope="port"}
             or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
             group without (
               rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads, rdma_fault_cable,
@@ -177,15 +182,19 @@ groups:
               rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
             ) (rdma:port_fault:info)
           )
-          # The alert on a flapping link stands for the other signs of its bad cable.
+          # The alert on a flapping link stands for the other signs of its bad cable, but a warning hides no page.
           unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie"}
-            and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
+              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping", rdma_fault_scope!="port"}
+            or rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie", rdma_fault_scope="port"}
+              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
           )
           # A dying adapter takes its ports down and has PCIe errors before it stops answering.
           unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info{rdma_port_condition!="unresponsive"}
-            and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
+              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive", rdma_fault_scope!="port"}
+            or rdma:port_fault:info{rdma_port_condition!="unresponsive", rdma_fault_scope="port"}
+              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
           )
 
       # Each adapter that the receiver remembers and that is gone. It too stands for up to 15m without a report.
@@ -208,7 +217,7 @@ groups:
         expr: rdma:port_alert:info{rdma_port_condition="down"}
         for: 1m
         labels:
-          severity: critical
+          severity: &criticalUnlessPort '{{ if eq $labels.rdma_fault_scope "port" }}warning{{ else }}critical{{ end }}'
         annotations:
           summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is down."
           description: &fault |-
@@ -225,7 +234,7 @@ groups:
       - alert: RDMAPortFlapping
         expr: rdma:port_alert:info{rdma_port_condition="flapping"}
         labels:
-          severity: critical
+          severity: *criticalUnlessPort
         annotations:
           summary: >-
             {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is flapping
@@ -239,7 +248,7 @@ groups:
         expr: rdma:port_alert:info{rdma_port_condition="unresponsive"}
         for: 1m
         labels:
-          severity: critical
+          severity: *criticalUnlessPort
         annotations:
           summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} does not answer."
           description: *fault
@@ -321,24 +330,30 @@ groups:
         # The count includes the adapters that RDMADeviceVanished reports.
         expr: |
           (
-            rdma:device_missing:count - on (host_name) group_left () count by (host_name) (rdma:device_vanished:info{rdma_device_expected="false"})
+            rdma:device_missing:count - on (host_name) group_left () count by (host_name) (
+              rdma:device_vanished:info{rdma_device_expected="false"} or rdma:device_vanished:info{rdma_fault_scope="port"}
+            )
             or rdma:device_missing:count
           ) > 0
         for: 5m
         labels:
           severity: critical
+          rdma_fault_scope: node
         annotations:
           summary: "{{ $labels.host_name }} lacks {{ $value }} of its expected RDMA devices."
           description: |-
             What to do: look for the adapters in lspci, and for a driver, firmware or PCIe fault in the kernel log.
-            {{- range printf `rdma:device_vanished:info{host_name=%q, rdma_device_expected="true"}` $labels.host_name | query | sortByLabel "rdma_device_name" }}
+            {{- range printf `rdma:device_vanished:info{host_name=%q, rdma_device_expected="true", rdma_fault_scope!="port"}` $labels.host_name | query | sortByLabel "rdma_device_name" }}
             Workloads on {{ .Labels.rdma_device_name }} when it vanished: {{ or .Labels.rdma_fault_workloads "none" }}.
             {{- end }}
           threshold: The receiver's health.expect. Waiting 5m, for drivers to load, is our own choice.
           runbook_url: docs/troubleshooting.md#rdmadevicemissing
 
       - alert: RDMADeviceVanished
-        expr: group without (rdma_device_expected, rdma_fault_workloads) (rdma:device_vanished:info{rdma_device_expected="false"})
+        expr: |
+          group without (rdma_device_expected, rdma_fault_workloads) (
+            rdma:device_vanished:info{rdma_device_expected="false"} or rdma:device_vanished:info{rdma_fault_scope="port"}
+          )
         for: 5m
         labels:
           severity: warning

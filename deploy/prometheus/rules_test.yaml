@@ -136,6 +136,80 @@ tests:
               threshold: The only one that differs among four or more. Waiting 5m is our own choice.
               runbook_url: docs/troubleshooting.md#rdmaportmismatched
 
+  - name: a fault of the scope port is never critical, and one without a scope is
+    input_series:
+      - {series: 'rdma_port_fault{host_name="port-down", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="node-down", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="node"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="old-down", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="port-flapping", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="node-flapping", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_scope="node"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="old-flapping", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="port-unresponsive", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="unresponsive", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="node-unresponsive", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="unresponsive", rdma_fault_scope="node"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="old-unresponsive", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="unresponsive"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="fabric-down", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="fabric"}', values: 1x9}
+      - {series: 'rdma_device_missing{host_name="spare"}', values: 2x9}
+      - {series: 'rdma_device_vanished{host_name="spare", rdma_device_name="d0", rdma_device_expected="false", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_device_vanished{host_name="spare", rdma_device_name="d1", rdma_device_expected="true", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_device_missing{host_name="rail"}', values: 1x9}
+      - {series: 'rdma_device_vanished{host_name="rail", rdma_device_name="d0", rdma_device_expected="true", rdma_fault_scope="node"}', values: 1x9}
+    promql_expr_test:
+      - expr: sum by (alertname, host_name, rdma_fault_scope, severity) (ALERTS{alertstate="firing"})
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortDown", host_name="port-down", rdma_fault_scope="port", severity="warning"}', value: 1}
+          - {labels: '{alertname="RDMAPortDown", host_name="node-down", rdma_fault_scope="node", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMAPortDown", host_name="old-down", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMAPortFlapping", host_name="port-flapping", rdma_fault_scope="port", severity="warning"}', value: 1}
+          - {labels: '{alertname="RDMAPortFlapping", host_name="node-flapping", rdma_fault_scope="node", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMAPortFlapping", host_name="old-flapping", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMAPortUnresponsive", host_name="port-unresponsive", rdma_fault_scope="port", severity="warning"}', value: 1}
+          - {labels: '{alertname="RDMAPortUnresponsive", host_name="node-unresponsive", rdma_fault_scope="node", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMAPortUnresponsive", host_name="old-unresponsive", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMAPortDown", host_name="fabric-down", rdma_fault_scope="fabric", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMADeviceVanished", host_name="spare", rdma_fault_scope="port", severity="warning"}', value: 2}
+          - {labels: '{alertname="RDMADeviceMissing", host_name="rail", rdma_fault_scope="node", severity="critical"}', value: 1}
+
+  - name: a new scope makes a new alert only if the severity changes
+    input_series:
+      - {series: 'rdma_port_fault{host_name="link-returns", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="node"}', values: 1x4 stale}
+      - {series: 'rdma_port_fault{host_name="link-returns", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="fabric"}', values: _x5 1x5}
+      - {series: 'rdma_port_fault{host_name="upgraded", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 1x4 stale}
+      - {series: 'rdma_port_fault{host_name="upgraded", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="node"}', values: _x5 1x5}
+      - {series: 'rdma_port_fault{host_name="now-needed", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="port"}', values: 1x4 stale}
+      - {series: 'rdma_port_fault{host_name="now-needed", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="node"}', values: _x5 1x5}
+      - {series: 'rdma_port_fault{host_name="set-down", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="node"}', values: 1x4 stale}
+      - {series: 'rdma_port_fault{host_name="set-down", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="port"}', values: _x5 1x5}
+    promql_expr_test:
+      - expr: sum by (alertname, host_name, rdma_fault_scope, severity) (count_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortDown", host_name="link-returns", rdma_fault_scope="node", severity="critical"}', value: 10}
+          - {labels: '{alertname="RDMAPortDown", host_name="upgraded", severity="critical"}', value: 10}
+          - {labels: '{alertname="RDMAPortDown", host_name="now-needed", rdma_fault_scope="port", severity="warning"}', value: 4}
+          - {labels: '{alertname="RDMAPortDown", host_name="now-needed", rdma_fault_scope="node", severity="critical"}', value: 5}
+          - {labels: '{alertname="RDMAPortDown", host_name="set-down", rdma_fault_scope="node", severity="critical"}', value: 4}
+          - {labels: '{alertname="RDMAPortDown", host_name="set-down", rdma_fault_scope="port", severity="warning"}', value: 5}
+
+  - name: a fault of the scope port hides only others of that scope
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="node"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="unresponsive", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_scope="port"}', values: 1x9}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="2", rdma_port_condition="down", rdma_fault_scope="node"}', values: 1x9}
+    promql_expr_test:
+      - expr: sum by (alertname, host_name, rdma_fault_scope, severity) (ALERTS{alertstate="firing"})
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortFlapping", host_name="a", rdma_fault_scope="port", severity="warning"}', value: 1}
+          - {labels: '{alertname="RDMAPortDown", host_name="a", rdma_fault_scope="node", severity="critical"}', value: 1}
+          - {labels: '{alertname="RDMAPortFlapping", host_name="b", rdma_fault_scope="port", severity="warning"}', value: 1}
+          - {labels: '{alertname="RDMAPortUnresponsive", host_name="c", rdma_fault_scope="port", severity="warning"}', value: 1}
+          - {labels: '{alertname="RDMAPortDown", host_name="c", rdma_fault_scope="node", severity="critical"}', value: 1}
+
   - name: a pause storm and a failing link alert within 3 minutes
     interval: 15s
     input_series:
@@ -417,7 +491,7 @@ tests:
       - alertname: RDMADeviceMissing
         eval_time: 5m
         exp_alerts:
-          - exp_labels: {severity: critical, host_name: a}
+          - exp_labels: {severity: critical, rdma_fault_scope: node, host_name: a}
             exp_annotations:
               summary: a lacks 2 of its expected RDMA devices.
               description: |-
@@ -442,7 +516,7 @@ tests:
       - expr: count_over_time(ALERTS{alertstate="firing"}[2d])
         eval_time: 185m
         exp_samples:
-          - {labels: '{alertname="RDMADeviceMissing", alertstate="firing", severity="critical", host_name="a"}', value: 175}
+          - {labels: '{alertname="RDMADeviceMissing", alertstate="firing", severity="critical", host_name="a", rdma_fault_scope="node"}', value: 175}
           - {labels: '{alertname="RDMADeviceVanished", alertstate="firing", severity="warning", host_name="b", rack="12", rdma_device_name="d", rdma_device_pci_address="1"}', value: 175}
 
   - name: a saturated counter of a spare or ignored port raises nothing
