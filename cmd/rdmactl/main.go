@@ -36,7 +36,7 @@ func run() (exitCode int) {
 	})
 	var from reader
 	from.addFlags(root)
-	root.AddCommand(statusCommand(&from), topCommand(&from), checkCommand(&from, &exitCode), direct.ChildCommand())
+	root.AddCommand(statusCommand(&from), topCommand(&from), checkCommand(&from, &exitCode), slurmCommand(&from), direct.ChildCommand())
 
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "rdmactl:", model.OneLine(strings.Join(strings.Fields(err.Error()), " ")))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -51,6 +52,7 @@ func statusFile(t *testing.T, change func(*status.Status)) string {
 func TestCheckGivesOneOnlyForAFault(t *testing.T) {
 	t.Parallel()
 	sick := statusFile(t, func(*status.Status) {})
+	young := statusFile(t, func(s *status.Status) { s.Faults[0].Since = s.Time.Add(-time.Second) })
 	warned := statusFile(t, func(s *status.Status) { s.Faults = s.Faults[1:] })
 	for _, c := range []struct {
 		args     []string
@@ -58,9 +60,13 @@ func TestCheckGivesOneOnlyForAFault(t *testing.T) {
 		want     string
 	}{
 		{[]string{sick}, 1, "FAULT: mlx5_3 port 1 is down: it has no link (+1 more)\n"},
+		{[]string{young}, 2, "UNKNOWN: mlx5_3 port 1 is down, but not yet for 1m: it has no link (+1 more)\n"},
+		{[]string{young, "--grace", "0s"}, 1, "FAULT: mlx5_3 port 1 is down"},
+		{[]string{young, "--grace", "-1s"}, 2, "rdmactl: --grace is -1s: it must be from 0s to "},
+		{[]string{young, "--grace", "60"}, 2, `rdmactl: invalid argument "60" for "--grace" flag: time: missing unit`},
 		{[]string{warned}, 0, "WARNING: mlx5_1 port 1 is failing"},
 		{[]string{warned, "--require", "mlx5_0 port 1"}, 0, "WARNING: mlx5_1 port 1 is failing"},
-		{[]string{warned, "--require", "mlx5_3 port 1", "--require", "mlx5_0"}, 2, "UNKNOWN: mlx5_3 port 1 is required, but is not active"},
+		{[]string{warned, "--require", "mlx5_3 port 1", "--require", "mlx5_0"}, 2, "UNKNOWN: mlx5_3 port 1 is required, but is down"},
 		{[]string{warned, "--fail-on", "down, failing"}, 1, "FAULT: mlx5_1 port 1 is failing"},
 		{[]string{statusFile(t, func(s *status.Status) { s.Faults = s.Faults[:0] })}, 0, "OK: 2 of 4 links are up"},
 		{[]string{statusFile(t, func(s *status.Status) { s.NextDue = s.Time })}, 2, "UNKNOWN: the status file is stale"},
@@ -96,6 +102,7 @@ func TestTreeIsReadDirectly(t *testing.T) {
 	output, exitCode = rdmactl(t, "status", "--root", host.Root)
 	assert.Zero(t, exitCode)
 	assert.Contains(t, output, "check the cable")
+	assert.Contains(t, output, "Scope  node: ")
 	assert.NotContains(t, output, "\x1b", "a pipe gets no colour")
 	assert.NotContains(t, output, "Since", "the fault may be of any age")
 
@@ -104,6 +111,7 @@ func TestTreeIsReadDirectly(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "gpu7", s.Host)
 	assert.Equal(t, status.FromHost, s.Origin)
+	assert.Equal(t, model.ScopeNode, s.Faults[0].Scope)
 	assert.True(t, s.Links[0].Rates.SentBits.Valid)
 }
 

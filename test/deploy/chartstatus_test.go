@@ -93,7 +93,7 @@ func testStatusOnANode(t *testing.T, n *node) {
 	}
 	assert.Equal(t, "755\n644", lab.Sh(t, "stat -c %%a %s/{,status.json}", statusMount), "every user of the node can read it")
 
-	check := n.startDetector()
+	check := n.startDetector() + " --grace 0s"
 	assert.Regexp(t, `(?s)^OK: .*exit 0$`, n.exec("detector", check))
 	n.Sh("ip link set v3 down")
 	harness.Eventually(t, "the fault", func() bool { return strings.HasSuffix(n.exec("detector", check), "exit 1") })

@@ -70,8 +70,8 @@ func TestServiceUnderSystemd(t *testing.T) {
 
 		t.Run("any user can ask rdmactl", func(t *testing.T) {
 			const rdmactl = "setpriv --reuid=nobody --regid=nogroup --clear-groups rdmactl"
-			lab.Sh(t, `faulty() { %s check | grep ^FAULT; }; await 120 faulty`, rdmactl)
-			assert.Regexp(t, `(?s)^FAULT: rxe0 port 1 is down.*exit 1$`, lab.Sh(t, `%s check || echo "exit $?"`, rdmactl))
+			lab.Sh(t, `faulty() { %s check --grace 0s | grep ^FAULT; }; await 120 faulty`, rdmactl)
+			assert.Regexp(t, `(?s)^FAULT: rxe0 port 1 is down.*exit 1$`, lab.Sh(t, `%s check --grace 0s || echo "exit $?"`, rdmactl))
 			assert.Contains(t, lab.Sh(t, "%s status", rdmactl), "read by the collector")
 
 			lab.Sh(t, "systemctl stop otelcol-rdma")

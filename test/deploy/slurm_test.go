@@ -12,43 +12,37 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/status"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
-)
-
-// What the fake rdmactl does.
-const (
-	saysOK      = `echo 'OK: the link is up and has no fault'`
-	saysWarning = `echo 'WARNING: mlx5_0 port 1 is congested'`
-	saysFault   = `printf 'FAULT: mlx5_0 port 1 is down: "$(no link)" *\nthe whole reason\n'; exit 1`
-	saysUnknown = `echo 'UNKNOWN: the status file is stale'; exit 2`
 )
 
 // What the health check asks of scontrol.
 const (
-	drain   = `update NodeName=gpu5 State=DRAIN Reason=rdmactl: mlx5_0 port 1 is down: "$(no link)" *` + "\n"
+	takeOut = `update NodeName=gpu5 State=FAIL Reason=rdmactl: mlx5_0 port 1 is down: "$(no link)" *` + "\n"
 	undrain = "update NodeName=gpu5 State=UNDRAIN\n"
 )
 
-const idle = "gpu5|idle|Unknown|none"
-
-// drainedAt returns the line of sinfo for a node that the health check drained in a given second.
-func drainedAt(node string, second int) string {
-	return fmt.Sprintf("%s|idle+drain|2026-01-01T00:00:%02d|rdmactl: mlx5_0 port 1 is down", node, second)
-}
-
-// fakeSlurm runs the health check as the node gpu5, with fakes of the programs that it calls.
+// fakeSlurm runs the health check and the real rdmactl as the node gpu5, with fakes
+// of Slurm's programs. The node is idle, and its link has been down for 90 s.
 type fakeSlurm struct {
 	t   *testing.T
 	dir string
 }
 
-func newFakeSlurm(t *testing.T, settings string) *fakeSlurm {
+func newFakeSlurm(t *testing.T) *fakeSlurm {
 	t.Helper()
 	s := &fakeSlurm{t, t.TempDir()}
-	write(t, s.path("settings"), fmt.Sprintf("cd '%s'\nPATH=$PWD:$PATH STAMP=stamp\n%s\n", s.dir, settings))
-	s.fake("logger", "")
-	s.fake("scontrol", "[ ! -e nodes.next ] || mv nodes.next nodes")
-	s.fake("sinfo", `case $* in *--nodes=gpu5) grep '^gpu5|' nodes || true ;; *) cat nodes ;; esac`)
+	s.fake("rdmactl", fmt.Sprintf(`exec '%s' "$@" --status-file=status.json --stamp-directory=.`, harness.RdmactlPath(t)))
+	s.fake("scontrol", "")
+	s.fake("sinfo", "cat nodes")
+	s.list("gpu5|idle|Unknown|none")
+	now := time.Now()
+	faulty := status.Status{Version: status.Version, Time: now, NextDue: now.Add(time.Hour), Links: []status.Link{}, Faults: []status.Fault{
+		{Device: "mlx5_0", Port: 1, Condition: model.Down, Detail: `"$(no link)" *`, Since: now.Add(-90 * time.Second)},
+	}}
+	require.NoError(t, faulty.Write(s.path("status.json")))
 	return s
 }
 
@@ -64,181 +58,130 @@ func (s *fakeSlurm) fake(name, script string) {
 func (s *fakeSlurm) calls(name string) string { return read(s.t, s.path(name+".calls")) }
 
 // list writes sinfo's lines for a cluster of 20 nodes, each in two partitions. Those
-// not given are idle. The list "nodes.next" applies after a call of scontrol.
-func (s *fakeSlurm) list(name string, lines ...string) {
+// not given are idle.
+func (s *fakeSlurm) list(lines ...string) {
 	s.t.Helper()
 	for i := len(lines); i < 20; i++ {
 		lines = append(lines, fmt.Sprintf("cpu%d|idle|Unknown|none", i))
 	}
-	write(s.t, s.path(name), strings.Repeat(strings.Join(lines, "\n")+"\n", 2))
+	write(s.t, s.path("nodes"), strings.Repeat(strings.Join(lines, "\n")+"\n", 2))
 }
 
-// check runs the health check in the environment that slurmd gives it.
-func (s *fakeSlurm) check(rdmactl string) (output string, err error) {
+// check runs the health check in the environment that slurmd gives it, and returns
+// what it has sent to the journal.
+func (s *fakeSlurm) check(settings string) (journal string, err error) {
 	s.t.Helper()
-	s.fake("rdmactl", rdmactl)
+	write(s.t, s.path("settings"), settings+"\nPATH=$PWD:$PATH\n")
+	write(s.t, s.path("journal"), "")
 	script := harness.Path(s.t, "deploy/slurm/health-check")
 	require.FileExists(s.t, script) // go test records this call, and so notices a change.
-	cmd := exec.Command(script, s.path("settings"))
-	cmd.Env = []string{"SLURMD_NODENAME=gpu5"}
-	text, err := cmd.CombinedOutput()
-	return string(text), err
+	cmd := exec.Command("/bin/sh", "-c", `logger() { cat >>journal; }; . "$0"`, script, s.path("settings"))
+	cmd.Dir, cmd.Env = s.dir, []string{"SLURMD_NODENAME=gpu5"}
+	output, err := cmd.CombinedOutput()
+	journal = read(s.t, s.path("journal"))
+	assert.Equal(s.t, string(output), journal)
+	return journal, err
 }
 
-func (s *fakeSlurm) mustCheck(rdmactl string) {
+func (s *fakeSlurm) mustCheck(settings string) (journal string) {
 	s.t.Helper()
-	output, err := s.check(rdmactl)
-	require.NoError(s.t, err, output)
+	journal, err := s.check(settings)
+	require.NoError(s.t, err, journal)
+	return journal
 }
 
-func TestHealthCheckDecides(t *testing.T) {
-	type lines = []string
-	ours := drainedAt("gpu5", 30)
-	for name, c := range map[string]struct {
-		settings, rdmactl string
-		nodes, afterDrain lines
-		want              string
-	}{
-		"a fault drains":                 {rdmactl: saysFault, nodes: lines{idle}, want: drain},
-		"a fault under a job drains":     {rdmactl: saysFault, nodes: lines{"gpu5|allocated|Unknown|none"}, want: drain},
-		"a standing fault stays drained": {rdmactl: saysFault, nodes: lines{ours}},
-		"a repair undrains":              {rdmactl: saysOK, nodes: lines{ours}, want: undrain},
-		"a warning undrains":             {rdmactl: saysWarning, nodes: lines{ours}, want: undrain},
-		"a warning drains nothing":       {rdmactl: saysWarning, nodes: lines{idle}},
-		"unknown drains nothing":         {rdmactl: saysUnknown, nodes: lines{idle}},
-		"unknown undrains nothing":       {rdmactl: saysUnknown, nodes: lines{ours}},
-
-		"another's drain keeps its reason": {rdmactl: saysFault, nodes: lines{"gpu5|idle+drain|2026-01-01T00:00:00|new disk"}},
-		"another's drain is not ended":     {rdmactl: saysOK, nodes: lines{"gpu5|idle+drain|2026-01-01T00:00:00|keep, see rdmactl: mlx5_0"}},
-		"a down node keeps its reason":     {rdmactl: saysFault, nodes: lines{"gpu5|down+not_responding|2026-01-01T00:00:00|Not responding"}},
-		"a failing node keeps its reason":  {rdmactl: saysFault, nodes: lines{"gpu5|allocated+fail|2026-01-01T00:00:00|fan"}},
-		"a reason that Slurm extended":     {rdmactl: saysOK, nodes: lines{ours + " : reboot issued"}, want: undrain},
-		"a reboot is waited for":           {rdmactl: saysOK, nodes: lines{strings.Replace(ours, "+drain", "+drain+reboot_requested", 1)}},
-		"a node that went down stays down": {
-			rdmactl: saysOK, nodes: lines{strings.Replace(ours, "idle", "down", 1)},
-			want: "update NodeName=gpu5 State=UNDRAIN Reason=Slurm set the node down while it was drained for an RDMA fault\n",
-		},
-
-		"below the limit":           {rdmactl: saysFault, nodes: lines{idle, drainedAt("gpu50", 0)}, want: drain},
-		"at the limit":              {rdmactl: saysFault, nodes: lines{idle, drainedAt("gpu1", 0), drainedAt("gpu2", 0)}},
-		"a higher limit":            {settings: "MAX_DRAINED_PERCENT=15", rdmactl: saysFault, nodes: lines{idle, drainedAt("gpu1", 0), drainedAt("gpu2", 0)}, want: drain},
-		"one node is always let go": {settings: "MAX_DRAINED_PERCENT=0", rdmactl: saysFault, nodes: lines{idle}, want: drain},
-		"others' drains do not count": {
-			rdmactl: saysFault, nodes: lines{idle, "gpu1|idle+drain|2026-01-01T00:00:00|disk", "gpu2|idle+drain|2026-01-01T00:00:00|disk"}, want: drain,
-		},
-		"a race is lost to lower names": {
-			rdmactl: saysFault, nodes: lines{idle}, afterDrain: lines{ours, drainedAt("gpu1", 30), drainedAt("gpu2", 30)}, want: drain + undrain,
-		},
-		"a race is won against later drains": {
-			rdmactl: saysFault, nodes: lines{idle}, afterDrain: lines{drainedAt("gpu1", 31), drainedAt("gpu2", 31), ours}, want: drain,
-		},
-		"an excess is ended by a later run": {rdmactl: saysFault, nodes: lines{ours, drainedAt("gpu8", 0), drainedAt("gpu9", 0)}, want: undrain},
+func TestHealthCheckReadsSettingsAsPeopleSaveThem(t *testing.T) {
+	const plain = "# Ours\nMAX_DRAINED_PERCENT=15\nCHECK_OPTIONS='--fail-on=down --grace 10s'\nSLURM_CONF=/opt/slurm.conf\n"
+	for name, settings := range map[string]string{
+		"plain":     plain,
+		"Windows":   "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"pasted":    strings.NewReplacer("\n", "\r", " ", "\u00a0").Replace(plain),
+		"spaces":    "MAX_DRAINED_PERCENT = 15 \n\tCHECK_OPTIONS= '--fail-on=down --grace 10s'\nexport SLURM_CONF\t=/opt/slurm.conf",
+		"any shell": "if true; then MAX_DRAINED_PERCENT=$((3 * 5)); fi\nprefix=/opt CHECK_OPTIONS=\"--fail-on=down --grace 10s\"\nSLURM_CONF=$prefix/slurm.conf",
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newFakeSlurm(t, c.settings)
-			s.fake("sleep", "")
-			s.list("nodes", c.nodes...)
-			if c.afterDrain != nil {
-				s.list("nodes.next", c.afterDrain...)
-			}
-			s.mustCheck(c.rdmactl)
-			assert.Equal(t, c.want, s.calls("scontrol"))
+			s := newFakeSlurm(t)
+			s.fake("sinfo", `[ "$SLURM_CONF" = /opt/slurm.conf ] && cat nodes`)
+			s.list("gpu5|idle|Unknown|none", "gpu1|idle+drain|2026-01-01T00:00:00|rdmactl: a", "gpu2|mixed+fail|2026-01-01T00:00:00|rdmactl: a")
+			assert.Contains(t, s.mustCheck(settings), "drained gpu5: mlx5_0 port 1 is down")
+			assert.Equal(t, takeOut, s.calls("scontrol"))
+			assert.Contains(t, s.calls("rdmactl"), " --fail-on=down --grace 10s\n")
 		})
 	}
 }
 
-// After a reboot without stored verdicts, a dead link looks like a spare port.
-func TestHealthCheckUndrainsOnlyOnceItsReasonIsRepaired(t *testing.T) {
-	const forgetful = `[ "$2" != --require ] || { echo "UNKNOWN: $3 is absent"; exit 2; }; ` + saysOK
-	for reason, subject := range map[string]string{
-		"mlx5_0 port 1 is down: it is cut | short (+1 more)":    "mlx5_0 port 1",
-		"mlx5_3 is missing: the host had the adapter":           "mlx5_3",
-		"an expected device is missing: health.expect asks for": "",
-	} {
-		t.Run(reason, func(t *testing.T) {
-			s := newFakeSlurm(t, "")
-			s.list("nodes", "gpu5|idle+drain|2026-01-01T00:00:00|rdmactl: "+reason)
-			s.mustCheck(forgetful)
-			if subject != "" {
-				assert.Empty(t, s.calls("scontrol"))
-				assert.Contains(t, s.calls("logger"), "gpu5 stays drained: UNKNOWN: "+subject+" is absent")
-				s.mustCheck(saysOK)
-			}
-			assert.Equal(t, undrain, s.calls("scontrol"))
-		})
-	}
+func TestHealthCheckWaitsForTheGrace(t *testing.T) {
+	s := newFakeSlurm(t)
+	assert.Contains(t, s.mustCheck("CHECK_OPTIONS='--grace 2m'"), "UNKNOWN: mlx5_0 port 1 is down, but not yet for 2m")
+	assert.Empty(t, s.calls("scontrol"))
+	s.mustCheck(read(t, harness.Path(t, "deploy/slurm/health-check.conf")))
+	assert.Equal(t, takeOut, s.calls("scontrol"))
 }
 
-func TestHealthCheckSaysWhatFailedAndDrainsNothing(t *testing.T) {
-	for name, c := range map[string]struct{ settings, rdmactl, sinfo, want string }{
-		"rdmactl is missing":     {rdmactl: "exec ./absent", want: "no verdict (exit 127)"},
-		"exit 1 without a fault": {rdmactl: "echo crashed; exit 1", want: "no verdict (exit 1): crashed"},
-		"a wrong option":         {rdmactl: "echo 'rdmactl: unknown flag' >&2; exit 2", want: "unknown flag"},
-		"sinfo fails part way":   {rdmactl: saysFault, sinfo: "cat nodes; echo timed out >&2; exit 1", want: "is done to gpu5: timed out"},
-		"the node is not listed": {rdmactl: saysFault, sinfo: "grep cpu nodes", want: "does not list gpu5"},
-		"a bad limit":            {settings: "MAX_DRAINED_PERCENT=10%", rdmactl: saysFault, want: "MAX_DRAINED_PERCENT is '10%'"},
+func TestHealthCheckSaysWhatFailed(t *testing.T) {
+	const unusable = "settings cannot be used, so nothing is drained or undrained"
+	for name, c := range map[string]struct{ settings, program, script, want string }{
+		"a bad limit":            {settings: "MAX_DRAINED_PERCENT=10%", want: "MAX_DRAINED_PERCENT is '10%'"},
+		"a wrong option":         {settings: "CHECK_OPTIONS=--fail", want: "unknown flag: --fail"},
+		"options without quotes": {settings: "CHECK_OPTIONS=--fail-on down", want: "down: "},
+		"an open quote":          {settings: "CHECK_OPTIONS='--direct", want: unusable},
+		"another syntax":         {settings: "MAX_DRAINED_PERCENT: 5", want: unusable},
+		"UTF-16":                 {settings: "\xff\xfe#\x00", want: "it is not text in UTF-8"},
+		"rdmactl is missing":     {program: "rdmactl", script: "exec ./absent", want: "absent"},
+		"sinfo fails part way":   {program: "sinfo", script: "cat nodes; echo timed out >&2; exit 1", want: "is done to gpu5: timed out"},
+		"the node is not listed": {program: "sinfo", script: "grep cpu nodes", want: "does not list gpu5"},
+		"Slurm refuses":          {program: "scontrol", script: "echo Invalid user id >&2; exit 1", want: "could not set State=FAIL on gpu5: Invalid user id"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newFakeSlurm(t, c.settings)
-			s.list("nodes", idle)
-			if c.sinfo != "" {
-				s.fake("sinfo", c.sinfo)
+			s := newFakeSlurm(t)
+			if c.program != "" {
+				s.fake(c.program, c.script)
 			}
-			output, err := s.check(c.rdmactl)
+			journal, err := s.check(c.settings)
 			require.Error(t, err)
-			assert.Contains(t, output, c.want)
-			assert.Contains(t, s.calls("logger"), c.want)
-			assert.Empty(t, s.calls("scontrol"))
+			assert.Contains(t, journal, c.want)
+			if c.program != "scontrol" {
+				assert.Empty(t, s.calls("scontrol"))
+			}
 		})
 	}
 }
 
-func TestHealthCheckLogsWhySlurmRefusedADrain(t *testing.T) {
-	s := newFakeSlurm(t, "")
-	s.list("nodes", idle)
-	s.fake("scontrol", "echo Invalid user id >&2; exit 1")
-	_, err := s.check(saysFault)
-	require.Error(t, err)
-	assert.Contains(t, s.calls("logger"), "scontrol could not set State=DRAIN on gpu5: Invalid user id")
+func TestHealthCheckGivesUpOnSlurm(t *testing.T) {
+	t.Parallel()
+	for _, program := range []string{"sinfo", "scontrol"} {
+		s := newFakeSlurm(t)
+		s.fake(program, "trap '' TERM; exec sleep 50")
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			began := time.Now()
+			journal, err := s.check("")
+			require.Error(t, err)
+			assert.Regexp(t, program+" .*: no answer within 9s", journal)
+			assert.Less(t, time.Since(began), 30*time.Second)
+		})
+	}
 }
 
-func TestHealthCheckRarelyAsksSlurmWhileHealthy(t *testing.T) {
-	s := newFakeSlurm(t, "")
-	questions := func() int { return strings.Count(s.calls("sinfo"), "\n") }
-	s.list("nodes", idle)
-	s.mustCheck(saysOK)
-	s.mustCheck(saysOK)
-	s.mustCheck(saysUnknown)
-	assert.Equal(t, 1, questions())
+// A collector without stored verdicts cannot know that the link was ever faster.
+func TestDisklessNodeStaysDrainedWhileItsLinkIsSlow(t *testing.T) {
+	s, host := newFakeSlurm(t), hosttest.New(t)
+	s.list("gpu5|idle+drain|2026-01-01T00:00:00|rdmactl: mlx5_0 port 1 is degraded: it is slow")
+	slow := host.MLX5("mlx5_0")
+	for _, name := range []string{"mlx5_1", "mlx5_2", "mlx5_3"} {
+		host.MLX5(name)
+	}
+	fullRate := read(t, filepath.Join(host.Root, "sys/class/infiniband/mlx5_0/ports/1/rate"))
+	slow.Replace("ports/1/rate", "100 Gb/sec (1X NDR)")
+	require.NoError(t, os.Remove(s.path("status.json")))
+	harness.Start(t, quickly(host), harness.Base(harness.Path(t, "deploy/linux/config.yaml")),
+		harness.Env("RDMA_LISTEN="+harness.FreeAddress(t), "RUNTIME_DIRECTORY="+s.dir))
+	harness.Eventually(t, "the check to see the slow link", func() bool {
+		return strings.Contains(s.mustCheck(""), "gpu5 stays drained: UNKNOWN: mlx5_0 port 1 is required, but ")
+	})
+	assert.Empty(t, s.calls("scontrol"))
 
-	old := time.Now().Add(-61 * time.Minute)
-	require.NoError(t, os.Chtimes(s.path("stamp"), old, old))
-	s.mustCheck(saysOK)
-	s.mustCheck(saysOK)
-	assert.Equal(t, 2, questions())
-
-	s.list("nodes.next", drainedAt("gpu5", 0))
-	s.mustCheck(saysFault)
-	s.mustCheck(saysOK)
-	assert.Equal(t, drain+undrain, s.calls("scontrol"), "a repair is noticed at once")
-}
-
-func TestHealthCheckTriesAgainAfterScontrolFailed(t *testing.T) {
-	s := newFakeSlurm(t, "")
-	s.list("nodes", drainedAt("gpu5", 0))
-	s.fake("scontrol", "exit 1")
-	output, err := s.check(saysOK)
-	require.Error(t, err)
-	assert.Contains(t, output, "could not set State=UNDRAIN")
-
-	s.fake("scontrol", "")
-	s.mustCheck(saysOK)
-	assert.Equal(t, undrain, s.calls("scontrol"))
-}
-
-func TestHealthCheckPassesItsSettingsOn(t *testing.T) {
-	s := newFakeSlurm(t, "CHECK_OPTIONS='--fail-on down'\nSLURM_CONF=/opt/slurm.conf")
-	s.fake("sinfo", `[ "$SLURM_CONF" = /opt/slurm.conf ] && echo '`+drainedAt("gpu5", 0)+`'`)
-	s.mustCheck(`[ "$2" = --fail-on ] && [ "$3" = down ] && ` + saysOK)
+	slow.Replace("ports/1/rate", strings.TrimSpace(fullRate))
+	harness.Eventually(t, "the repair", func() bool { return strings.Contains(s.mustCheck(""), "undrained gpu5") })
 	assert.Equal(t, undrain, s.calls("scontrol"))
 }

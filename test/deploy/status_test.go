@@ -31,7 +31,7 @@ func awaitCheck(t *testing.T, rdmactl, runtimeDirectory, want string) {
 	t.Helper()
 	harness.Eventually(t, want, func() bool {
 		// The exit status repeats the first word.
-		output, _ := exec.Command(rdmactl, "check", "--status-file", filepath.Join(runtimeDirectory, "status.json")).Output()
+		output, _ := exec.Command(rdmactl, "check", "--grace", "0s", "--status-file", filepath.Join(runtimeDirectory, "status.json")).Output()
 		return strings.HasPrefix(string(output), want)
 	})
 }

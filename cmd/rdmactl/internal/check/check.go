@@ -2,10 +2,8 @@
 package check
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -15,9 +13,6 @@ import (
 // maxLine is the most bytes in the first line, which is all that
 // node-problem-detector keeps by default.
 const maxLine = 80
-
-// Failures are the conditions that make a host faulty by default.
-var Failures = []model.Condition{status.Missing, model.Unresponsive, model.Down, model.Flapping, model.Degraded}
 
 // Level says how a host is.
 type Level string
@@ -30,7 +25,12 @@ const (
 	Unknown Level = "UNKNOWN"
 )
 
-// ExitCode returns the code that node-problem-detector and the Slurm script expect.
+// Passes reports whether the host is known to be fit for jobs.
+func (l Level) Passes() bool {
+	return l == OK || l == Warning
+}
+
+// ExitCode returns the code that node-problem-detector expects.
 func (l Level) ExitCode() int {
 	switch l {
 	case OK, Warning:
@@ -51,72 +51,33 @@ type Result struct {
 }
 
 // Judge calls a host healthy only on evidence. While a link cannot be read, or a
-// fault is waiting to be confirmed, the answer is unknown, so that a drained node
-// does not return to service for a minute.
-func Judge(s *status.Status, failOn []model.Condition) Result {
-	fails := func(f status.Fault) bool { return slices.Contains(failOn, f.Condition) }
-	if i := slices.IndexFunc(s.Faults, fails); i >= 0 {
-		return Result{Fault, describe(&s.Faults[i], "is"), len(s.Faults) - 1}
+// fault is waiting to be confirmed or to outlast its grace, the answer is unknown,
+// so that a drained node does not return to service for a minute.
+func Judge(s *status.Status, policy Policy) Result {
+	others := len(s.Faults) - 1
+	isDue := func(f status.Fault) bool { return policy.counts(f) && !policy.waits(s, f) }
+	if i := slices.IndexFunc(s.Faults, isDue); i >= 0 {
+		return Result{Fault, describe(&s.Faults[i], "is"), others}
 	}
-	if i := slices.IndexFunc(s.Suspicions, fails); i >= 0 {
+	if i := slices.IndexFunc(s.Faults, policy.counts); i >= 0 {
+		f := &s.Faults[i]
+		return Result{Unknown, fmt.Sprintf("%s is %s, but not yet for %v: %s", f.Subject(), f.Condition, model.Spell(policy.graceOf(*f)), f.Detail), others}
+	}
+	if i := slices.IndexFunc(s.Suspicions, policy.counts); i >= 0 {
 		return Result{Unknown, describe(&s.Suspicions[i], "may be"), len(s.Faults)}
 	}
-	// A link that health.ignore names is not judged, and is no evidence for the others.
-	var up, judgedUp, judgedNotUp int
-	for i := range s.Links {
-		switch link := &s.Links[i]; {
-		case link.Ignored && link.State == status.StateActive:
-			up++
-		case link.Ignored:
-			continue
-		case link.State == status.StateActive:
-			up, judgedUp = up+1, judgedUp+1
-		case link.State == status.StateUnknown:
-			return Result{Unknown, "the state of " + link.Device + " cannot be read", len(s.Faults)}
-		default:
-			judgedNotUp++
-		}
+	if i := slices.IndexFunc(s.Links, isUnread); i >= 0 {
+		return Result{Unknown, "the state of " + s.Links[i].Device + " cannot be read", len(s.Faults)}
 	}
+	// A warning must not make a host with dead rails pass, unless dead links are allowed.
+	rails := deadRails(s.Links)
 	switch {
+	case len(rails) > 0 && (len(s.Faults) == 0 || slices.Contains(policy.FailOn, model.Down)):
+		return Result{Unknown, fmt.Sprintf("no link like %s port %d is up (0 of %d)", rails[0].Device, rails[0].Number, len(rails)), len(s.Faults)}
 	case len(s.Faults) > 0:
-		return Result{Warning, describe(&s.Faults[0], "is"), len(s.Faults) - 1}
-	case len(s.Links) == 0:
-		return Result{Level: Unknown, Reason: "no RDMA device was found"}
-	case judgedUp+judgedNotUp == 0:
-		return Result{Level: OK, Reason: "health.ignore names every link"}
-	case up == 0: // A host that has lost its memory takes dead links for spare ports.
-		return Result{Level: Unknown, Reason: "no link is up, and none is known to be needed"}
-	case judgedUp == 0:
-		return Result{Level: Unknown, Reason: "only ignored links are up, and no other is known to be needed"}
-	case len(s.Links) == 1:
-		return Result{Level: OK, Reason: "the link is up and has no fault"}
+		return Result{Warning, describe(&s.Faults[0], "is"), others}
 	default:
-		return Result{Level: OK, Reason: fmt.Sprintf("%d of %d links are up, and none has a fault", up, len(s.Links))}
-	}
-}
-
-// Require turns a healthy result into an unknown one unless the subject works or is ignored.
-// A subject is written as in a fault: "mlx5_0" must be present, and "mlx5_0 port 1"
-// must also be active. A virtual function may be down while nothing uses
-// it, so the state that counts is that of its link.
-func (r Result) Require(s *status.Status, subject string) Result {
-	if r.Level != OK && r.Level != Warning {
-		return r
-	}
-	device, number, isPort := strings.Cut(subject, " port ")
-	named := func(p status.Port) bool {
-		return p.Device == device && (!isPort || strconv.Itoa(p.Number) == number)
-	}
-	i := slices.IndexFunc(s.Links, func(l status.Link) bool { return named(l.Port) || slices.ContainsFunc(l.Functions, named) })
-	switch {
-	case s.Ignores(device, 0):
-		return r
-	case i < 0:
-		return Result{Unknown, subject + " is required, but is absent", len(s.Faults)}
-	case isPort && s.Links[i].State != status.StateActive:
-		return Result{Unknown, subject + " is required, but is not active", len(s.Faults)}
-	default:
-		return r
+		return judgeLinks(s.Links)
 	}
 }
 
@@ -142,29 +103,4 @@ func (r Result) String() string {
 		return prefix + reason + suffix
 	}
 	return prefix + strings.ToValidUTF8(reason[:room-len(ellipsis)], "") + ellipsis + suffix + "\n" + reason
-}
-
-// ParseConditions reads the names of conditions, in any case.
-func ParseConditions(names []string) ([]model.Condition, error) {
-	choices := strings.Join(Names(status.Conditions), ", ")
-	var conditions []model.Condition
-	for name := range strings.FieldsSeq(strings.Join(names, " ")) {
-		c := model.Condition(strings.ToLower(name))
-		if !slices.Contains(status.Conditions, c) {
-			return nil, fmt.Errorf("%q is no condition: choose from %s", name, choices)
-		}
-		conditions = append(conditions, c)
-	}
-	if conditions == nil {
-		return nil, errors.New("the list is empty: choose from " + choices)
-	}
-	return conditions, nil
-}
-
-// Names returns the names of conditions.
-func Names(conditions []model.Condition) (names []string) {
-	for _, c := range conditions {
-		names = append(names, string(c))
-	}
-	return names
 }

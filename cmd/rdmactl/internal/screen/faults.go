@@ -1,20 +1,32 @@
 package screen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
 // maxNames is how many workloads a paragraph names, unless all are asked for.
 const maxNames = 6
 
+var scopeTexts = map[model.Scope]string{
+	model.ScopeNode:   "node: the cause is in this host or its cable",
+	model.ScopeFabric: "fabric: the cause is beyond the cable, so other hosts may suffer too",
+	model.ScopePort:   "port: the host is still fit for jobs",
+}
+
 func (p *page) faults(s *status.Status) {
 	for i := range s.Faults {
 		f := &s.Faults[i]
-		p.fault(f, span{fmt.Sprintf("%s is %s", f.Subject(), f.Condition), styleOf(f.Condition)})
+		title := span{fmt.Sprintf("%s is %s", f.Subject(), f.Condition), styleOf(f.Condition)}
+		if f.Scope == model.ScopePort {
+			title.style = warning
+		}
+		p.fault(f, title)
 	}
 	for i := range s.Suspicions {
 		f := &s.Suspicions[i]
@@ -32,6 +44,7 @@ func (p *page) fault(f *status.Fault, title span) {
 	p.paragraph(span{}, title)
 	field("Why", f.Detail)
 	field("Cable", f.Cable)
+	field("Scope", cmp.Or(scopeTexts[f.Scope], string(f.Scope)))
 	if !f.Since.IsZero() {
 		field("Since", fmt.Sprintf("%s, %s ago", p.clock(f.Since), duration(p.Now.Sub(f.Since))))
 	}

@@ -62,7 +62,7 @@ func (p *page) linkRows(s *status.Status) (rows []linkRow) {
 
 	// A missing adapter has no link, and the table would look healthy without it.
 	for i := range s.Faults {
-		if f := &s.Faults[i]; f.Condition == status.Missing && f.Device != "" {
+		if f := &s.Faults[i]; f.Condition == model.Missing && f.Device != "" {
 			rows = append(rows, linkRow{Port: &status.Port{Conditions: []model.Condition{f.Condition}}, name: f.Device})
 		}
 	}
@@ -84,18 +84,18 @@ func (p *page) linkRows(s *status.Status) (rows []linkRow) {
 }
 
 func gravestFirst(conditions []model.Condition) []model.Condition {
-	return slices.SortedFunc(slices.Values(conditions), func(a, b model.Condition) int { return status.Gravity(a) - status.Gravity(b) })
+	return slices.SortedFunc(slices.Values(conditions), func(a, b model.Condition) int { return a.Gravity() - b.Gravity() })
 }
 
 func gravity(conditions []model.Condition) int {
 	if len(conditions) == 0 {
 		return math.MaxInt16
 	}
-	return status.Gravity(gravestFirst(conditions)[0])
+	return gravestFirst(conditions)[0].Gravity()
 }
 
 func styleOf(c model.Condition) style {
-	if slices.Contains(check.Failures, c) {
+	if slices.Contains(check.Default.FailOn, c) {
 		return bad
 	}
 	return warning

@@ -134,7 +134,7 @@ func TestTableShowsEveryCondition(t *testing.T) {
 
 func TestMissingAdapterHasTheFirstRow(t *testing.T) {
 	s := hostWithFunctions()
-	s.Faults = []status.Fault{{Condition: status.Missing}, {Device: "mlx5_99", Condition: status.Missing}}
+	s.Faults = []status.Fault{{Condition: model.Missing}, {Device: "mlx5_99", Condition: model.Missing}}
 	assert.Regexp(t, `USERS\nmlx5_99 +MISSING[ -]+\nmlx5_0 `, text(s, Options{Width: 80}))
 }
 

@@ -97,7 +97,7 @@ func (p *page) header(s *status.Status) (more bool) {
 		p.problems(slices.DeleteFunc(slices.Clone(s.Problems), func(problem status.Problem) bool { return problem.Normal }))
 		return false
 	}
-	result := check.Judge(s, check.Failures)
+	result := check.Judge(s, check.Default)
 	p.paragraph(span{string(result.Level) + "  ", levelStyles[result.Level]}, span{result.Reason + result.Suffix(), bold})
 	switch {
 	case s.Origin == status.FromCollector:
