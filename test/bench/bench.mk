@@ -18,11 +18,13 @@ bench: ## Measure CPU, memory and system calls: bench-host, bench-status and ben
 	$(MAKE) bench-status
 	$(MAKE) bench-lab
 
-bench-host: build .build/bench.test $(TOOLS)/node_exporter ## Compare with node_exporter on a synthetic host (needs strace)
+bench-host: INTERVAL = 15s
+bench-host: build .build/bench.test $(TOOLS)/node_exporter ## Compare with node_exporter on a synthetic host, in 7 minutes (needs strace)
 	$(call bench_run,bin/otelcol-rdma) -test.run TestSyntheticHost
 
-bench-status: build .build/bench.test ## Measure the status file and rdmactl
-	$(call bench_run,bin/otelcol-rdma) -test.run TestStatusFile
+bench-status: DEVICES = 8 1280
+bench-status: build .build/bench.test ## Measure the status file, and time the collector's start and rdmactl
+	$(call bench_run,bin/otelcol-rdma) -test.run 'TestStatusFile|TestStartAndCommands'
 
 bench-lab: build .build/bench.test ## Compare netlink with sysfs on a real kernel, then run bench-firmware and bench-faults
 	test/lab/install

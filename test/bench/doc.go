@@ -11,5 +11,5 @@
 //	RDMA_BENCH_FAULTS    faults of each kind to time, from 1 to 8; without it, none
 //	RDMA_BENCH_ROUNDS    fresh processes of each program at each size
 //	RDMA_BENCH_SCRAPES   measured scrapes in a round
-//	RDMA_BENCH_INTERVAL  time between scrapes; by default it grows with the size
+//	RDMA_BENCH_INTERVAL  time between scrapes; without it, as short as the size allows
 package bench

@@ -5,14 +5,9 @@ package bench
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"testing"
-	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/status"
-	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
 func TestStatusFile(t *testing.T) {
@@ -40,25 +35,5 @@ func TestStatusFile(t *testing.T) {
 		costs.row("%d | %s | %.2f (%.2f–%.2f) | %.1f", devices, []string{"no", "yes"}[i], 1e3*r.median().cpu.Seconds(),
 			1e3*lowest.Seconds(), 1e3*highest.Seconds(), 100*(float64(r.median().cpu)/float64(without.median().cpu)-1))
 	}
-
-	startCollector(t, p.interval, publishing).await(p.warmUp)
-	answers := newTable("Command", "Median, ms", "Slowest, ms (target: under 100)")
-	for _, command := range []string{"check", "status"} {
-		times := timeCommand(t, count*p.scrapes, command, "--status-file", file)
-		answers.row("`rdmactl %s` | %.1f | %.1f", command, 1e3*times[len(times)/2].Seconds(), 1e3*times[len(times)-1].Seconds())
-	}
-	fmt.Printf("Medians of %d rounds of %d scrapes.\n\n%s\n%s\n", count, p.scrapes, costs, answers)
-}
-
-// timeCommand returns the sorted times of some runs of rdmactl, from its start to its exit.
-func timeCommand(tb testing.TB, runs int, args ...string) (times []time.Duration) {
-	tb.Helper()
-	for range runs {
-		began := time.Now()
-		output, _ := harness.Rdmactl(tb, args...)
-		times = append(times, time.Since(began))
-		require.Regexp(tb, `^OK:? +8 of 8 links are up`, output)
-	}
-	slices.Sort(times)
-	return times
+	fmt.Printf("Medians of %d rounds of %d scrapes.\n\n%s\n", count, p.scrapes, costs)
 }

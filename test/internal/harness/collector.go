@@ -28,14 +28,19 @@ func Env(variables ...string) Option {
 	return func(l *launch) { l.env = append(l.env, variables...) }
 }
 
-// AsService gives the collector the variables that the packaged systemd unit sets.
+// AsService gives the collector the variables and the timer slack that the packaged systemd unit sets.
 func AsService(tb testing.TB) Option {
 	tb.Helper()
 	unit, err := os.ReadFile(Path(tb, "deploy/linux/otelcol-rdma.service"))
 	require.NoError(tb, err)
 	setting := regexp.MustCompile(`(?m)^Environment=(.*)`).FindSubmatch(unit)
 	require.NotNil(tb, setting, "the unit's Environment=")
-	return Env(strings.Fields(string(setting[1]))...)
+	slack := regexp.MustCompile(`(?m)^TimerSlackNSec=(\d+)us$`).FindSubmatch(unit)
+	require.NotNil(tb, slack, "the unit's TimerSlackNSec=")
+	return func(l *launch) {
+		Env(strings.Fields(string(setting[1]))...)(l)
+		Under("sh", "-c", `echo "$0" >/proc/self/timerslack_ns && exec "$@"`, string(slack[1])+"000")(l)
+	}
 }
 
 // Under runs the collector through a command such as `ip netns exec pod`,
