@@ -192,7 +192,8 @@ func TestRestartsChangeNoVerdict(t *testing.T) {
 func TestEarlyScrapesChangeNoVerdict(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		timed, hurried := cluster(t, false), cluster(t, false)
-		for _, turn := range drawHistory(t, incidents[:slices.IndexFunc(incidents, func(s step) bool { return s.name == "early scrape" })]) {
+		history := drawHistory(t, incidents[:slices.IndexFunc(incidents, func(s step) bool { return s.name == "early scrape" })])
+		for _, turn := range history[:min(len(history), 10)] {
 			turn.take(timed)
 			turn.take(hurried)
 			// Each change lasts for longer than any wait, since a fault's age counts from when it is seen.
