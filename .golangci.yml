@@ -61,6 +61,12 @@ linters:
             - github.com/otel-rdma/rdmareceiver/internal/drivers
             - github.com/otel-rdma/rdmareceiver/internal/glob
             - github.com/otel-rdma/rdmareceiver/internal/model
+        # Within health, the histories and the state machine know neither each other nor any rule.
+        evidence-and-faults:
+          files: ["**/health/evidence/**", "**/health/faults/**", "**/health/saved/**"]
+          deny:
+            - pkg: github.com/otel-rdma/rdmareceiver/internal/analyze/health
+              desc: only packages rules and health join these
         status:
           files: ["**/internal/status/**", "!$test"]
           list-mode: strict

@@ -60,7 +60,7 @@ resource_attributes:
     type: string
     enabled: true
   rdma.workload.kind:
-    description: "What the workload is: `pod`, `slurm_job`, `pbs_job`, `container`, `systemd_unit`, `process`, or `other` for all those past `workloads.limit`."
+    description: "What the workload is: `pod`, `slurm_job`, `pbs_job`, `container`, `systemd_unit`, `process`, or `other` for all those past `workloads.limit` and for a user that is `unknown`."
     type: string
     enabled: true
   rdma.workload.name:
@@ -388,7 +388,7 @@ events:
     attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts, rdma.peers]
   rdma.port.unresponsive:
     enabled: true
-    description: A port's state has not been readable for 30 seconds, or its PCI function does not answer.
+    description: A port's state has not been readable for 30 seconds, its PCI function does not answer, or its driver has reported a fatal fault.
     attributes: [rdma.device.name, rdma.port.number, rdma.fault.reason, rdma.fault.scope, rdma.workloads, rdma.workload.accounts]
   rdma.port.up:
     enabled: true
@@ -493,7 +493,7 @@ metrics:
     attributes: [rdma.device.name, rdma.device.virtual, rdma.device.driver, rdma.device.firmware_version, rdma.device.board_id, rdma.device.node_guid, rdma.device.sys_image_guid, rdma.device.pci_address, rdma.device.numa_node, rdma.device.uverbs, rdma.device.parent, rdma.device.parent_interface, rdma.device.nearest_gpu]
   rdma.device.missing:
     enabled: true
-    description: Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.
+    description: Devices that are absent although the receiver remembers them, `health.expect` asks for them, or their like have an RDMA device.
     stability: alpha
     unit: "{device}"
     gauge: {value_type: int}
@@ -527,7 +527,7 @@ metrics:
     attributes: [rdma.device.name, rdma.port.number]
   rdma.device.vanished:
     enabled: true
-    description: 1 for each remembered adapter that is gone, under its last name. `rdma.device.missing` counts these too.
+    description: 1 for each adapter that is gone, under its last name, or that has no RDMA device, under its PCI address. `rdma.device.missing` counts these too.
     stability: alpha
     unit: "{device}"
     gauge: {value_type: int}

@@ -1597,7 +1597,7 @@ type metricRdmaDeviceMissing struct {
 // init fills rdma.device.missing metric with initial data.
 func (m *metricRdmaDeviceMissing) init() {
 	m.data.SetName("rdma.device.missing")
-	m.data.SetDescription("Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.")
+	m.data.SetDescription("Devices that are absent although the receiver remembers them, `health.expect` asks for them, or their like have an RDMA device.")
 	m.data.SetUnit("{device}")
 	m.data.SetEmptyGauge()
 }
@@ -1859,7 +1859,7 @@ type metricRdmaDeviceVanished struct {
 // init fills rdma.device.vanished metric with initial data.
 func (m *metricRdmaDeviceVanished) init() {
 	m.data.SetName("rdma.device.vanished")
-	m.data.SetDescription("1 for each remembered adapter that is gone, under its last name. `rdma.device.missing` counts these too.")
+	m.data.SetDescription("1 for each adapter that is gone, under its last name, or that has no RDMA device, under its PCI address. `rdma.device.missing` counts these too.")
 	m.data.SetUnit("{device}")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)

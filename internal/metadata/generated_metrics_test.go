@@ -760,7 +760,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["rdma.device.missing"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.", mi.Description())
+					assert.Equal(t, "Devices that are absent although the receiver remembers them, `health.expect` asks for them, or their like have an RDMA device.", mi.Description())
 					assert.Equal(t, "{device}", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
@@ -840,7 +840,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["rdma.device.vanished"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "1 for each remembered adapter that is gone, under its last name. `rdma.device.missing` counts these too.", mi.Description())
+					assert.Equal(t, "1 for each adapter that is gone, under its last name, or that has no RDMA device, under its PCI address. `rdma.device.missing` counts these too.", mi.Description())
 					assert.Equal(t, "{device}", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())

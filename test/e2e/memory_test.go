@@ -262,7 +262,7 @@ func (n *node) breakForGood() {
 	n.adapters[2].Unregister()
 }
 
-// The file is the database that release 0.1.0 left on such a node. It must never be changed.
+// The file is the database that the release b125b33 left on such a node. It must never be changed.
 func TestStoreOfTheFirstReleaseOpensWhole(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
