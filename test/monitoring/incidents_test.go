@@ -135,11 +135,15 @@ func oneOfEightIsDown(n *node) {
 
 func receiveErrors(n *node) {
 	adapter := n.MLX5("mlx5_0")
+	n.health = "flap_window: 2m" // Errors that are two seconds apart are then separate bursts.
 	n.start()
-	for _, count := range []int{9_000, 19_000, 29_000} {
+	count := 0
+	n.Await("errors that keep coming to be a fault", func() bool {
+		count += 10
 		adapter.Set("ports/1/counters/port_rcv_errors", strconv.Itoa(count))
-		n.Await("the errors to be counted", func() bool { return n.total("rdma_port_errors_total") == float64(count) })
-	}
+		return n.total("rdma_port_fault") == 1
+	})
+	assert.Positive(n.t, n.total("rdma_port_errors_total"))
 	n.alerts("RDMASymbolErrors", "mlx5_0 port 1", "keeps receiving damaged data", "receive_errors", "clean or replace the cable")
 	n.onlyFired("RDMASymbolErrors mlx5_0")
 }
