@@ -150,3 +150,18 @@ func TestMemoryThatIsReadLateJoinsWhatHasBeenLearned(t *testing.T) {
 	h.requireStillBroken()
 	assert.Equal(t, since, h.fault(all[0], model.Down).Since)
 }
+
+func TestPortsWhoseDriverLoadsAfterTheCollectorHaveTheirMinute(t *testing.T) {
+	h := newHost(t)
+	all := h.plugAdapters(2)
+	h.scrape()
+	all[0].hidden, all[1].hidden = true, true
+	h.reboot()
+	h.scrape()
+	h.reload(all[0]).down()
+	h.reload(all[1]).down()
+	h.scrape("added a0", "added a1")
+	h.quiet(minute - 1)
+	all[0].up()
+	h.scrape("down a1")
+}

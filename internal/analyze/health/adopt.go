@@ -43,9 +43,11 @@ func (m *Monitor) adopt(earlier *saved.Memory, snap *model.Snapshot) {
 		}
 	}
 	for i, key := range m.history.Recall(snap, records, m.awaitsDevicesUntil(snap)) {
-		listed := slices.IndexFunc(snap.Devices, func(d model.Device) bool { return d.Key == key })
-		reloaded := listed >= 0 && snap.Devices[listed].ID.Inode != earlier.Devices[i].Registration
-		a.device(&earlier.Devices[i], m.evidence.Device(key), reloaded)
+		var read *model.Device
+		if j := slices.IndexFunc(snap.Devices, func(d model.Device) bool { return d.Key == key }); j >= 0 {
+			read = &snap.Devices[j]
+		}
+		a.device(&earlier.Devices[i], m.evidence.Device(key), read)
 	}
 	for place, v := range earlier.Lacks {
 		a.verdict(v, faults.Subject{Place: place}, model.Missing)
@@ -73,7 +75,8 @@ func (m *Monitor) newAdopter(earlier *saved.Memory, now time.Time) *adopter {
 }
 
 // device adds to what this run may have learned already, if the store was read late.
-func (a *adopter) device(old *saved.Device, d *evidence.Device, reloaded bool) {
+// read is nil unless the device is listed.
+func (a *adopter) device(old *saved.Device, d *evidence.Device, read *model.Device) {
 	known := len(d.Ports) > 0
 	for i := range old.Ports {
 		earlier := d.NewPort(old.Ports[i].Number)
@@ -95,7 +98,10 @@ func (a *adopter) device(old *saved.Device, d *evidence.Device, reloaded bool) {
 		d.ForgetCounters()
 		d.PCIeErrors.Totals = nil
 	}
-	if a.rebooted || reloaded {
+	switch {
+	case read != nil && !read.AtStartUp: // Its driver has only just loaded.
+		d.Reload(a.now.Add(evidence.StartTime))
+	case a.rebooted || read != nil && read.ID.Inode != old.Registration:
 		d.Reload(time.Time{})
 	}
 }
