@@ -326,11 +326,8 @@ func TestBlackHoleOfMlx5(t *testing.T) {
 				return wanted()
 			})
 		}
-		scrapes := func(n int) func() bool {
-			last := sink.Count() + n
-			return func() bool { return sink.Count() >= last }
-		}
-		receive(1e6, "the job to work", scrapes(5))
+		warm := sink.Count() + 5
+		receive(1e6, "the job to work", func() bool { return sink.Count() >= warm })
 
 		t.Log("Its packets vanish, while three of another user's arrive in each second.")
 		for _, a := range adapters {
@@ -339,10 +336,12 @@ func TestBlackHoleOfMlx5(t *testing.T) {
 		receive(3, "the sends to fail", func() bool { return lab.ReadFile(t, counter(old, "req_cqe_error")) == "1" })
 		assert.Equal(t, "8", lab.ReadFile(t, counter(modern, "roce_adp_retrans")))
 		assert.Equal(t, "6", lab.ReadFile(t, counter(modern, "local_ack_timeout_err")))
-		receive(3, "the job to hang", scrapes(20))
+		// A fault takes a new reason only once that has lasted, so the stall has then outlasted the hang's first minute.
+		receive(3, "both faults to tell of the failed send", func() bool {
+			return len(sink.At(sink.Count()-1).Find("rdma.port.fault", isStalled, "rdma.fault.reason=retries_exceeded")) == len(adapters)
+		})
 		for _, a := range adapters {
 			assert.Equal(t, []string{stalledEvent}, eventNames(sink, a.On()))
-			sink.Next().One(t, "rdma.port.fault", a.On(), isStalled, "rdma.fault.reason=retries_exceeded")
 		}
 
 		receive(1e6, "both to recover", func() bool { return len(sink.Events().Find("rdma.port.recovered")) == len(adapters) })
