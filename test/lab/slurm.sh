@@ -22,6 +22,8 @@ SlurmdSpoolDir=$d/spool
 SlurmctldLogFile=$d/slurmctld.log
 SlurmdLogFile=$d/slurmd.log
 MailProg=/bin/true
+# A busy machine can take longer than the default 10 s to launch a task in a guest.
+MessageTimeout=60
 ProctrackType=proctrack/cgroup
 TaskPlugin=task/cgroup
 JobAcctGatherType=jobacct_gather/cgroup
