@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"cmp"
+
 	"github.com/otel-rdma/rdmareceiver/internal/metadata"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
@@ -20,7 +22,7 @@ func (w *MetricsWriter) cables(device string, p *model.Port) {
 			w.mb.RecordRdmaPfcEnabledDataPoint(w.now, 1, device, port, l.Interface, int64(priority))
 		}
 		if n := l.Neighbor; n != (model.Neighbor{}) {
-			w.mb.RecordRdmaPortNeighborInfoDataPoint(w.now, 1, device, port, l.Interface, n.Name, n.Port, n.ChassisID)
+			w.mb.RecordRdmaPortNeighborInfoDataPoint(w.now, 1, device, port, cmp.Or(l.Interface, p.Interface), n.Name, n.Port, n.ChassisID)
 		}
 		w.module(device, port, l)
 	}

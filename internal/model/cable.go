@@ -35,9 +35,17 @@ type Neighbor struct {
 	ChassisID string `json:"chassis_id,omitempty"`
 }
 
-// String returns text such as "leaf-07 Ethernet17/1", or nothing.
+// String returns text such as "leaf-07 Ethernet17/1" or "leaf-07 port 17", or nothing.
 func (n Neighbor) String() string {
-	return strings.TrimSpace(cmp.Or(n.Name, n.ChassisID) + " " + n.Port)
+	name, port := cmp.Or(n.Name, n.ChassisID), n.Port
+	// Unmanaged InfiniBand switches of one model share a name, such as "Quantum-2 Mellanox Technologies".
+	if strings.HasSuffix(n.Name, "Mellanox Technologies") {
+		name += " " + n.ChassisID
+	}
+	if port != "" && strings.Trim(port, "0123456789") == "" {
+		port = "port " + port
+	}
+	return strings.TrimSpace(name + " " + port)
 }
 
 // ModuleIdentity tells one optic or cable from another. Its zero value is not

@@ -15,18 +15,20 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/source/neighbors"
 	"github.com/otel-rdma/rdmareceiver/internal/source/nixl"
 	"github.com/otel-rdma/rdmareceiver/internal/source/optics"
+	"github.com/otel-rdma/rdmareceiver/internal/source/topology"
 	"github.com/otel-rdma/rdmareceiver/internal/source/usage"
 )
 
 // Sections are the parts of the receiver's configuration that belong to one source each.
 type Sections struct {
-	Ethtool   device.EthtoolConfig `mapstructure:"ethtool"`
-	KernelLog kernellog.Config     `mapstructure:"kernel_log"`
-	LLDP      neighbors.Config     `mapstructure:"lldp"`
-	Optics    optics.Config        `mapstructure:"optics"`
-	Workloads usage.Config         `mapstructure:"workloads"`
-	Slurm     accounts.Config      `mapstructure:"slurm"`
-	NIXL      nixl.Config          `mapstructure:"nixl"`
+	Ethtool    device.EthtoolConfig `mapstructure:"ethtool"`
+	InfiniBand topology.Config      `mapstructure:"infiniband"`
+	KernelLog  kernellog.Config     `mapstructure:"kernel_log"`
+	LLDP       neighbors.Config     `mapstructure:"lldp"`
+	Optics     optics.Config        `mapstructure:"optics"`
+	Workloads  usage.Config         `mapstructure:"workloads"`
+	Slurm      accounts.Config      `mapstructure:"slurm"`
+	NIXL       nixl.Config          `mapstructure:"nixl"`
 }
 
 // DefaultSections returns the defaults.
@@ -76,6 +78,7 @@ func Stages(m *machine.Machine, o Options) [][]source.Source {
 		{
 			optics.New(o.Optics, m.ReadModule),
 			neighbors.New(o.LLDP, m.ListenLLDP),
+			topology.New(o.InfiniBand),
 		},
 		{
 			kernellog.New(o.KernelLog, m.OpenLog),
