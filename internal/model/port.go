@@ -1,6 +1,9 @@
 package model
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // PortState is the kernel's number for a port's logical state.
 type PortState int
@@ -107,6 +110,8 @@ type Link struct {
 	LeftOut bool
 	// CarrierFalls is how often the interface has lost its carrier.
 	CarrierFalls Optional[int64]
+	// RecentFalls has the times of the latest falls that the verdicts remember, oldest first.
+	RecentFalls []time.Time
 	// BitsPerSecond is valid only for a speed that can be believed: some drivers
 	// make one up when they do not know it.
 	BitsPerSecond Optional[int64]

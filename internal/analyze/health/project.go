@@ -21,7 +21,11 @@ func (m *Monitor) projectPorts(judged *selection) {
 			p.Read.Falls = model.Some(p.Falls)
 		}
 		for i := range min(len(p.Links), len(p.Read.Links)) {
-			p.Read.Links[i].Neighbor = p.Links[i].Neighbor
+			link := &p.Read.Links[i]
+			link.Neighbor, link.RecentFalls = p.Links[i].Neighbor, nil
+			for _, fall := range p.Links[i].Falls {
+				link.RecentFalls = append(link.RecentFalls, byWallClock(m.evidence.Now, fall))
+			}
 		}
 	}
 }

@@ -42,6 +42,9 @@ func (t *Terms) Rises(first model.Sum, port *model.Port, device []model.Counter)
 	for i := range port.Ethernet {
 		if e := &port.Ethernet[i]; e.Kind == model.PHYErrors {
 			sum := model.Sum(slices.Index(model.ErrorTypes[:], e.Name))
+			if port.LinkLayer == model.LinkInfiniBand {
+				sum = model.SymbolErrors // IPoIB's one statistic of errors counts what symbol_error does.
+			}
 			add(model.Term{Sum: sum, Method: 1}, t.rise(e.Interface+"/"+e.Name, e.Value, 0))
 		}
 	}

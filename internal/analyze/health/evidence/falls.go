@@ -177,7 +177,8 @@ func (l *Link) readRises(p *Port, first bool, before model.PortState) (rises fal
 		}
 	}
 	for i := range p.Read.Ethernet {
-		if e := &p.Read.Ethernet[i]; e.Kind == model.LinkDowns && e.Interface == l.Read.Interface {
+		// An InfiniBand link has no interface of its own, and is read through its port's.
+		if e := &p.Read.Ethernet[i]; e.Kind == model.LinkDowns && (e.Interface == l.Read.Interface || p.LinkLayer == model.LinkInfiniBand) {
 			note(ByEthtool, e.Value)
 		}
 	}

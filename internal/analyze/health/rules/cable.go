@@ -33,7 +33,7 @@ func (p *Port) DescribeCable(f *faults.Fault) string {
 		if e, found := excessOf(&l.Read.Module, false); found {
 			sentences = append(sentences, e.figures)
 		}
-		if place := describePlace(l); place != "" {
+		if place := p.describePlace(l); place != "" {
 			sentences = append(sentences, place)
 		}
 	}
@@ -48,7 +48,7 @@ func (p *Port) KnowsCableBetter(f *faults.Fault) bool {
 	if hasDarkLane && !strings.Contains(f.Cable, darkLaneText) {
 		return true
 	}
-	return len(p.Links) == 1 && !strings.HasSuffix(f.Cable, describePlace(p.Links[0]))
+	return len(p.Links) == 1 && !strings.HasSuffix(f.Cable, p.describePlace(p.Links[0]))
 }
 
 // darkLaneOf says nothing of a link that works, since that cannot be using a dark lane.
@@ -65,13 +65,15 @@ func isSound(l *evidence.Link) bool {
 }
 
 // describePlace returns text such as "Module SN0042, to leaf-07 Ethernet17/1".
-func describePlace(l *evidence.Link) string {
+func (p *Port) describePlace(l *evidence.Link) string {
 	var place string
 	switch serial, far := l.Module.SerialNumber, l.Neighbor.String(); {
 	case serial != "" && far != "":
 		place = "Module " + serial + ", to " + far
 	case serial != "":
 		place = "Module " + serial
+	case far != "" && p.LinkLayer == model.LinkInfiniBand:
+		place = "To " + far
 	case far != "":
 		place = "Cable to " + far
 	}
