@@ -39,7 +39,7 @@ func statusCommand(from *reader) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the status as JSON")
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every condition, virtual function, cable and workload")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every condition, virtual function, cable, workload and event, and each link's GUIDs and errors")
 	return cmd
 }
 

@@ -36,7 +36,10 @@ func TestTheLargestHostIsWithinTheLimits(t *testing.T) {
 	var link Link
 	require.NoError(t, json.Unmarshal([]byte(`{"device":"mlx5_1279","port":1,"state":"active","conditions":["failing","degraded"],
 		"rates":{"received_bits":4e11,"sent_bits":4e11,"errors":1,"retransmits":1,"timeouts":1},"workloads":["pod a/b"],
-		"interface":"ib1279","link_layer":"InfiniBand","speed":400000000000,"group":"a","temperature":60}`), &link))
+		"interface":"ib1279","link_layer":"InfiniBand","speed":400000000000,"group":"a","temperature":60,
+		"hardware":{"pci_address":"a","board_id":"a","firmware":"a","node_guid":"a","sys_image_guid":"a","port_guid":"a","lid":1},
+		"error_totals":{"a":1,"b":1,"c":1,"d":1,"e":1,"f":1,"g":1,"h":1,"i":1,"j":1,"k":1},"falls":3}`), &link))
+	link.RecentFalls = slices.Repeat([]time.Time{time.Now()}, 3)
 	link.History = slices.Repeat([]int64{400e9}, MaxHistory)
 	// A tenant's text is not counted, whatever it has in it.
 	text := strings.Repeat(`\",{[`, 60)

@@ -136,6 +136,7 @@ func linksOf(ports []port) []Link {
 		link := Link{
 			Port: p.Port, Interface: p.read.Interface, LinkLayer: p.read.LinkLayer, Speed: p.read.BitsPerSecond.Value,
 			Ignored: p.device.Ignored || p.read.Ignored, Temperature: p.device.Temperature.Value, Functions: followers[p.ref()],
+			Hardware: hardwareOf(p.device, p.read), ErrorTotals: errorTotalsOf(p.read), Falls: p.read.Falls.Value.Value, RecentFalls: recentFallsOf(p.read),
 		}
 		link.SetDown = p.read.InterfaceState == model.InterfaceSetDown
 		if !link.SetDown {

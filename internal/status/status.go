@@ -80,7 +80,13 @@ type Link struct {
 	Functions []Port  `json:"functions,omitempty"`
 	Cables    []Cable `json:"cables,omitempty"`
 	// Temperature is that of the adapter's chip, in degrees Celsius.
-	Temperature float64 `json:"temperature,omitempty"`
+	Temperature float64  `json:"temperature,omitempty"`
+	Hardware    Hardware `json:"hardware,omitzero"`
+	// ErrorTotals has the adapter's counters of errors on the wire, since they were last cleared.
+	ErrorTotals map[string]int64 `json:"error_totals,omitempty"`
+	// Falls counts those that the collector has seen. RecentFalls has the times of the latest, oldest first.
+	Falls       int64       `json:"falls,omitempty"`
+	RecentFalls []time.Time `json:"recent_falls,omitempty"`
 }
 
 // NotRead stands for a missing value in a link's History.

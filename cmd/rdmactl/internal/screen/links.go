@@ -27,6 +27,7 @@ func (p *page) links(s *status.Status, peak int64) {
 		{title: "LINK", cell: textCell(func(r linkRow) string { return r.name })},
 		{title: "INTERFACE", drop: 7, cell: textCell(func(r linkRow) string { return r.link.Interface })},
 		{title: "STATE", cell: func(r linkRow, _ int) span { return r.state(p.All) }},
+		{title: "FELL", right: true, cell: p.lastFall},
 		{title: "SPEED", right: true, drop: 4, cell: textCell(linkRow.speed)},
 		{title: "RECEIVE", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.ReceivedBits, "b") }},
 		{title: "SEND", right: true, cell: func(r linkRow, _ int) span { return throughput(r.Rates.SentBits, "b") }},
@@ -37,6 +38,15 @@ func (p *page) links(s *status.Status, peak int64) {
 		{title: "FAR END", drop: 8, cell: textCell(linkRow.farEnd)},
 		{title: "USERS", least: 14, drop: 2, cell: linkRow.users},
 	})
+}
+
+// lastFall tells of a recent fall of a link that has no condition to show for it.
+func (p *page) lastFall(r linkRow, _ int) span {
+	falls := r.link.RecentFalls
+	if len(falls) == 0 || len(r.Conditions) > 0 {
+		return span{}
+	}
+	return span{duration(p.Now.Sub(falls[len(falls)-1])) + " ago", warning}
 }
 
 // users leaves out the kind of a lone workload whose name would otherwise be cut.

@@ -20,7 +20,10 @@ func Status(s *status.Status, options Options) []string {
 		p.faults(s)
 		if p.All {
 			p.cables(s)
+			p.unknownFarEnds(s)
+			p.tickets(s)
 			p.workloads(s)
+			p.events(s.Events)
 		} else {
 			p.notableWorkloads(s)
 		}
@@ -64,6 +67,7 @@ func Cables(s *status.Status, options Options) []string {
 			p.gap()
 			p.line(span{text: "Nothing is known of the cables."})
 		}
+		p.unknownFarEnds(s)
 		p.problems(s.Problems)
 	}
 	return p.lines
