@@ -260,7 +260,7 @@ attributes:
     type: string
     requirement_level: required
   rdma.neighbor.chassis_id:
-    description: The far end's chassis id, which is usually a MAC address.
+    description: The far end's chassis id, which is usually a MAC address. On InfiniBand it is the switch's GUID.
     type: string
     requirement_level: required
   rdma.neighbor.name:
@@ -765,7 +765,7 @@ metrics:
     attributes: [rdma.device.name, rdma.port.number, network.interface.name, error.type]
   rdma.phy.link_downs:
     enabled: true
-    description: Times that the Ethernet link went down.
+    description: Times that the link went down, from ethtool. Unlike link_downed, it does not stop at 255.
     stability: alpha
     unit: "{event}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}

@@ -38,6 +38,12 @@ var EthtoolStatistics = map[string]Statistics{
 		{name: "rx_pcs_symbol_err_phy", kind: model.PHYErrors, errors: model.PCSSymbolErrors},
 		{name: "link_down_events_phy", kind: model.LinkDowns},
 	}),
+	// mellanox/mlx5/core/ipoib/ipoib.c lists Ethernet's statistics too, which mean nothing on InfiniBand.
+	"mlx5_core[ib_ipoib]": newTable([]row{
+		{name: "rx_corrected_bits_phy", kind: model.CorrectedBits},
+		{name: "rx_pcs_symbol_err_phy", kind: model.PHYErrors, errors: model.PCSSymbolErrors},
+		{name: "link_down_events_phy", kind: model.LinkDowns},
+	}),
 	// broadcom/bnxt/bnxt_ethtool.c. rx_discard_packets_cosN counts by hardware
 	// queue, which several priorities can share.
 	"bnxt_en": newTable([]row{

@@ -3742,7 +3742,7 @@ type metricRdmaPhyLinkDowns struct {
 // init fills rdma.phy.link_downs metric with initial data.
 func (m *metricRdmaPhyLinkDowns) init() {
 	m.data.SetName("rdma.phy.link_downs")
-	m.data.SetDescription("Times that the Ethernet link went down.")
+	m.data.SetDescription("Times that the link went down, from ethtool. Unlike link_downed, it does not stop at 255.")
 	m.data.SetUnit("{event}")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)

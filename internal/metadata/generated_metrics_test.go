@@ -1587,7 +1587,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["rdma.phy.link_downs"] = true
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "Times that the Ethernet link went down.", mi.Description())
+					assert.Equal(t, "Times that the link went down, from ethtool. Unlike link_downed, it does not stop at 255.", mi.Description())
 					assert.Equal(t, "{event}", mi.Unit())
 					assert.True(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())

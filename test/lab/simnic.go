@@ -88,7 +88,7 @@ type Adapter struct {
 	Name string
 	// Address is the function's PCI address.
 	Address string
-	// Interface is the network interface of an Ethernet port.
+	// Interface is the port's Ethernet or IPoIB interface, if it has one.
 	Interface string
 	// Functions are the virtual functions of a physical one.
 	Functions []*Adapter
@@ -128,6 +128,15 @@ func AddOldAdapter(tb testing.TB, slot int, layer LinkLayer) *Adapter {
 	writeFile(tb, parameter, 1)
 	defer writeFile(tb, parameter, 0)
 	return AddAdapter(tb, slot, layer, 0)
+}
+
+// AddIPoIBAdapter is AddAdapter for an InfiniBand adapter that has an IPoIB interface.
+func AddIPoIBAdapter(tb testing.TB, slot int) *Adapter {
+	tb.Helper()
+	const parameter = "/sys/module/simnic/parameters/ipoib"
+	writeFile(tb, parameter, 1)
+	defer writeFile(tb, parameter, 0)
+	return AddAdapter(tb, slot, InfiniBand, 0)
 }
 
 // openAdapter finds the names that the kernel gave a function, and sets its interface up.

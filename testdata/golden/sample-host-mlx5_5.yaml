@@ -56,7 +56,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: rdma.device.info
             unit: '{info}'
-          - description: Devices that `health.expect` asks for, and adapters that the receiver remembers, that are absent.
+          - description: Devices that are absent although the receiver remembers them, `health.expect` asks for them, or their like have an RDMA device.
             gauge:
               dataPoints:
                 - asInt: "0"

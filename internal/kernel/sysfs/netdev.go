@@ -24,11 +24,18 @@ func (t *Tree) Interface(base string, port int) string {
 		// Older drivers put the port's index in dev_id.
 		devPort, _ := strconv.Atoi(t.text(dir + "/dev_port"))
 		devID, _ := strconv.ParseInt(t.text(dir+"/dev_id"), 0, 0)
-		if cmp.Or(devPort, int(devID)) == port-1 && t.role(dir) != Representor {
+		if cmp.Or(devPort, int(devID)) == port-1 && t.role(dir) != Representor && !t.isPartition(dir) {
 			return Printable(name)
 		}
 	}
 	return ""
+}
+
+// isPartition reports whether an interface is the IPoIB child for a partition. It is on
+// its parent's function, but lacks the port's statistics.
+func (t *Tree) isPartition(dir string) bool {
+	const infiniBand = "32" // ARPHRD_INFINIBAND
+	return t.text(dir+"/type") == infiniBand && t.text(dir+"/iflink") != t.text(dir+"/ifindex")
 }
 
 // Role is what a network interface stands for on an adapter with a switch.

@@ -40,26 +40,34 @@ func (p *port) interfaceIsElsewhere() bool {
 }
 
 func (p *port) planEthtool() {
-	p.ethtoolReads = nil
+	p.ethtoolReads, p.ipoibStep = nil, nil
+	if p.layer == model.LinkInfiniBand {
+		p.planIPoIB()
+	}
 	if !p.usesEthtool() || p.interfaceIsElsewhere() {
 		return
 	}
 	for _, member := range p.interfaces.Value.members {
-		name := member.Name
-		statistics := ethtool.NewReader(name, p.config.Ethtool.ExtraStatistics)
-		statistics.Watch = p.config.StatisticWatch
-		if p.handle.ParentIsRead {
-			statistics.SkipPhysical()
-		}
-		p.ethtoolReads = append(p.ethtoolReads, steps.New(p.dir+" ethtool statistics of "+name,
-			func(h *handle) ([]model.EthernetCounter, error) {
-				return inventory.Ask(h.Ethtool, func(socket ethtool.Socket) ([]model.EthernetCounter, error) { return statistics.Read(socket, nil) })
-			},
-			func(counters []model.EthernetCounter) {
-				p.ethtool.answered = true
-				p.values.Ethernet = append(p.values.Ethernet, counters...)
-			}))
+		p.ethtoolReads = append(p.ethtoolReads, p.statisticsStep(member.Name, func(err error) error { return err }))
 	}
+}
+
+// statisticsStep returns the step that reads one interface. What filter leaves of an error is the step's.
+func (p *port) statisticsStep(name string, filter func(error) error) *step {
+	statistics := ethtool.NewReader(name, p.config.Ethtool.ExtraStatistics)
+	statistics.Watch = p.config.StatisticWatch
+	if p.handle.ParentIsRead {
+		statistics.SkipPhysical()
+	}
+	return steps.New(p.dir+" ethtool statistics of "+name,
+		func(h *handle) ([]model.EthernetCounter, error) {
+			counters, err := inventory.Ask(h.Ethtool, func(socket ethtool.Socket) ([]model.EthernetCounter, error) { return statistics.Read(socket, nil) })
+			return counters, filter(err)
+		},
+		func(counters []model.EthernetCounter) {
+			p.ethtool.answered = true
+			p.values.Ethernet = append(p.values.Ethernet, counters...)
+		})
 }
 
 // ethtoolSteps gives no step unless the adapter has just answered. An ethtool
@@ -71,6 +79,10 @@ func (p *port) ethtoolSteps(run *run) []*step {
 		run.Postpone(p.speedStep)
 		run.Postpone(p.ethtoolReads...)
 		return nil
+	}
+	if p.ipoibStep != nil {
+		p.ipoibStep.ExpireOnChange(ipoibSign(p.values))
+		return p.ethtoolReads
 	}
 	all := p.speedSteps()
 	if !p.interfaceIsElsewhere() {

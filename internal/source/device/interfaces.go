@@ -23,7 +23,9 @@ type portInterfaces struct {
 
 	flagStep, carrierStep, speedStep *step
 	ethtoolReads                     []*step
-	readings                         interfaceReadings
+	// ipoibStep is the one of ethtoolReads, if the port has an IPoIB interface.
+	ipoibStep *step
+	readings  interfaceReadings
 }
 
 // interfaces are those of one port.

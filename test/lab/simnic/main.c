@@ -13,6 +13,10 @@ static char *link_layer = "";
 module_param(link_layer, charp, 0644);
 MODULE_PARM_DESC(link_layer, "infiniband or ethernet, for the next physical function that is bound");
 
+static bool ipoib;
+module_param(ipoib, bool, 0644);
+MODULE_PARM_DESC(ipoib, "gives the InfiniBand functions that are bound next an IPoIB interface");
+
 static struct dentry *root;
 
 static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *buf)
@@ -114,7 +118,7 @@ static int probe(struct pci_dev *pci, const struct pci_device_id *id)
 	sim_pcie_add(dev);
 
 	err = sim_sensors_add(dev);
-	if (!err && dev->port->ethernet)
+	if (!err && (dev->port->ethernet || ipoib))
 		err = sim_netdev_add(dev);
 	if (!err)
 		err = ib_register_device(&dev->ib, "mlx5_%d", NULL);
