@@ -82,7 +82,7 @@ func TestAdapterThatHasNotShownAfterABootIsSuspected(t *testing.T) {
 		assert.Empty(t, s.Suspicions)
 		require.Len(t, s.Faults, 1)
 		assert.Equal(t, model.Missing, s.Faults[0].Condition)
-		assert.True(t, s.Faults[0].Since.Equal(s.Time))
+		assert.Equal(t, time.Minute, s.Time.Sub(s.Faults[0].Since), "it was first missed a minute ago")
 	})
 }
 

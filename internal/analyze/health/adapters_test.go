@@ -44,7 +44,7 @@ func TestMemoryIsKeptUntilAnAdapterShowsWhoseItIs(t *testing.T) {
 	h, all := brokenHost(t)
 	all[0].hidden, all[1].hidden = true, true
 	h.reboot()
-	h.host.Name = "localhost"
+	h.host.Name = "dhcp-17"
 	h.quiet(window)
 	h.restart()
 	h.scrape()
@@ -55,18 +55,20 @@ func TestMemoryIsKeptUntilAnAdapterShowsWhoseItIs(t *testing.T) {
 }
 
 func TestEachHistoryFollowsItsGUIDWhenAddressesShift(t *testing.T) {
-	for _, late := range []bool{false, true} {
+	for address, late := range map[string]bool{"0000:00:00.0": true, "0000:00:01.0": false} {
 		h, all := brokenHost(t)
 		h.renumber()
-		card := h.plug("new").at("0000:00:00.0")
+		card := h.plug("new").at(address)
 		card.Identity = model.Some(model.Identity{BoardID: "another", NodeGUID: "new"})
 		h.nics = append([]*nic{card}, all...)
 		if late { // The new card's driver is done first.
 			all[0].hidden, all[1].hidden = true, true
-			h.observe()
+			h.scrape()
+			h.restart()
+			h.scrape()
 			h.reload(all[0])
 			h.reload(all[1])
-			h.runFor(2*time.Minute, interval)
+			h.scrape("added a0", "added a1")
 		}
 		h.quiet(window)
 		h.requireStillBroken()
@@ -119,6 +121,7 @@ func TestAdapterThatIsHandedToAGuestIsNotMissing(t *testing.T) {
 	assert.Equal(t, model.Some(0), h.report.Missing)
 	n.passedThrough = false
 	h.scrape()
+	assert.Equal(t, h.now, h.report.Lacks[0].Since, "it has the whole grace to get its driver back")
 	assert.Equal(t, []string{"a0 node"}, h.report.missing())
 }
 
@@ -164,4 +167,114 @@ func TestPortsWhoseDriverLoadsAfterTheCollectorHaveTheirMinute(t *testing.T) {
 	h.quiet(minute - 1)
 	all[0].up()
 	h.scrape("down a1")
+}
+
+func TestCardOfAnotherModelInTheSameSlotIsAReplacement(t *testing.T) {
+	h, all := brokenHost(t)
+	h.reboot()
+	h.reload(all[2]).Identity.Value = model.Identity{BoardID: "newer", NodeGUID: "new"}
+	h.quiet(window)
+	assert.Equal(t, model.Some(0), h.report.Missing)
+}
+
+func TestCardThatAShiftPutsAtTheAddressOfAMissingAdapterIsNoReplacement(t *testing.T) {
+	h, all := brokenHost(t)
+	h.reboot()
+	all[0].at("0000:10:00.0")
+	h.plug("storage").at(all[2].PCIAddress).Identity = model.Some(model.Identity{BoardID: "storage", NodeGUID: "new"})
+	for range 2 {
+		h.quiet(window)
+		h.requireStillBroken()
+		h.restart()
+	}
+}
+
+func TestOnlyCardOfAHost(t *testing.T) {
+	deadCard := func() (*host, []*nic) {
+		h := newHost(t)
+		both := h.plugAdapters(2)
+		both[1].at("0000:00:00.1")
+		h.scrape()
+		both[0].down()
+		h.scrape("down a0")
+		return h, both
+	}
+	t.Run("is replaced", func(t *testing.T) {
+		h, both := deadCard()
+		h.reboot()
+		for _, n := range both {
+			n.up().Identity.Value.NodeGUID += " new"
+		}
+		assert.Equal(t, []string{"recovered down a0"}, h.runFor(time.Hour, interval))
+		assert.Empty(t, h.report.Problems)
+	})
+	t.Run("is gone when the host boots without its name", func(t *testing.T) {
+		h, _ := deadCard()
+		h.nics = nil
+		for _, name := range []string{"localhost", "node"} {
+			saved := h.Save(h.now)
+			h.host.Name = name
+			h.restartWith(saved)
+			h.observe()
+			assert.Equal(t, []string{"a0 node", "a1 node"}, h.report.missing())
+		}
+	})
+}
+
+func TestUndecidedMemoryKeepsNoOtherFromBeingSaved(t *testing.T) {
+	h, _ := brokenHost(t)
+	clone := h.Save(h.now)
+	h.nics, h.host.Name = nil, "other"
+	h.restartWith(clone)
+	software := h.plug("rxe0")
+	h.scrape()
+	software.down()
+	h.scrape("down rxe0")
+	h.restart()
+	h.restart()
+	h.scrape()
+	assert.Equal(t, []string{"rxe0 1 down no_link"}, h.report.holding())
+}
+
+func TestSecondFunctionOfABondIsNotMissingWhileTheBondIsAway(t *testing.T) {
+	h := newHost(t)
+	both := h.plugAdapters(2)
+	both[1].at("0000:00:00.1")
+	h.plug("other")
+	h.scrape()
+	both[0].bond().onOwnFunctions()
+	both[1].hidden = true
+	h.runFor(time.Hour, interval)
+	both[0].hidden = true
+	h.reboot()
+	h.scrape()
+	assert.Empty(t, h.report.missing())
+}
+
+func TestSlowMemberOfABondOutlastsTheTimeBeforeTheBondForms(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0].bond().onOwnFunctions()
+	h.quiet(2)
+	n.port.Links[1].BitsPerSecond.Value = 100 * giga
+	h.scrape("degraded a0")
+	h.reboot()
+	n.port.Bond = false
+	h.observe()
+	n.port.Bond = true
+	h.runFor(time.Minute, interval)
+	assert.Equal(t, []string{"a0 1 degraded speed"}, h.report.holding())
+}
+
+func TestDeadPortIsNotRepairedByWaitingForItsInterfaceAfterABoot(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0].ethernet(model.InterfaceUp).carried()
+	h.scrape()
+	n.down()
+	h.scrape("down a0")
+	h.reboot()
+	n.ethernet(model.InterfaceSetDown)
+	h.quiet(2)
+	n.ethernet(model.InterfaceUp)
+	h.quiet(window)
+	assert.Equal(t, []string{"a0 down node"}, h.report.scopes())
 }

@@ -34,6 +34,9 @@ type adopter struct {
 
 func (m *Monitor) adopt(earlier *saved.Memory, snap *model.Snapshot) {
 	a := m.newAdopter(earlier, snap.Time)
+	if isNameless(m.host.Name) {
+		m.host.Name = earlier.Host
+	}
 	records := make([]identity.Record, len(earlier.Devices))
 	for i, d := range earlier.Devices {
 		// An adapter that the configuration no longer selects is not missed.
@@ -48,6 +51,9 @@ func (m *Monitor) adopt(earlier *saved.Memory, snap *model.Snapshot) {
 			read = &snap.Devices[j]
 		}
 		a.device(&earlier.Devices[i], m.evidence.Device(key), read)
+		if old := &earlier.Devices[i]; old.Gone && old.Adapter && !old.Excused {
+			a.verdict(saved.Verdict{State: saved.Raised, Since: old.GoneAt}, faults.Subject{PortRef: model.PortRef{Device: key}}, model.Missing)
+		}
 	}
 	for place, v := range earlier.Lacks {
 		a.verdict(v, faults.Subject{Place: place}, model.Missing)

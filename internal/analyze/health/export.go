@@ -68,6 +68,11 @@ func (x exporter) device(record identity.Record, d *evidence.Device) saved.Devic
 	}
 	if !record.GoneAt.IsZero() {
 		out.Gone, out.GoneAt, out.Victims, out.Accounts = true, x.time(record.GoneAt), d.Victims, exportAccounts(d.Accounts)
+		missing := x.faults.ShownBy(faults.Subject{PortRef: model.PortRef{Device: record.Key}}, model.Missing)
+		out.Excused = missing == nil
+		if missing != nil {
+			out.GoneAt = x.time(missing.Since)
+		}
 	}
 	for _, p := range d.Ports {
 		out.Ports = append(out.Ports, x.port(record, p))

@@ -196,6 +196,7 @@ func TestAdviceIgnoresTheRemovedAdapterAndNotTheHeirOfItsName(t *testing.T) {
 	all[2].down()
 	h.scrape("down a1")
 	assert.Equal(t, model.Some(0), h.report.Missing)
+	assert.Equal(t, []string{"guid1"}, h.report.Ignore)
 }
 
 func TestIgnoringLosesNothing(t *testing.T) {

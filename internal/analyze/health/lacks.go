@@ -81,8 +81,7 @@ func (m *Monitor) projectLacks(snap *model.Snapshot, l lacks) {
 		}
 		lack := l.subjects[i]
 		lack.Fault, lack.Suspected = *m.publish(f), !f.Raised
-		// These follow the inventory at once, since they do not waver.
-		lack.Detail, lack.Since = found.Detail, byWallClock(snap.Time, cmp.Or(found.Since, f.Since))
+		lack.Detail = found.Detail // It does not waver, so it need not wait to change.
 		if key := found.Witness.Device; key != 0 {
 			device := m.evidence.Device(key)
 			lack.Workloads, lack.Accounts = device.Victims, device.Accounts

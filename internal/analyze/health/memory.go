@@ -1,14 +1,20 @@
 package health
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/saved"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
+
+// maxPending bounds the memories that wait to be recognised. Each host that an image has run on can add one.
+const maxPending = 8
 
 // memory is what a Monitor keeps for saving and restoring.
 type memory struct {
@@ -29,22 +35,24 @@ func (m *Monitor) Restore(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if isDamaged(earlier) {
+	all := append([]*saved.Memory{earlier}, earlier.Undecided...)
+	if slices.ContainsFunc(all, isDamaged) {
 		return saved.ErrDamaged
 	}
-	m.memory.pending = append(m.memory.pending, earlier)
+	for _, one := range all {
+		one.Undecided = nil
+		if len(one.Devices)+len(one.Lacks) > 0 && len(m.memory.pending) < maxPending {
+			m.memory.pending = append(m.memory.pending, one)
+		}
+	}
 	return nil
 }
 
 // Save returns what a later Monitor needs in order to go on from here. The result stays the
 // same while the host is quiet, and must not be changed.
 func (m *Monitor) Save(now time.Time) []byte {
-	var current *saved.Memory
-	if len(m.memory.pending) > 0 { // It must not be lost before it has been looked at.
-		current = m.memory.pending[0]
-	} else {
-		current = m.export(now)
-	}
+	current := m.export(now)
+	current.Undecided = slices.Clone(m.memory.pending)
 	if !reflect.DeepEqual(current, m.memory.last) {
 		m.memory.last = current
 		m.memory.encoded, _ = json.Marshal(current) // It holds nothing that JSON cannot encode.
@@ -89,16 +97,18 @@ func (m *Monitor) recall(snap *model.Snapshot) {
 // common proves it, since a host can boot under another name, and a clone under the same.
 func (m *Monitor) isOurs(earlier *saved.Memory, snap *model.Snapshot) model.Optional[bool] {
 	var remembered []string
+	cards := map[string]bool{}
 	for i := range earlier.Devices {
 		if guid := earlier.Devices[i].GUID; guid != "" {
 			remembered = append(remembered, guid)
+			cards[cmp.Or(evidence.SlotOf(earlier.Devices[i].Address), guid)] = true
 		}
 	}
 	listed := count(snap.Devices, func(d model.Device) bool { return d.IsAdapter() && d.GUID != "" })
 	common := count(snap.Devices, func(d model.Device) bool { return slices.Contains(remembered, d.GUID) })
-	sameName := earlier.Host == m.host.Name
-	// A host's only adapter may have been replaced, but hardly all of several.
-	mayBeOurs := sameName && (listed == 0 || len(remembered) == 1)
+	sameName := earlier.Host == m.host.Name || isNameless(m.host.Name)
+	// A host's only card may have been replaced, but hardly all of several.
+	mayBeOurs := sameName && (listed == 0 || len(cards) == 1)
 	switch {
 	case common > 0:
 		return model.Some(true)
@@ -111,7 +121,15 @@ func (m *Monitor) isOurs(earlier *saved.Memory, snap *model.Snapshot) model.Opti
 	}
 }
 
+// isNameless reports whether a host has yet to be given its name.
+func isNameless(host string) bool {
+	return host == "localhost" || strings.HasPrefix(host, "localhost.")
+}
+
 func isDamaged(earlier *saved.Memory) bool {
+	if earlier == nil {
+		return true
+	}
 	for i := range earlier.Devices {
 		for _, p := range earlier.Devices[i].Ports {
 			for condition, v := range p.Verdicts {

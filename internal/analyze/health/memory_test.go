@@ -83,6 +83,7 @@ func TestReplacedAdapterStartsAfresh(t *testing.T) {
 	h.scrape("degraded a0")
 	h.reboot()
 	n.Identity.Value.NodeGUID = "new"
+	h.quiet(minute) // The old one may only be late, at another address.
 	h.scrape("recovered degraded a0")
 	h.quiet(window)
 	assert.Equal(t, model.Some(0), h.report.Missing)

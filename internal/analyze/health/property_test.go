@@ -68,7 +68,11 @@ var upheavals = []step{
 	{"vanish", func(_ *host, n *nic) { n.hidden = true }},
 	{"restart", func(h *host, _ *nic) { h.restart() }},
 	{"reboot", func(h *host, _ *nic) { h.reboot() }},
-	{"add a card", func(h *host, _ *nic) { h.renumber() }},
+	{"add a card", func(h *host, _ *nic) {
+		h.renumber()
+		name := fmt.Sprint("card", len(h.nics))
+		h.plug(name).at("0000:00:00.0").Identity = model.Some(model.Identity{BoardID: name, NodeGUID: name})
+	}},
 }
 
 // cluster returns a healthy host. Of its four like adapters, the first has a virtual

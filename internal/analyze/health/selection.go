@@ -1,13 +1,13 @@
 package health
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/faults"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/rules"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/identity"
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
@@ -21,8 +21,7 @@ type selection struct {
 	bare []model.BareFunction
 	// passedThrough has the names of the adapters that have been handed to guests.
 	passedThrough []string
-	// ignored has the ports, listed or not, that health.ignore names. With model.AnyPort
-	// it has the devices of which it names every port.
+	// ignored has the ports, listed or not, that health.ignore names.
 	ignored map[model.PortRef]bool
 }
 
@@ -30,25 +29,12 @@ type selection struct {
 func (m *Monitor) selectJudged(snap *model.Snapshot) *selection {
 	s := &selection{ignored: map[model.PortRef]bool{}}
 	snap.Ignore = m.cfg.Ignore.Strings()
-	ignore := func(device *evidence.Device, name string, ids ...string) {
-		if len(m.cfg.Ignore) == 0 {
-			return
-		}
-		every := len(device.Ports) > 0
-		for _, p := range device.Ports {
-			s.ignored[p.Ref()] = m.cfg.Ignore.Match(name, p.Number, ids...)
-			every = every && s.ignored[p.Ref()]
-		}
-		whole := every || m.cfg.Ignore.Match(name, model.AnyPort, ids...)
-		s.ignored[model.PortRef{Device: device.Key}] = whole
-		if whole && !m.cfg.Ignore.Match(name, model.AnyPort) { // Readers of the status know only names.
-			snap.Ignore = append(snap.Ignore, name)
-		}
-	}
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
-		ignore(m.evidence.Device(d.Key), d.Name, d.GUID, d.PCIAddress)
-		d.Ignored = s.ignored[model.PortRef{Device: d.Key}]
+		d.Ignored = s.ignore(m.cfg.Ignore, m.evidence.Device(d.Key), d.Name, d.GUID, d.PCIAddress)
+		if d.Ignored {
+			m.publishIgnored(snap, d.Name)
+		}
 	}
 	var ports []*evidence.Port
 	for _, p := range m.evidence.Ports {
@@ -62,11 +48,20 @@ func (m *Monitor) selectJudged(snap *model.Snapshot) *selection {
 		s.byRef[p.Ref()] = p
 	}
 
-	for _, a := range m.history.Absent() {
-		ignore(m.evidence.Device(a.Key), a.Name, a.GUID, a.Address)
+	m.selectAbsent(s, snap)
+	return s
+}
+
+// selectAbsent adds the devices that are not listed, and the functions that have none.
+func (m *Monitor) selectAbsent(s *selection, snap *model.Snapshot) {
+	absent := m.history.Absent()
+	for _, a := range absent {
+		ignored := s.ignore(m.cfg.Ignore, m.evidence.Device(a.Key), a.Name, a.GUID, a.Address)
+		if ignored && !slices.ContainsFunc(snap.Devices, func(d model.Device) bool { return d.Name == a.Name }) {
+			m.publishIgnored(snap, a.Name)
+		}
 		switch {
-		case a.Whereabouts == identity.Replaced || a.Adapter && m.isLinkOfAnother(a.Address):
-		case s.ignored[model.PortRef{Device: a.Key}]:
+		case ignored || a.Whereabouts == identity.Replaced || a.Adapter && m.evidence.IsInBond(a.Address, a.Key):
 		case a.Whereabouts == identity.PassedThrough:
 			s.passedThrough = append(s.passedThrough, a.Name)
 		default:
@@ -74,19 +69,29 @@ func (m *Monitor) selectJudged(snap *model.Snapshot) *selection {
 		}
 	}
 	s.bare = slices.DeleteFunc(slices.Clone(snap.BareFunctions), func(f model.BareFunction) bool {
-		remembered := slices.ContainsFunc(m.history.Absent(), func(a identity.Absence) bool { return a.Address == f.Address && a.Whereabouts != identity.Replaced })
-		return remembered || m.isLinkOfAnother(f.Address) || m.cfg.Ignore.Match("", model.AnyPort, f.Address)
+		remembered := slices.ContainsFunc(absent, func(a identity.Absence) bool { return a.Address == f.Address && a.Whereabouts != identity.Replaced })
+		return remembered || m.evidence.IsInBond(f.Address, 0) || m.cfg.Ignore.Match("", model.AnyPort, f.Address)
 	})
-	return s
 }
 
-// isLinkOfAnother reports whether a function's interface has joined a bond. The function
-// then has no RDMA device of its own.
-func (m *Monitor) isLinkOfAnother(address string) bool {
-	return address != "" && slices.ContainsFunc(m.evidence.Ports, func(p *evidence.Port) bool {
-		return p.Device.Read.PCIAddress != address &&
-			slices.ContainsFunc(p.Links, func(l *evidence.Link) bool { return cmp.Or(l.Read.PCIAddress, l.Member) == address })
-	})
+// ignore notes which ports of a device a list names, and reports whether that is all of them.
+func (s *selection) ignore(list glob.PortList, device *evidence.Device, name string, ids ...string) bool {
+	if len(list) == 0 {
+		return false
+	}
+	every := len(device.Ports) > 0
+	for _, p := range device.Ports {
+		s.ignored[p.Ref()] = list.Match(name, p.Number, ids...)
+		every = every && s.ignored[p.Ref()]
+	}
+	return every || list.Match(name, model.AnyPort, ids...)
+}
+
+// publishIgnored adds a device's name to the snapshot's list, whose readers know no GUIDs.
+func (m *Monitor) publishIgnored(snap *model.Snapshot, name string) {
+	if !m.cfg.Ignore.Match(name, model.AnyPort) {
+		snap.Ignore = append(snap.Ignore, name)
+	}
 }
 
 // mayReturn reports whether a port is absent now, but will be judged when it is back.

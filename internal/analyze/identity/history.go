@@ -40,6 +40,10 @@ type History struct {
 	// shown any device.
 	firstComplete, lastComplete time.Time
 
+	// renumbered says that an adapter has been found at another address. An address then
+	// no longer says which slot a card is in.
+	renumbered bool
+
 	// These describe the latest snapshot.
 	absent   []*record
 	searched bool
@@ -146,10 +150,15 @@ func (h *History) see(snap *model.Snapshot, r *record, d *model.Device) {
 	if r.atStartUp || r.announced != nil && r.announced.id == d.ID {
 		r.announced = &now
 	}
+	h.noteAddress(r.Record, d.PCIAddress)
 	r.update(describe(d), d.Kind)
 	r.registration, r.virtual = now, d.Kind.Virtual()
 	r.listed, r.missing, r.hidden, r.recalled, r.successor = snap.Time, time.Time{}, false, false, nil
 	d.Key, d.AtStartUp = r.Key, r.atStartUp
+}
+
+func (h *History) noteAddress(earlier Record, address string) {
+	h.renumbered = h.renumbered || earlier.GUID != "" && earlier.Address != address
 }
 
 // listAbsent puts those that have been absent for longest first.
@@ -174,7 +183,7 @@ func (h *History) announce(snap *model.Snapshot) {
 		r.missing = cmp.Or(r.missing, snap.Time)
 		switch {
 		case r.announced == nil && !r.recalled, h.mayYetShow(snap, r):
-		case r.recalled && (!r.Adapter || r.successor != nil):
+		case r.recalled && (!r.Adapter || h.isReplaced(r)):
 			h.forget(snap, r)
 		case r.announced != nil:
 			removed = append(removed, r.announced.change(model.Removed, r.Key))
@@ -199,7 +208,8 @@ func (h *History) announce(snap *model.Snapshot) {
 // mayYetShow reports whether a device that a complete snapshot lacks may still exist.
 func (h *History) mayYetShow(snap *model.Snapshot, r *record) bool {
 	if r.recalled {
-		return snap.Time.Before(r.awaitedUntil) || snap.MayHideDevices()
+		r.awaited = snap.Time.Before(r.awaitedUntil) || snap.MayHideDevices() && !h.isReplaced(r)
+		return r.awaited
 	}
 	// Names are unique across namespaces, so a device whose name is taken is gone.
 	if slices.ContainsFunc(snap.Devices, func(d model.Device) bool { return d.Name == r.Name }) {
@@ -228,7 +238,7 @@ func (h *History) Recall(snap *model.Snapshot, earlier []Record, until time.Time
 		switch {
 		case r == nil:
 			r = h.add(old)
-			r.registration, r.recalled, r.awaitedUntil = registration{name: old.Name}, true, until
+			r.registration, r.recalled, r.awaited, r.awaitedUntil = registration{name: old.Name}, true, true, until
 			if old.GoneAt.IsZero() {
 				r.announced = new(r.registration)
 			}
@@ -236,6 +246,7 @@ func (h *History) Recall(snap *model.Snapshot, earlier []Record, until time.Time
 			r.announced, r.atStartUp = nil, false
 		}
 		keys[i] = r.Key
+		h.noteAddress(old, r.Address)
 	}
 	h.listAbsent(snap.Time)
 	h.findPredecessors(slices.DeleteFunc(strangers, func(r *record) bool { return !r.listed.Equal(snap.Time) }))
@@ -244,9 +255,19 @@ func (h *History) Recall(snap *model.Snapshot, earlier []Record, until time.Time
 }
 
 // Records returns all that are worth remembering in a later run, in the order of their keys.
+// Of an adapter and its successor that is the successor, unless the adapter may only be late.
 func (h *History) Records() (all []Record) {
+	leftOut := map[*record]bool{}
+	for _, r := range h.absent {
+		switch {
+		case r.recalled && r.successor != nil:
+			leftOut[r.successor] = r.awaited
+		case h.isReplaced(r):
+			leftOut[r] = true
+		}
+	}
 	for _, r := range sorted(h.records) {
-		if r.successor == nil {
+		if !leftOut[r] {
 			all = append(all, r.Record)
 		}
 	}
@@ -264,7 +285,7 @@ func (h *History) Absent() []Absence {
 
 func (h *History) whereaboutsOf(r *record) Whereabouts {
 	switch {
-	case r.successor != nil:
+	case h.isReplaced(r) && (!r.recalled || !r.GoneAt.IsZero()):
 		return Replaced
 	case r.Adapter && r.Address != "" && h.finder.IsPassedThrough(r.Address):
 		return PassedThrough

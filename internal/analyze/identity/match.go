@@ -72,6 +72,15 @@ func pair(ways []likeness, found []*record, recordAt func(int) Record, candidate
 	return candidates
 }
 
+// isReplaced reports whether another adapter has taken the place of one that is absent. A
+// card of another model has done so only if its address shows that it is in the same slot.
+func (h *History) isReplaced(r *record) bool {
+	if r.successor == nil {
+		return false
+	}
+	return !h.renumbered || sameGUID(&r.Record, &r.successor.Record) || sameModel(&r.Record, &r.successor.Record)
+}
+
 // findPredecessors lets each new adapter stand in for one that is absent. The new one
 // inherits nothing, and the old one keeps its history in case it is only late.
 func (h *History) findPredecessors(newcomers []*record) {

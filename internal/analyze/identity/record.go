@@ -52,9 +52,10 @@ type record struct {
 	listed, missing time.Time
 	// hidden says that it has been in a namespace that cannot be listed since then.
 	hidden bool
-	// recalled says that only an earlier run has listed it. It may show until awaitedUntil.
-	recalled     bool
-	awaitedUntil time.Time
+	// recalled says that only an earlier run has listed it. It may show until awaitedUntil,
+	// and awaited says that the latest snapshot was earlier.
+	recalled, awaited bool
+	awaitedUntil      time.Time
 	// successor is the adapter that has taken its place, or nil.
 	successor *record
 	// announced is the registration that the changes so far say is there, if any.

@@ -84,6 +84,10 @@ func (p *Port) matchLinks() {
 		}
 		return
 	}
+	// A bond forms only after its functions have shown, so its members' histories wait for that.
+	if !p.Read.Bond && len(p.Links) > 0 && p.Links[0].Member != "" {
+		p.formerMembers = slices.Clone(p.Links)
+	}
 	// Each link that is read moves to the front, so that the rest are those that are gone.
 	for i, read := range p.Read.Links {
 		member := ""
@@ -93,7 +97,7 @@ func (p *Port) matchLinks() {
 		j := slices.IndexFunc(p.Links[i:], func(l *Link) bool { return l.Member == member })
 		if j < 0 {
 			j = len(p.Links) - i
-			p.Links = append(p.Links, &Link{Member: member})
+			p.Links = append(p.Links, p.newLink(member))
 		}
 		p.Links[i], p.Links[i+j] = p.Links[i+j], p.Links[i]
 		p.Links[i].Read = read
@@ -107,6 +111,16 @@ func (p *Port) matchLinks() {
 	p.Links = p.Links[:listed+len(gone)]
 }
 
+func (p *Port) newLink(member string) *Link {
+	l := &Link{Member: member}
+	for _, former := range p.formerMembers {
+		if former.Member == member {
+			l.inherit(former, p.Host.FlapCount)
+		}
+	}
+	return l
+}
+
 // lacksMember reports whether a link that the port no longer lists still belongs to
 // it. A function that is taken out of its adapter's bond gets a device of its own,
 // and one that has died does not.
@@ -118,6 +132,21 @@ func (p *Port) lacksMember(l *Link) bool {
 	return !slices.ContainsFunc(p.Host.Ports, func(other *Port) bool {
 		return other.Device != p.Device && other.Device.Read.PCIAddress == l.Member
 	})
+}
+
+// IsInBond reports whether the interface of the function at an address was last seen in the
+// bond of a device other than its own. The function then has no RDMA device.
+func (h *Host) IsInBond(address string, own model.DeviceKey) bool {
+	for _, d := range h.devices {
+		// A further plane of a multi-plane adapter is no member, but has no device either.
+		uses := func(l *Link) bool { return l.Member == address || d.Read != nil && l.Read.PCIAddress == address }
+		for _, p := range d.Ports {
+			if d.Key != own && address != "" && slices.ContainsFunc(p.Links, uses) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // SlotOf returns a PCI address without the number of its function.

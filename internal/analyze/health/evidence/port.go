@@ -48,6 +48,8 @@ type Port struct {
 
 	// leader is the port that reports this one's link, or nil.
 	leader *Port
+	// formerMembers has the links of the bond that the port was last in, if it has left that.
+	formerMembers []*Link
 	// stateRead says that this run has read the port's state.
 	stateRead bool
 	// steady says that the link has been up since the last snapshot, and wasStarting that

@@ -102,6 +102,7 @@ func (s *Set) ShownBy(witness Subject, condition model.Condition) *Fault {
 // its fault, unless another witness is there to report that.
 func (s *Set) Step(findings []Finding, now time.Time) []Change {
 	s.changes = nil
+	s.followSubjects(findings)
 	heard := make(map[Key]bool, len(findings))
 	for i := range findings {
 		heard[Key{findings[i].Witness, findings[i].Condition}] = true
@@ -122,6 +123,23 @@ func (s *Set) Step(findings []Finding, now time.Time) []Change {
 	return s.changes
 }
 
+// followSubjects moves each fault whose reporter now names another subject, if that has no
+// fault. One move can make room for the next, as when PCI addresses shift.
+func (s *Set) followSubjects(findings []Finding) {
+	for moved := true; moved; {
+		moved = false
+		for i := range findings {
+			found := &findings[i]
+			f, key := s.ShownBy(found.Witness, found.Condition), Key{found.Subject, found.Condition}
+			if f != nil && found.Outcome == Faulty && f.Reporter() == found.Witness && s.bySubject[key] == nil {
+				s.remove(f)
+				f.Key, f.Witnesses, moved = key, f.Witnesses[:1], true
+				s.insert(f)
+			}
+		}
+	}
+}
+
 // withdraw takes a witness off a fault that it no longer shows.
 func (s *Set) withdraw(index int, found *Finding) {
 	f := s.ShownBy(found.Witness, found.Condition)
@@ -137,10 +155,6 @@ func (s *Set) withdraw(index int, found *Finding) {
 		f.Witnesses = slices.DeleteFunc(f.Witnesses, func(w Witness) bool { return w.Subject == found.Witness })
 		f.updateScope()
 		delete(s.byWitness, Key{found.Witness, f.Condition})
-	case found.Outcome == Faulty && s.bySubject[key] == nil: // The same trouble has another subject now.
-		s.remove(f)
-		f.Key, f.Witnesses = key, f.Witnesses[:1]
-		s.insert(f)
 	default:
 		s.end(index, f)
 	}

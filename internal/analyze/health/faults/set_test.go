@@ -51,6 +51,12 @@ func TestFindingsOnOneSubjectAreOneFault(t *testing.T) {
 	assert.Equal(t, []string{"a ends"}, r.step(says("a", Healthy, "")))
 }
 
+func TestFaultsFollowSubjectsThatShift(t *testing.T) {
+	r := &rig{Set: NewSet()}
+	r.step(says("a", Faulty, "1"), says("b", Faulty, "2"))
+	assert.Empty(t, r.step(says("a", Faulty, "2"), says("b", Faulty, "3")))
+}
+
 func TestAnotherWitnessTakesOverFromAReporter(t *testing.T) {
 	for name, findings := range map[string][]Finding{
 		"that is healthy": {says("a", Healthy, ""), says("b", Faulty, "hop")},

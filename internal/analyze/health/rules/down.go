@@ -20,8 +20,12 @@ const (
 func init() { register(model.Down, down) }
 
 // down needs a sign that the port should work, since healthy hosts have spare ports.
-func down(p *Port, _ *faults.Fault) faults.Finding {
+func down(p *Port, held *faults.Fault) faults.Finding {
 	if !p.Read.State.Valid || p.IsMirror() {
+		return unknown
+	}
+	// After a boot, the interface of a dead port has yet to be set up. That is no repair.
+	if p.SetDown && p.IsStarting() && held != nil && held.Scope != model.ScopePort {
 		return unknown
 	}
 	waitsToBeActivated := p.State.HasLink() && (!p.isOptional() || p.IsNeeded())

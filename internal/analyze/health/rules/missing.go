@@ -30,7 +30,6 @@ func MissingAdapter(a identity.Absence, device *evidence.Device, expected, mayBe
 	case a.Whereabouts == identity.Awaited:
 		f.Detail, f.Wait = "it has not shown since the collector started", untilGone
 	}
-	f.Since = a.GoneAt
 	return lack(f, faults.Subject{PortRef: model.PortRef{Device: a.Key}}, expected || wasDependedOn(device))
 }
 

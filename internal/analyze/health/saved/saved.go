@@ -26,6 +26,8 @@ type Memory struct {
 	// Time is that of a recent snapshot.
 	Time    time.Time `json:"time"`
 	Devices []Device  `json:"devices"`
+	// Undecided has earlier memories that may be this host's, the latest first.
+	Undecided []*Memory `json:"undecided,omitempty"`
 	// Lacks has the faults of devices that have never been seen, by their subjects.
 	Lacks map[string]Verdict `json:"lacks,omitempty"`
 }
@@ -37,7 +39,9 @@ type Device struct {
 	GUID    string `json:"guid,omitempty"`
 	Board   string `json:"board,omitempty"`
 	Adapter bool   `json:"adapter,omitempty"`
-	// Gone says that its removal was announced at GoneAt, and Victims were on it then.
+	// Gone says that its removal was announced, and Victims were on it then. GoneAt is since
+	// when it has been missing, unless it is Excused, as one is that a guest has been given.
+	Excused      bool               `json:"excused,omitempty"`
 	Gone         bool               `json:"gone,omitempty"`
 	GoneAt       time.Time          `json:"gone_at,omitzero"`
 	Victims      []string           `json:"victims,omitempty"`
