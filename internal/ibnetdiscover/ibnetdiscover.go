@@ -20,12 +20,8 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
-const (
-	// maxLine is far more than the program writes, since a description has 64 bytes.
-	maxLine = 64 << 10
-	// maxName is where a name is cut, since it becomes a label.
-	maxName = 128
-)
+// maxName is where a name is cut, since it becomes a label.
+const maxName = 128
 
 // The errors of a text that could be read.
 var (
@@ -59,7 +55,6 @@ func FarEnds(text io.Reader, wanted []model.GUID) (map[model.GUID]model.Neighbor
 	s := newSearch(wanted)
 	var node block
 	lines := bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(make([]byte, maxLine), maxLine)
 	for lines.Scan() {
 		line := bytes.TrimSpace(lines.Bytes())
 		near, far, isCable := node.parse(line)
@@ -71,7 +66,7 @@ func FarEnds(text io.Reader, wanted []model.GUID) (map[model.GUID]model.Neighbor
 		}
 	}
 	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
+	case errors.Is(err, bufio.ErrTooLong): // The program writes no line of 64 KiB.
 		return nil, ErrNoCables
 	case err != nil:
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,6 +44,7 @@ func TestEachFormAsPeopleSaveIt(t *testing.T) {
 		"from a terminal":   strings.NewReplacer("\t", "    ", "\n", " \n  ").Replace,
 		"no final newline":  strings.TrimSpace,
 		"with warnings":     func(s string) string { return "$ sudo ibnetdiscover\nibwarn: [7] mad_rpc: _do_madrpc failed\n" + s },
+		"with remarks":      strings.NewReplacer("\n", " # checked\n").Replace,
 		"twice":             func(s string) string { return s + s },
 		"a byte order mark": func(s string) string { return "\ufeff" + s },
 		"UTF-16": func(s string) string {
@@ -131,7 +131,7 @@ func TestOtherKindsOfFile(t *testing.T) {
 		"ibnetdiscover -l": `Ca	 : 0xa088c203005ec4e0 ports 1 devid 0x1021 vendid 0x2c9 "node1 mlx5_0"`,
 		"iblinkinfo":       "CA: node1 mlx5_0:\n      0x0200000000000100      7    1[  ] ==( 4X 106.25 Gbps Active/  LinkUp)==>  5   17[  ] \"leaf\" ( )",
 		"topology.conf":    "SwitchName=leaf-07 Nodes=node[1-8]",
-		"binary":           strings.Repeat("\x00\x8b", maxLine),
+		"binary":           strings.Repeat("\x00\x8b", 1<<16),
 	} {
 		_, err := FarEnds(strings.NewReader(text), wanted)
 		require.ErrorIs(t, err, ErrNoCables, name)
@@ -155,9 +155,9 @@ func FuzzFarEnds(f *testing.F) {
 	})
 }
 
-// largeFabric has 100,000 adapter ports, and as many cables between its leaves and its spines.
-func largeFabric(withP bool) []byte {
-	const adapters, perLeaf = 100_000, 32
+// largeFabric has four ports for each adapter: its own, a leaf's, and those of a cable to a spine.
+func largeFabric(adapters int, withP bool) []byte {
+	const perLeaf = 32
 	var b bytes.Buffer
 	type node struct {
 		kind, letter, title string
@@ -198,27 +198,23 @@ func largeFabric(withP bool) []byte {
 
 func searchLargeFabric(tb testing.TB, text []byte) {
 	tb.Helper()
-	const lastHost = 0x1<<60 + 99_999
-	found, err := FarEnds(bytes.NewReader(text), []model.GUID{lastHost})
+	const host = 0x1<<60 + 4_991
+	found, err := FarEnds(bytes.NewReader(text), []model.GUID{host})
 	require.NoError(tb, err)
-	require.Equal(tb, farEnds{lastHost: {Name: "SW-c34", Port: "32", ChassisID: "0x2000000000000c34"}}, found)
+	require.Equal(tb, farEnds{host: {Name: "SW-9b", Port: "32", ChassisID: "0x200000000000009b"}}, found)
 }
 
-func TestALargeFabricTakesLittleMemory(t *testing.T) {
+func TestOtherHostsLinesTakeNoMemory(t *testing.T) {
 	for _, withP := range []bool{false, true} {
-		text := largeFabric(withP)
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		searchLargeFabric(t, text)
-		runtime.ReadMemStats(&after)
-		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
+		text := largeFabric(5_000, withP)
+		assert.Less(t, testing.AllocsPerRun(1, func() { searchLargeFabric(t, text) }), 100.0)
 	}
 }
 
 func BenchmarkLargeFabric(b *testing.B) {
 	for name, withP := range map[string]bool{"blocks": false, "ports": true} {
 		b.Run(name, func(b *testing.B) {
-			text := largeFabric(withP)
+			text := largeFabric(100_000, withP)
 			b.SetBytes(int64(len(text)))
 			b.ReportAllocs()
 			for b.Loop() {

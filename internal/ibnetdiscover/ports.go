@@ -19,14 +19,16 @@ func parsePortLine(line []byte) (near, far end, isCable bool) {
 	far = c.listedPort()
 	c.expect("(")
 	c.expect("'")
-	both, whole := bytes.CutSuffix(c.rest, []byte("' )"))
+	closing := bytes.LastIndex(c.rest, []byte("' )"))
+	c.require(closing >= 0)
+	both := c.rest[:max(0, closing)]
 
 	// A host chooses its own description, so whatever looks like the separator belongs to that.
 	split := bytes.Index(both, betweenDescriptions)
 	if near.portGUID != 0 {
 		split = bytes.LastIndex(both, betweenDescriptions)
 	}
-	if c.failed || !whole || split < 0 {
+	if c.failed || split < 0 {
 		return near, far, false
 	}
 	near.description, far.description = both[:split], both[split+len(betweenDescriptions):]
