@@ -27,7 +27,7 @@ type ipoibLink struct {
 	elsewhere                 bool
 }
 
-func runIPoIB(t *testing.T, test func(*testing.T, *ipoibLink)) {
+func runIPoIB(t *testing.T, test func(*ipoibLink)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		host := hosttest.New(t)
@@ -40,7 +40,7 @@ func runIPoIB(t *testing.T, test func(*testing.T, *ipoibLink)) {
 		l.rig = newRig(t, host.Root, "ethtool: {virtual_functions: true}", inBubble, func(m *machine.Machine) {
 			m.Kernel.Ethtool = func() (ethtool.Socket, error) { return l, nil }
 		})
-		test(t, l)
+		test(l)
 	})
 }
 
@@ -79,17 +79,19 @@ func (l *ipoibLink) minutes(n int, change func()) (last emittest.Points) {
 func unchanged() {}
 
 func TestIPoIBIsReadOnceAMinuteAndItsCorrectedBitsAreNoFault(t *testing.T) {
-	runIPoIB(t, func(t *testing.T, l *ipoibLink) {
+	runIPoIB(t, func(l *ipoibLink) {
+		t := l.tb
 		points := l.minutes(10, func() { l.corrected += 1e9 })
 		assert.Equal(t, 10, l.reads)
-		assert.EqualValues(t, 37e9, points.One(t, "rdma.phy.corrected_bits", "ibp1s0").Value)
+		assert.EqualValues(t, 37_000_000_000, points.One(t, "rdma.phy.corrected_bits", "ibp1s0").Value)
 		assert.Zero(t, points.One(t, "rdma.port.status", "mlx5_0", "failing").Value)
 		assert.Empty(t, points.Of("rdma.global_pause.time"))
 	})
 }
 
 func TestAnErrorOrAFallThatIPoIBShowsTooCountsOnce(t *testing.T) {
-	runIPoIB(t, func(t *testing.T, l *ipoibLink) {
+	runIPoIB(t, func(l *ipoibLink) {
+		t := l.tb
 		l.minutes(1, unchanged)
 		l.scrape()
 		time.Sleep(5 * time.Second) // The next timed read is now too late to pass for the same fall.
@@ -110,7 +112,8 @@ func TestAnErrorOrAFallThatIPoIBShowsTooCountsOnce(t *testing.T) {
 }
 
 func TestIPoIBShowsWhatStuckCountersHide(t *testing.T) {
-	runIPoIB(t, func(t *testing.T, l *ipoibLink) {
+	runIPoIB(t, func(l *ipoibLink) {
+		t := l.tb
 		l.port.Set("counters/link_downed", "255").Set("counters/symbol_error", "65535")
 		l.falls = 300
 		points := l.minutes(5, func() { l.symbols += 1000 })
@@ -123,7 +126,8 @@ func TestIPoIBShowsWhatStuckCountersHide(t *testing.T) {
 }
 
 func TestAnIPoIBInterfaceInAnotherNamespaceIsNoError(t *testing.T) {
-	runIPoIB(t, func(t *testing.T, l *ipoibLink) {
+	runIPoIB(t, func(l *ipoibLink) {
+		t := l.tb
 		l.elsewhere = true
 		points := l.minutes(2, unchanged)
 		assert.Zero(t, points.One(t, "rdma.device.read_errors", "mlx5_0").Value)

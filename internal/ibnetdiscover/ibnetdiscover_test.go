@@ -141,9 +141,9 @@ func TestOtherKindsOfFile(t *testing.T) {
 }
 
 func FuzzFarEnds(f *testing.F) {
-	for _, name := range samples {
-		f.Add(sample(f, name))
-	}
+	f.Add(`Switch 1 "S-b1" # "a"` + "\n" + `[1][ext 2] "H-a0"[1](200000000000100) # "b" lid`)
+	f.Add(`Ca 1 "H-a0" # "b"` + "\n" + `[1](200000000000100) "S-b1"[1] # "MF0;a:M/U1" lid`)
+	f.Add("CA 7 1 0x0200000000000100 4x - SW 5 17 0xb1 ( 'b' - 'a' )")
 	f.Fuzz(func(t *testing.T, text string) {
 		found, _ := FarEnds(strings.NewReader(text), wanted)
 		for guid, n := range found {

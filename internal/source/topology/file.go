@@ -43,8 +43,8 @@ func refresh(path string, wanted []model.GUID, last *reading) *reading {
 	if err == nil {
 		r.listed, r.err = read(path, version, wanted)
 	}
-	var ofSystem *fs.PathError
-	if !errors.As(r.err, &ofSystem) {
+	_, ofFileSystem := errors.AsType[*fs.PathError](r.err)
+	if !ofFileSystem {
 		r.version = version
 	}
 	// A port that is down is absent from the file, just when its far end is needed.
