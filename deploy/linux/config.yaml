@@ -7,6 +7,8 @@ receivers:
     storage: file_storage/verdicts
     status_file: ${env:RUNTIME_DIRECTORY:-/run/otelcol-rdma}/status.json # for rdmactl
     tags: ${env:RDMA_TAGS:-}
+    infiniband:
+      topology_file: ${env:RDMA_TOPOLOGY_FILE:-}
 
 extensions:
   # Keeps verdicts across restarts. If this directory cannot be used, the collector

@@ -37,6 +37,12 @@ contents:
   - src: deploy/linux/otelcol-rdma.service
     dst: /usr/lib/systemd/system/otelcol-rdma.service
     file_info: {mode: 0644}
+  - src: deploy/linux/otelcol-rdma-topology.*
+    dst: /usr/lib/systemd/system/
+    file_info: {mode: 0644}
+  - src: deploy/linux/write-topology
+    dst: /usr/libexec/otelcol-rdma/write-topology
+    file_info: {mode: 0755}
   - dst: /etc/otelcol-rdma
     type: dir
     file_info: {mode: 0755}

@@ -125,10 +125,11 @@ func TestPackages(t *testing.T) {
 		for _, script := range slurmScripts {
 			lab.Sh(t, "test -x %q", root+slurm+script)
 		}
-		assert.Empty(t, lab.Sh(t, "systemd-analyze verify --root=%q --recursive-errors=no otelcol-rdma.service", root))
+		assert.Empty(t, lab.Sh(t, "systemd-analyze verify --root=%q --recursive-errors=no otelcol-rdma.service otelcol-rdma-topology.{service,timer}", root))
 
 		systemctl := fmt.Sprintf("systemctl --root=%q", root)
 		assert.Equal(t, "enabled", lab.Sh(t, "%s is-enabled otelcol-rdma", systemctl))
+		assert.Equal(t, "disabled", lab.Sh(t, "%s is-enabled otelcol-rdma-topology.timer || true", systemctl), "only one host runs it")
 		write(t, root+config, "# mine")
 		lab.Sh(t, "%s disable otelcol-rdma; %s --install %q", systemctl, dpkg, artifact(t, "*.deb"))
 		assert.Equal(t, "# mine", read(t, root+config), "an upgrade keeps the configuration")
@@ -136,7 +137,7 @@ func TestPackages(t *testing.T) {
 
 		// This is how systemd lays out the state of a dynamic user.
 		lab.Sh(t, "cd %q/var/lib; mkdir -p private/otelcol-rdma/verdicts; ln -s private/otelcol-rdma .", root)
-		lab.Sh(t, "%s enable otelcol-rdma; %s --purge otelcol-rdma", systemctl, dpkg)
+		lab.Sh(t, "%s enable otelcol-rdma otelcol-rdma-topology.timer; %s --purge otelcol-rdma", systemctl, dpkg)
 		assert.Empty(t, lab.Sh(t, "find %q -name 'otelcol*' -o -name '*rdmactl*'", root), "a purge leaves nothing")
 	})
 

@@ -45,6 +45,12 @@ cables:
   #             because Kubernetes lets no other container open the node's /dev/kmsg.
   access: none
 
+infiniband:
+  # A file of the node with the output of ibnetdiscover, which names the switch and port
+  # of each link (docs/infiniband.md). Its directory is mounted read-only, so that a new
+  # file is seen. Give it a directory of its own, and let every user read it.
+  topologyFile: ""
+
 # Keeps verdicts on links in a directory of the node, so that they outlast the pod
 # and a reboot. An init container, which runs as root with CHOWN alone, gives that
 # directory to the collector's user.

@@ -134,6 +134,10 @@ receivers:
       node_name: ${env:K8S_NODE_NAME}
       labels: {{ toJson .Values.pods.labels }}
       pod_tags: {{ toJson .Values.pods.tags }}
+    {{- with include "rdma.topologyFile" . }}
+    infiniband:
+      topology_file: {{ printf "/run/rdma-topology/%s" (base .) | replace "$" "$$" | toJson }}
+    {{- end }}
     {{- if .Values.nixl.enabled }}
     nixl:
       directories: {{ list .Values.nixl.hostPath (printf "%s/*" (clean .Values.nixl.hostPath)) | toJson }}

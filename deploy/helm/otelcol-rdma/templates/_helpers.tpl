@@ -159,3 +159,8 @@ It has the collector's profiles and labels, and succeeds even if it cannot chang
     - name: {{ .volume }}
       mountPath: {{ .path }}
 {{- end }}
+
+{{/* The node's path of the topology file, or nothing. */}}
+{{- define "rdma.topologyFile" -}}
+{{ (.Values.infiniband | default dict).topologyFile | default "" }}
+{{- end }}

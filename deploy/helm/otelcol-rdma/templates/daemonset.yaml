@@ -107,6 +107,12 @@ spec:
               mountPath: /dev/kmsg
               readOnly: true
             {{- end }}
+            {{- if include "rdma.topologyFile" . }}
+            - name: rdma-topology
+              mountPath: /run/rdma-topology
+              readOnly: true
+              mountPropagation: HostToContainer
+            {{- end }}
             {{- with .Values.volumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -146,6 +152,12 @@ spec:
           hostPath:
             path: /dev/kmsg
             type: CharDevice
+        {{- end }}
+        {{- with include "rdma.topologyFile" . }}
+        - name: rdma-topology
+          hostPath:
+            path: {{ dir . | quote }}
+            type: DirectoryOrCreate
         {{- end }}
         {{- with .Values.volumes }}
         {{- toYaml . | nindent 8 }}
