@@ -76,13 +76,14 @@ func TestAdapterThatHasNotShownAfterABootIsSuspected(t *testing.T) {
 		s := r.scrapeStatus()
 		assert.Empty(t, s.Faults)
 		require.Len(t, s.Suspicions, 1)
+		firstMissed := s.Time
 
 		time.Sleep(time.Minute)
 		s = r.scrapeStatus()
 		assert.Empty(t, s.Suspicions)
 		require.Len(t, s.Faults, 1)
 		assert.Equal(t, model.Missing, s.Faults[0].Condition)
-		assert.Equal(t, time.Minute, s.Time.Sub(s.Faults[0].Since), "it was first missed a minute ago")
+		assert.Equal(t, firstMissed, s.Faults[0].Since)
 	})
 }
 
