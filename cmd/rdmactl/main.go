@@ -37,6 +37,7 @@ func run() (exitCode int) {
 	var from reader
 	from.addFlags(root)
 	root.AddCommand(statusCommand(&from), topCommand(&from), checkCommand(&from, &exitCode), slurmCommand(&from), direct.ChildCommand())
+	root.AddCommand(auditCommand(&from, &exitCode), captureCommand(&from))
 
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "rdmactl:", model.OneLine(strings.Join(strings.Fields(err.Error()), " ")))

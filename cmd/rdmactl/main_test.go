@@ -117,12 +117,31 @@ func TestTreeIsReadDirectly(t *testing.T) {
 
 func TestStatusWithoutACollectorReadsTheHostAndSaysSo(t *testing.T) {
 	t.Parallel()
-	output, exitCode := rdmactl(t, "status", "--json", statusFile(t, func(s *status.Status) { s.NextDue = s.Time }))
+	if _, err := status.Read(defaultStatusFile); err == nil {
+		t.Skip("a collector runs on this machine")
+	}
+	output, exitCode := rdmactl(t, "status", "--json")
 	assert.Zero(t, exitCode)
 	s, err := status.Parse([]byte(output))
 	require.NoError(t, err)
 	assert.Equal(t, status.FromHost, s.Origin)
-	assert.Contains(t, s.Fallback, "stale")
+	assert.NotEmpty(t, s.Fallback)
+}
+
+func TestStatusShowsANamedFileAndItsAge(t *testing.T) {
+	t.Parallel()
+	saved := statusFile(t, func(s *status.Status) {
+		s.Time = s.Time.Add(-3 * time.Hour)
+		s.NextDue = s.Time
+	})
+	output, exitCode := rdmactl(t, "status", saved)
+	assert.Zero(t, exitCode)
+	assert.Contains(t, output, "mlx5_3 port 1 is down")
+	assert.Contains(t, output, "read by the collector 3h")
+
+	output, exitCode = rdmactl(t, "status", saved+".absent")
+	assert.Contains(t, output, "no collector has written")
+	assert.Equal(t, 2, exitCode)
 }
 
 func TestJSONKeepsANameButNotItsControlCharacters(t *testing.T) {

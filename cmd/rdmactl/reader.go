@@ -19,8 +19,10 @@ const (
 // reader gets statuses from the place that the flags name.
 type reader struct {
 	statusFile string
-	direct     bool
-	root       string
+	// namedFile says that the user has chosen statusFile.
+	namedFile bool
+	direct    bool
+	root      string
 
 	// host is nil until the host has had to be read.
 	host *direct.Reader
@@ -30,13 +32,13 @@ func (r *reader) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&r.statusFile, "status-file", defaultStatusFile, "the `file` that the collector's status_file names")
 	flags.BoolVar(&r.direct, "direct", false, "read the host, and not the collector's status file")
-	flags.StringVar(&r.root, "root", "", "read the sys and proc under this `directory`, such as a copy of another host's")
-	_ = root.MarkPersistentFlagDirname("root") // It fails only for a flag that does not exist.
+	flags.StringVar(&r.root, "root", "", "read this `path`: a capture, or a directory with a copy of another host's sys and proc")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		r.namedFile = flags.Changed("status-file")
 		switch {
 		case flags.Changed("root") && r.root == "": // An unset variable in a script must not mean this host.
-			return errors.New("--root is empty: name the directory that holds sys and proc")
-		case flags.Changed("status-file") && r.readsHost():
+			return errors.New("--root is empty: name a capture, or the directory that holds sys and proc")
+		case r.namedFile && r.readsHost():
 			return errors.New("--status-file names a collector's file, but --direct and --root read without a collector: give only one")
 		default:
 			return nil
@@ -58,8 +60,12 @@ func (r *reader) verdicts() (*status.Status, error) {
 	return r.host.Read()
 }
 
-// latest returns a status with rates. Without a running collector it reads the host.
+// latest returns a status with rates. Without a running collector it reads the host,
+// unless the user has named a file. That is returned however old it is.
 func (r *reader) latest() (*status.Status, error) {
+	if r.namedFile {
+		return status.Load(r.statusFile)
+	}
 	var fallback string
 	if !r.readsHost() {
 		s, err := status.Read(r.statusFile)

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/screen"
-	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
 func statusCommand(from *reader) *cobra.Command {
@@ -33,9 +32,7 @@ func statusCommand(from *reader) *cobra.Command {
 			if asJSON {
 				return printJSON(s)
 			}
-			lines := screen.Status(s, screen.Options{Width: outputWidth(), Now: time.Now(), All: all})
-			_, err = fmt.Fprintln(&colorprofile.Writer{Forward: os.Stdout, Profile: outputColors()}, strings.Join(lines, "\n"))
-			return err
+			return printLines(screen.Status(s, screen.Options{Width: outputWidth(), Now: time.Now(), All: all}))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the status as JSON")
@@ -43,10 +40,15 @@ func statusCommand(from *reader) *cobra.Command {
 	return cmd
 }
 
+func printLines(lines []string) error {
+	_, err := fmt.Fprintln(&colorprofile.Writer{Forward: os.Stdout, Profile: outputColors()}, strings.Join(lines, "\n"))
+	return err
+}
+
 // printJSON escapes every character that is not graphic. The JSON encoder leaves some
 // that a terminal acts on, such as U+009B, and a tenant can put those in a name.
-func printJSON(s *status.Status) error {
-	data, err := json.MarshalIndent(s, "", "  ")
+func printJSON(value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}

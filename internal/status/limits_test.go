@@ -60,7 +60,7 @@ func TestTheLargestHostIsWithinTheLimits(t *testing.T) {
 func FuzzCountValues(f *testing.F) {
 	f.Add(`{"a\"":[1,{"b":"\\"},[]],"c":",{["}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		counted := countValues([]byte(text))
+		counted := CountValues([]byte(text))
 		var decoded any
 		if json.Unmarshal([]byte(text), &decoded) == nil {
 			assert.GreaterOrEqual(t, counted, elementsOf(decoded))

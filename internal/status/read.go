@@ -1,6 +1,7 @@
 package status
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,9 +22,9 @@ const (
 	maxClockStep = 5 * time.Second
 )
 
-// Read returns the status that a running collector has published. The error of a
-// file that is missing, damaged, stale or of a newer format says so in a few words.
-func Read(path string) (*Status, error) {
+// Load returns the status in a file, however old it is. The error of a file that
+// is missing, damaged or of a newer format says so in a few words.
+func Load(path string) (*Status, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -39,7 +40,12 @@ func Read(path string) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := Parse(data)
+	return Parse(bytes.TrimPrefix(data, []byte("\uFEFF"))) // An editor may have added the mark.
+}
+
+// Read is Load for the status of a running collector. It refuses a stale file.
+func Read(path string) (*Status, error) {
+	s, err := Load(path)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +60,7 @@ func Read(path string) (*Status, error) {
 
 // Parse reads the JSON form of a status, however old the status is.
 func Parse(data []byte) (*Status, error) {
-	if countValues(data) > MaxValues {
+	if CountValues(data) > MaxValues {
 		return nil, fmt.Errorf("the status file has more values than the limit of %d", MaxValues)
 	}
 	var s Status
@@ -71,8 +77,8 @@ func Parse(data []byte) (*Status, error) {
 	return &s, nil
 }
 
-// countValues counts the elements of all arrays and objects in JSON, without decoding it.
-func countValues(data []byte) (values int) {
+// CountValues counts the elements of all arrays and objects in JSON, without decoding it.
+func CountValues(data []byte) (values int) {
 	inString := false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {

@@ -38,6 +38,8 @@ type Guest struct {
 	// SimNIC loads the simulated adapter's driver, and gives the guest the PCI
 	// slots that [AddAdapter] needs.
 	SimNIC bool
+	// IOMMU gives a guest with SimNIC an Intel IOMMU, which translates.
+	IOMMU bool
 	// SoftIWARP loads siw, which is built once from the kernel's source.
 	SoftIWARP bool
 	// Setup is shell code to run before the test starts, such as use_cgroup_v1.
@@ -105,6 +107,9 @@ func (g Guest) flags(t *testing.T) []string {
 	}
 	if g.Movable {
 		flags = append(flags, "--module", harness.Path(t, "test/lab/movable"))
+	}
+	if g.IOMMU { // It must come before the devices that it serves.
+		flags = append(flags, "--qemu", "-device", "--qemu", "intel-iommu")
 	}
 	if g.SimNIC {
 		flags = append(flags, simNICFlags(t)...)

@@ -214,3 +214,10 @@ func (t *Tree) follow(name string) (target string, isLink bool) {
 func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
+
+// Follow returns what a link points to, or its name if it is no link. The directory
+// that holds it must be given without links.
+func (t *Tree) Follow(name string) string {
+	target, _ := t.follow(name)
+	return target
+}

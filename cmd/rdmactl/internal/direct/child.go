@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/audit"
+	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/capture"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
@@ -24,6 +26,12 @@ const (
 	childName     = "read-host"
 	scrapeTimeout = 3 * time.Second
 )
+
+// request asks for a status, unless one of its fields is set.
+type request struct {
+	Describe bool             `json:",omitempty"`
+	Capture  *capture.Options `json:",omitempty"`
+}
 
 // ChildCommand returns the hidden command that a Reader runs.
 func ChildCommand() *cobra.Command {
@@ -43,6 +51,11 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 	if !m.Tree.Exists(".") {
 		return fmt.Errorf("no sys directory in %s", root)
 	}
+	recording, err := capture.Replay(m)
+	if err != nil {
+		return fmt.Errorf("--root: %w", err)
+	}
+	readModule := m.ReadModule
 	// These sources work between scrapes, so they would have nothing to show in time.
 	m.ReadModule, m.ListenLLDP, m.ListenLinks = nil, nil, nil
 	if !canReadLog(m) { // The source's remedy for that is about the collector.
@@ -50,8 +63,12 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 	}
 	host, sections := machine.Hostname(root), sources.DefaultSections()
 	monitor := health.NewMonitor(health.DefaultConfig(), health.Host{Name: host, Boot: m.Boot})
+	stages := sources.Stages(m, sources.Options{History: monitor.History(), Sections: sections})
+	if recording != nil {
+		stages = append(stages, []source.Source{recording})
+	}
 	scraper, err := scrape.Start(scrape.Options{
-		Stages:        sources.Stages(m, sources.Options{History: monitor.History(), Sections: sections}),
+		Stages:        stages,
 		Enabled:       source.Enabled{Status: true},
 		Health:        monitor,
 		WorkloadLimit: sections.Workloads.Limit, Boot: m.Boot, Log: zap.NewNop(),
@@ -64,6 +81,10 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 	tracker := status.NewTracker(host, status.FromHost)
 	var first time.Time
 	for lines := bufio.NewScanner(requests); lines.Scan(); {
+		var asked request
+		if err := json.Unmarshal(lines.Bytes(), &asked); err != nil {
+			return err
+		}
 		ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
 		snap, _ := scraper.Scrape(ctx)
 		cancel()
@@ -71,7 +92,22 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		first = cmp.Or(first, s.Time)
 		forgetAges(s.Faults, first)
 		forgetAges(s.Suspicions, first)
-		if err := json.NewEncoder(answers).Encode(s); err != nil {
+		if recording != nil {
+			// A capture is one moment, so the next status must have no rates either.
+			s.Time, tracker = recording.Time(), status.NewTracker(host, status.FromHost)
+		}
+		var answer any = s
+		switch {
+		case asked.Describe:
+			answer = audit.Describe(snap, s, m.Tree)
+		case asked.Capture != nil:
+			asked.Capture.ReadModule = readModule
+			answer, err = capture.Make(m, snap, *asked.Capture)
+		}
+		if err != nil {
+			return err
+		}
+		if err := json.NewEncoder(answers).Encode(answer); err != nil {
 			return err
 		}
 	}

@@ -5,13 +5,14 @@
 // cannot be interrupted, and its process cannot exit until the wait is over. So the
 // command leaves that process behind, and exits itself.
 //
-// The child reads the host once for each line on its input, answers with one line
+// The child reads the host once for each request on its input, answers with one line
 // of JSON, and exits at the end of its input.
 package direct
 
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/audit"
+	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/capture"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -29,6 +32,8 @@ const answerTimeout = scrapeTimeout + 5*time.Second
 // Reader takes statuses of one host. Rates are known from the second one on.
 type Reader struct {
 	root string
+	// extracted is the temporary directory of a root that is a capture.
+	extracted string
 
 	// child is nil until the first Read, and after one that has failed.
 	child    *exec.Cmd
@@ -37,24 +42,67 @@ type Reader struct {
 	answers  *bufio.Reader
 }
 
-// NewReader returns a Reader for the sys and proc under root, or for this host if
-// root is empty.
+// NewReader returns a Reader for a capture, for the sys and proc under a directory, or
+// for this host if root is empty.
 func NewReader(root string) *Reader {
 	return &Reader{root: cmp.Or(root, "/")}
 }
 
 // Read returns the host's status within a few seconds, whatever its adapters do.
 func (r *Reader) Read() (*status.Status, error) {
+	answer, err := r.ask(request{}, answerTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return status.Parse(answer)
+}
+
+// Describe returns what an audit looks at.
+func (r *Reader) Describe() (*audit.Node, error) {
+	return decode[audit.Node](r.ask(request{Describe: true}, answerTimeout+scrapeTimeout))
+}
+
+// Capture returns the host's evidence.
+func (r *Reader) Capture(options capture.Options) (*capture.Capture, error) {
+	return decode[capture.Capture](r.ask(request{Capture: &options}, 2*answerTimeout+capture.MaxDuration))
+}
+
+func decode[T any](answer []byte, err error) (*T, error) {
+	if err != nil {
+		return nil, err
+	}
+	value := new(T)
+	return value, json.Unmarshal(answer, value)
+}
+
+func (r *Reader) ask(asked request, timeout time.Duration) (answer []byte, err error) {
+	defer func() {
+		if err != nil {
+			r.Close()
+		}
+	}()
 	if r.child == nil {
+		if err := r.extract(); err != nil {
+			return nil, fmt.Errorf("--root: %w", err)
+		}
 		if err := r.start(); err != nil {
 			return nil, fmt.Errorf("start the process that reads the host: %w", err)
 		}
 	}
-	s, err := r.ask()
-	if err != nil {
-		r.Close()
+	return r.exchange(asked, timeout)
+}
+
+// extract unpacks the root if that is a file.
+func (r *Reader) extract() error {
+	info, err := os.Stat(r.root)
+	if err != nil || !info.Mode().IsRegular() {
+		return err
 	}
-	return s, err
+	r.extracted, err = os.MkdirTemp("", "rdmactl-")
+	if err != nil {
+		return err
+	}
+	return capture.Extract(r.root, r.extracted)
 }
 
 func (r *Reader) start() error {
@@ -68,7 +116,7 @@ func (r *Reader) start() error {
 	}
 	defer childOutput.Close()
 	// The child shares none of our streams, or a pipeline would wait for it.
-	child := exec.Command(self, childName, "--", r.root)
+	child := exec.Command(self, childName, "--", cmp.Or(r.extracted, r.root))
 	child.Stdout, child.Stderr = childOutput, childOutput
 	r.requests, err = child.StdinPipe()
 	if err == nil {
@@ -81,21 +129,21 @@ func (r *Reader) start() error {
 	return nil
 }
 
-func (r *Reader) ask() (*status.Status, error) {
-	_, _ = fmt.Fprintln(r.requests) // A child that has exited has left its error to be read.
-	if err := r.output.SetReadDeadline(time.Now().Add(answerTimeout)); err != nil {
+func (r *Reader) exchange(asked request, timeout time.Duration) ([]byte, error) {
+	_ = json.NewEncoder(r.requests).Encode(asked) // A child that has exited has left its error to be read.
+	if err := r.output.SetReadDeadline(time.Now().Add(timeout)); err != nil {
 		return nil, err
 	}
 	line, err := r.answers.ReadString('\n')
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, fmt.Errorf("the host could not be read within %v", answerTimeout)
+		return nil, fmt.Errorf("the host could not be read within %v", timeout)
 	case err != nil:
 		return nil, fmt.Errorf("the process that reads the host has ended: %w", err)
 	case !strings.HasPrefix(line, "{"):
 		return nil, errors.New(strings.TrimSpace(strings.TrimPrefix(line, "rdmactl:")))
 	}
-	return status.Parse([]byte(line))
+	return []byte(line), nil
 }
 
 // Close ends the child, but does not wait for it.
@@ -105,5 +153,9 @@ func (r *Reader) Close() {
 		_ = r.output.Close()
 		go func() { _ = child.Wait() }()
 		r.child = nil
+	}
+	if r.extracted != "" {
+		_ = os.RemoveAll(r.extracted) // It is only a temporary directory.
+		r.extracted = ""
 	}
 }
