@@ -15,6 +15,9 @@ const (
 	maxCredit = 16
 	// quietTime is how long a subject must be silent to earn one of them back.
 	quietTime = 10 * time.Second
+	// All subjects together can cause hostCredit early scrapes, and then one in each hostPeriod.
+	hostCredit = 64
+	hostPeriod = time.Minute
 )
 
 // Schedule says when to scrape: once in each interval, or earlier after a change.
@@ -23,7 +26,8 @@ const (
 // Each subject, such as a network interface, pays for its early scrapes from a
 // credit that only silence restores. So a link that never stops flapping soon costs
 // nothing beyond the timed scrapes, and delays no other link's news. It gets one
-// more scrape when it has calmed down.
+// more scrape when it has calmed down. The host has a credit too, which bounds what
+// many links cost that each change only now and then.
 //
 // A Schedule is safe for concurrent use.
 type Schedule struct {
@@ -35,6 +39,8 @@ type Schedule struct {
 	// early is when the scrape is due that subjects have paid for, and calm when those
 	// without credit will have been silent for quietTime. Either is zero if none waits.
 	early, calm time.Time
+	// repaid is when the host will have all of its credit again.
+	repaid time.Time
 }
 
 type subject struct {
@@ -67,11 +73,12 @@ func (s *Schedule) Wake(name string) {
 	switch {
 	case now.Before(sub.paidFor):
 		return
-	case sub.credit == 0:
+	case sub.credit == 0, s.early.IsZero() && s.repaid.Sub(now) > (hostCredit-1)*hostPeriod:
 		s.calm = now.Add(quietTime)
 	default:
 		if s.early.IsZero() {
 			s.early = now.Add(settleTime)
+			s.repaid = now.Add(max(0, s.repaid.Sub(now)) + hostPeriod)
 		}
 		sub.credit--
 		sub.paidFor = s.early

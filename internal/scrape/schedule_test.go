@@ -85,6 +85,19 @@ func TestEndlessStormCostsLittleMoreThanTheTimedScrapes(t *testing.T) {
 	}
 }
 
+func TestManyLinksThatChangeNowAndThenShareTheHostsCredit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const links, pause = 8, (quietTime + time.Second) / 8
+		began := scrapesDuring(interval, 0, func(s *Schedule) {
+			for i := range int(time.Hour / pause) {
+				s.Wake(strconv.Itoa(i % links))
+				time.Sleep(pause)
+			}
+		})
+		assert.LessOrEqual(t, len(began), int(time.Hour/interval)+hostCredit+int(time.Hour/hostPeriod))
+	})
+}
+
 func TestStormDelaysOnlyItsOwnSubjectAndOnlyUntilItIsOver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := scrapesDuring(time.Hour, 0, func(s *Schedule) {

@@ -40,6 +40,7 @@ func TestFirmware(t *testing.T) {
 				out.row("%s | otelcol-rdma | %s | %d", c.layer, ours, c.target)
 				out.row("%s | node_exporter | %s |", c.layer, theirs)
 				// Once a minute a scrape costs more, and on a busy host a count can take in a part of the next scrape.
+				assert.LessOrEqual(t, median(ours.commands), c.target)
 				assert.LessOrEqual(t, slices.Min(ours.commands), c.documented)
 				assert.GreaterOrEqual(t, slices.Max(ours.commands), c.documented)
 			})
