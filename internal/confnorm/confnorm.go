@@ -119,7 +119,8 @@ var listItem = regexp.MustCompile(`(?:\[[^\]]*\]|\{[^}]*\}|[^,])+`)
 
 func split(text string) (items []any) {
 	for _, item := range listItem.FindAllString(text, -1) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -50,7 +50,8 @@ func (i *infos) add(metrics pmetric.MetricSlice) {
 func (i *infos) of(s subject) (pcommon.Map, bool) {
 	info, ok := i.now[s]
 	if !ok {
-		if info, ok = i.before[s]; ok {
+		info, ok = i.before[s]
+		if ok {
 			i.now[s] = info
 		}
 	}

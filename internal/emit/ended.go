@@ -56,7 +56,8 @@ func (e *endedSeries) end(metrics pmetric.Metrics, now time.Time) pmetric.Metric
 		resource := e.resourceOf(rm)
 		for _, m := range rm.ScopeMetrics().At(0).Metrics().All() {
 			known := resource.metricOf(m)
-			if known.generation = e.generation; !known.refresh(m) {
+			known.generation = e.generation
+			if !known.refresh(m) {
 				ended[known] = e.replace(known, m)
 			}
 		}
@@ -125,7 +126,8 @@ func (r *resourceSeries) metricOf(m pmetric.Metric) *metricSeries {
 func (known *metricSeries) refresh(m pmetric.Metric) bool {
 	i, same := 0, true
 	eachPoint(m, func(attributes pcommon.Map, start pcommon.Timestamp) {
-		if same = same && i < len(known.series) && known.series[i].attributes.Equal(attributes); same {
+		same = same && i < len(known.series) && known.series[i].attributes.Equal(attributes)
+		if same {
 			known.series[i].start = start
 		}
 		i++

@@ -44,7 +44,8 @@ func (a Accounts) With(label string, w Workload, account Account) Accounts {
 func (a Accounts) Describe(labels []string) []string {
 	described := make([]string, len(labels))
 	for i, label := range labels {
-		if described[i] = label; a[label] != (Account{}) {
+		described[i] = label
+		if a[label] != (Account{}) {
 			described[i] += " (" + a[label].String() + ")"
 		}
 	}

@@ -117,7 +117,8 @@ func latencyOf(before, now model.Histogram) (mean, p99 float64) {
 	var below float64
 	for i, bound := range now.Bounds {
 		p99 = bound
-		if below += float64(now.Counts[i] - before.Counts[i]); below >= 0.99*count {
+		below += float64(now.Counts[i] - before.Counts[i])
+		if below >= 0.99*count {
 			break
 		}
 	}

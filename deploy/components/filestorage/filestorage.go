@@ -98,7 +98,8 @@ func (g *guard) GetClient(ctx context.Context, kind component.Kind, id component
 
 	path := filepath.Join(g.cfg.Directory, receiverFile(id, name))
 	damage := rewrite(path, g.cfg.Timeout)
-	if err = damage; errors.Is(damage, errDamaged) && g.cfg.Recreate {
+	err = damage
+	if errors.Is(damage, errDamaged) && g.cfg.Recreate {
 		err = replace(path, nil)
 	}
 	if err != nil {

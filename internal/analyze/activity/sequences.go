@@ -28,7 +28,8 @@ func (s *sequences) follow(connections []model.Connection) evidence {
 		}
 		now[c.Number] = c
 	}
-	if *s = now; before == nil {
+	*s = now
+	if before == nil {
 		return ambiguous
 	}
 	return found

@@ -127,12 +127,14 @@ func (f *File) version() (version dirVersion) {
 func (f *File) use(call func(fd int) error) (err error) {
 	d := f.kept.take()
 	if d == nil {
-		if d, err = f.open(); err != nil {
+		d, err = f.open()
+		if err != nil {
 			return err
 		}
 	}
 	// A descriptor whose file was removed fails for good.
-	if err = call(d.fd); err == nil && d.release != nil {
+	err = call(d.fd)
+	if err == nil && d.release != nil {
 		f.kept.put(d)
 	} else {
 		d.close()

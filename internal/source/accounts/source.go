@@ -146,7 +146,8 @@ func (s *Source) describe(w model.Workload, r *record, names func() map[string]s
 	// A pod can make up a job's cgroup, and so claim any job's file.
 	if w.Kind == model.KindSlurmJob && w.PodUID == "" && s.config.JobDirectory != "" {
 		var account model.Account
-		if account, err = readJobFile(s.config.JobDirectory, w.Key); err == nil && isOf(account, r.uid) {
+		account, err = readJobFile(s.config.JobDirectory, w.Key)
+		if err == nil && isOf(account, r.uid) {
 			return account, nil
 		} else if errors.Is(err, fs.ErrNotExist) {
 			err = nil

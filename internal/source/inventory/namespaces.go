@@ -126,7 +126,8 @@ func (s *search) visit(ns Namespace, t tenant, lookup *proc.Lookup) (visit, erro
 			return visit{}, err
 		}
 		t = tenant{mount: mount, tree: sysfs.Open(mount.Path(), s.kernel.Budget)}
-		if entries, err = t.tree.Devices(s.filter.Allows); err != nil {
+		entries, err = t.tree.Devices(s.filter.Allows)
+		if err != nil {
 			return visit{}, errors.Join(err, mount.Close())
 		}
 	}

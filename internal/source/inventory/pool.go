@@ -31,7 +31,8 @@ func Ask[S io.Closer, T any](p *Pool[S], request func(S) (T, error)) (answer T, 
 	if err != nil {
 		return answer, err
 	}
-	if answer, err = request(socket); err != nil || !p.put(socket) {
+	answer, err = request(socket)
+	if err != nil || !p.put(socket) {
 		_ = socket.Close()
 	}
 	return answer, err

@@ -104,7 +104,8 @@ func (d *discovery) pass(ctx context.Context) time.Duration {
 				d.visit(e)
 			}
 		})
-		if names += time.Duration(n); err != nil {
+		names += time.Duration(n)
+		if err != nil {
 			up = up && errors.Is(err, tenantdir.ErrTooMany)
 			problems = append(problems, problemOf(directoryFaults, err, model.Field{Key: "directory", Value: pattern}))
 		}
@@ -154,7 +155,8 @@ func (d *discovery) visit(e *tenantdir.Entry) {
 	}
 
 	header, err := d.peek(e, f)
-	if f.peekErr = d.errorToReport(f, err); err != nil {
+	f.peekErr = d.errorToReport(f, err)
+	if err != nil {
 		f.wanted = false
 		return
 	}
@@ -246,7 +248,8 @@ func (d *discovery) openAll(ctx context.Context, chosen map[tenantdir.ID]*file) 
 			if f := chosen[e.ID()]; f != nil && f.name == e.Name && ctx.Err() == nil {
 				delete(chosen, f.id)
 				f.wanted = false
-				if f.openErr = d.errorToReport(f, d.open(ctx, e, f)); f.openErr != nil {
+				f.openErr = d.errorToReport(f, d.open(ctx, e, f))
+				if f.openErr != nil {
 					f.written = time.Unix(0, 0) // It must not keep other files waiting.
 				}
 			}

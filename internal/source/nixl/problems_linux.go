@@ -66,7 +66,8 @@ func fileProblems(errs map[*file]error) (problems []model.Problem) {
 	byMessage := map[string][]*file{}
 	for _, f := range slices.SortedFunc(maps.Keys(errs), func(a, b *file) int { return a.number - b.number }) {
 		p := problemOf(fileFaults, errs[f])
-		if byMessage[p.Message] = append(byMessage[p.Message], f); len(byMessage[p.Message]) <= maxSubjects {
+		byMessage[p.Message] = append(byMessage[p.Message], f)
+		if len(byMessage[p.Message]) <= maxSubjects {
 			p.Subject = []model.Field{{Key: "file", Value: f.path()}}
 			problems = append(problems, p)
 		}

@@ -135,7 +135,8 @@ func (r *reader) addRing(ctx context.Context, o *openRing) {
 	if r.drain(ctx, o, o.opened, batchesPerRing); o.ring.Undecided() {
 		o.lastEvent = o.opened // The next poll reads its events.
 	}
-	if o.file.open = true; len(r.rings) < maxRings {
+	o.file.open = true
+	if len(r.rings) < maxRings {
 		r.rings = append(r.rings, o)
 		return
 	}

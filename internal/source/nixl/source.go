@@ -55,7 +55,8 @@ func (s *Source) Start(settings source.Settings) error {
 // Collect implements source.Source. It makes no system call, so it never waits.
 func (s *Source) Collect(_ context.Context, snap *model.Snapshot) (report source.Report) {
 	var dropping bool
-	if snap.Agents, dropping = s.recorder.collect(); dropping {
+	snap.Agents, dropping = s.recorder.collect()
+	if dropping {
 		report.Add(model.Problem{
 			Message: "Dropping nixl.transfer records that do not fit in the queue",
 			Remedy:  "Raise nixl.min_duration, or speed up the logs pipeline. Metrics still count every transfer.",

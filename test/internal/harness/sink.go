@@ -157,7 +157,8 @@ func (s *Sink) Wait(what string, done func(Points) bool) Points {
 	next := s.Count()
 	found := poll(func() bool {
 		for count := s.Count(); next < count; next++ {
-			if points = s.At(next); done(points) {
+			points = s.At(next)
+			if done(points) {
 				return true
 			}
 		}

@@ -96,7 +96,8 @@ func addRow[R any](p *page, columns []column[R], cellOf func(*column[R]) span) {
 		if c.right {
 			before, after = after, 0
 		}
-		if pending += before; cell.text != "" {
+		pending += before
+		if cell.text != "" {
 			spans, pending = append(spans, span{text: strings.Repeat(" ", pending)}, cell), 0
 		}
 		pending += after + columnGap

@@ -84,7 +84,8 @@ func duration(d time.Duration) string {
 
 // clock leaves out the date of a time that is today.
 func (p *page) clock(t time.Time) string {
-	if t = t.In(p.Now.Location()); t.Format(time.DateOnly) == p.Now.Format(time.DateOnly) {
+	t = t.In(p.Now.Location())
+	if t.Format(time.DateOnly) == p.Now.Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format(time.DateTime)

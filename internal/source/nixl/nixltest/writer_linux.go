@@ -47,7 +47,8 @@ func create(path string, version, capacity int) (*Writer, error) {
 	if err := file.Truncate(int64(size)); err != nil {
 		return nil, err
 	}
-	if w.memory, err = unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	w.memory, err = unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		return nil, err
 	}
 	words := (*[headerSize / 8]atomic.Uint64)(unsafe.Pointer(&w.memory[0]))

@@ -51,7 +51,8 @@ func Writers(ctx context.Context, proc string, files []File) ([][]int, error) {
 
 	writers := make([][]int, len(files))
 	var err error
-	if s.fs, err = procfs.NewFS(proc); err != nil {
+	s.fs, err = procfs.NewFS(proc)
+	if err != nil {
 		return writers, err
 	}
 	self, _ := s.fs.Self() // We need not be in this procfs.
@@ -128,7 +129,8 @@ func (s *search) withoutDescendants(pids []int) []int {
 	}
 	return slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
 		for range maxAncestors {
-			if pid = s.parent(pid); pid == 0 || slices.Contains(pids, pid) {
+			pid = s.parent(pid)
+			if pid == 0 || slices.Contains(pids, pid) {
 				return pid != 0
 			}
 		}
