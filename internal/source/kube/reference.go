@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"path"
 	"regexp"
 	"slices"
 
@@ -22,9 +23,9 @@ var none reference
 
 // The API server hardly checks a reference, and its parts end up in URLs and labels.
 var (
-	validAPIVersion = regexp.MustCompile(`^(?:[a-z0-9][a-z0-9.-]{0,252}/)?[a-z][a-z0-9-]{0,62}$`)
-	validKind       = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,62}$`)
-	validName       = regexp.MustCompile(`^[A-Za-z0-9][\w.:-]{0,252}$`)
+	validAPIVersion = regexp.MustCompile(`^(?:[a-z0-9][a-z0-9.-]*/)?[a-z][a-z0-9-]*$`)
+	validKind       = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
+	validName       = regexp.MustCompile(`^[A-Za-z0-9][\w.:-]*$`)
 )
 
 // controller reduces an object's references to the one that is followed: the
@@ -34,11 +35,22 @@ func controller(refs []metav1.OwnerReference) []metav1.OwnerReference {
 		return nil
 	}
 	ref := refs[max(0, slices.IndexFunc(refs, func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller }))]
-	if !validAPIVersion.MatchString(ref.APIVersion) || !validKind.MatchString(ref.Kind) ||
-		!validName.MatchString(ref.Name) || !validName.MatchString(string(ref.UID)) {
+	if !wellFormed(ref) {
 		return nil
 	}
 	return []metav1.OwnerReference{ref}
+}
+
+// wellFormed checks the lengths itself, because a bounded repeat in an expression
+// is compiled into that many copies.
+func wellFormed(ref metav1.OwnerReference) bool {
+	const maxName, maxWord = 253, 63
+	group, version := path.Split(ref.APIVersion)
+	if max(len(group)-1, len(ref.Name), len(ref.UID)) > maxName || max(len(version), len(ref.Kind)) > maxWord {
+		return false
+	}
+	return validAPIVersion.MatchString(ref.APIVersion) && validKind.MatchString(ref.Kind) &&
+		validName.MatchString(ref.Name) && validName.MatchString(string(ref.UID))
 }
 
 func ownerOf(object *metav1.PartialObjectMetadata) reference {
