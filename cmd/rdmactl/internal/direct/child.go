@@ -22,10 +22,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
-const (
-	childName     = "read-host"
-	scrapeTimeout = 3 * time.Second
-)
+const childName = "read-host"
 
 // request asks for a status, unless one of its fields is set.
 type request struct {
@@ -85,7 +82,7 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		if err := json.Unmarshal(lines.Bytes(), &asked); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
+		ctx, cancel := context.WithTimeout(ctx, scrapeTimeout(root))
 		snap, _ := scraper.Scrape(ctx)
 		cancel()
 		s := tracker.Observe(snap)

@@ -26,9 +26,6 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
-// answerTimeout allows for one scrape, and for a child that is slow to start.
-const answerTimeout = scrapeTimeout + 5*time.Second
-
 // Reader takes statuses of one host. Rates are known from the second one on.
 type Reader struct {
 	root string
@@ -48,9 +45,9 @@ func NewReader(root string) *Reader {
 	return &Reader{root: cmp.Or(root, "/")}
 }
 
-// Read returns the host's status within a few seconds, whatever its adapters do.
+// Read returns the host's status within a bounded time, whatever its adapters do.
 func (r *Reader) Read() (*status.Status, error) {
-	answer, err := r.ask(request{}, answerTimeout)
+	answer, err := r.ask(request{}, 1, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -59,12 +56,12 @@ func (r *Reader) Read() (*status.Status, error) {
 
 // Describe returns what an audit looks at.
 func (r *Reader) Describe() (*audit.Node, error) {
-	return decode[audit.Node](r.ask(request{Describe: true}, answerTimeout+scrapeTimeout))
+	return decode[audit.Node](r.ask(request{Describe: true}, 2, 0))
 }
 
 // Capture returns the host's evidence.
 func (r *Reader) Capture(options capture.Options) (*capture.Capture, error) {
-	return decode[capture.Capture](r.ask(request{Capture: &options}, 2*answerTimeout+capture.MaxDuration))
+	return decode[capture.Capture](r.ask(request{Capture: &options}, 2, capture.MaxDuration+startTime))
 }
 
 func decode[T any](answer []byte, err error) (*T, error) {
@@ -75,7 +72,8 @@ func decode[T any](answer []byte, err error) (*T, error) {
 	return value, json.Unmarshal(answer, value)
 }
 
-func (r *Reader) ask(asked request, timeout time.Duration) (answer []byte, err error) {
+// ask waits for as long as some passes over the devices can take, and for a further time.
+func (r *Reader) ask(asked request, passes int, further time.Duration) (answer []byte, err error) {
 	defer func() {
 		if err != nil {
 			r.Close()
@@ -89,7 +87,8 @@ func (r *Reader) ask(asked request, timeout time.Duration) (answer []byte, err e
 			return nil, fmt.Errorf("start the process that reads the host: %w", err)
 		}
 	}
-	return r.exchange(asked, timeout)
+	pass := scrapeTimeout(cmp.Or(r.extracted, r.root))
+	return r.exchange(asked, startTime+time.Duration(passes)*pass+further)
 }
 
 // extract unpacks the root if that is a file.
