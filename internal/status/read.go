@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	// MaxFileSize and MaxValues limit a status file. The size alone would not bound
-	// a reader's memory, since two bytes in a list become a Link of hundreds.
+	// MaxFileSize limits a status file.
 	MaxFileSize = 16 << 20
-	MaxValues   = 400_000
+	// MaxValues bounds a reader's memory. The file's size alone would not, since two
+	// bytes in a list become a Link of hundreds.
+	MaxValues = 400_000
 	// maxClockStep is how far the clock may be set back before a file counts as
 	// stale. Otherwise a dead collector's file would stay fresh for that long.
 	maxClockStep = 5 * time.Second

@@ -52,6 +52,10 @@ func TestStartAndCommands(t *testing.T) {
 			report("`rdmactl "+command+" --root`", func() time.Duration { return timeCommand(t, devices, command, "--root", host.root) })
 		}
 		collector.Stop()
+		report("`rdmactl audit --root`", func() time.Duration { return timeAny(t, "audit", "--root", host.root) })
+		report("`rdmactl capture --root`", func() time.Duration {
+			return timeAny(t, "capture", filepath.Join(t.TempDir(), "host.tar.gz"), "--root", host.root)
+		})
 	}
 	fmt.Printf("%d runs of each.\n\n%s\n", runs, out)
 }
@@ -63,5 +67,15 @@ func timeCommand(tb testing.TB, devices int, args ...string) time.Duration {
 	output, _ := harness.Rdmactl(tb, args...)
 	took := time.Since(began)
 	require.Regexp(tb, fmt.Sprintf(`^OK:? +%d of %[1]d links are up`, devices), output)
+	return took
+}
+
+// timeAny takes any answer but "unknown", since a synthetic host need not pass an audit.
+func timeAny(tb testing.TB, args ...string) time.Duration {
+	tb.Helper()
+	began := time.Now()
+	output, exitCode := harness.Rdmactl(tb, args...)
+	took := time.Since(began)
+	require.Contains(tb, []int{0, 1}, exitCode, output)
 	return took
 }
