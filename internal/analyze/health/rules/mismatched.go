@@ -14,7 +14,7 @@ func init() { register(model.Mismatched, mismatched) }
 
 // differences has the ways in which a port is compared with its group. Each is given
 // the reason for which the port is mismatched already, if any.
-var differences = []func(p *Port, group []*Port, held model.Reason) faults.Finding{
+var differences = []func(p *Port, g *group, held model.Reason) faults.Finding{
 	otherActivity, otherSpeed, otherAddress, otherMTU, otherPFC, otherFirmware,
 }
 
@@ -29,9 +29,9 @@ func mismatched(p *Port, held *faults.Fault) faults.Finding {
 		held = nil
 	}
 	found := healthy
-	for _, group := range p.groups {
+	for _, g := range p.groups {
 		for _, differ := range differences {
-			f := differ(p, group, reasonOf(held))
+			f := differ(p, g, reasonOf(held))
 			if f.Outcome == faults.Faulty {
 				return f
 			}
@@ -44,9 +44,9 @@ func mismatched(p *Port, held *faults.Fault) faults.Finding {
 }
 
 // otherActivity holds until the port is active, whatever becomes of its peers.
-func otherActivity(p *Port, group []*Port, held model.Reason) faults.Finding {
+func otherActivity(p *Port, g *group, held model.Reason) faults.Finding {
 	holds := held != "" && !slices.Contains([]model.Reason{model.ReasonSpeed, model.ReasonMTU, model.ReasonPFC, model.ReasonFirmwareVersion}, held)
-	if p.Active() || p.has(model.Down) || p.SetDown || !holds && !compare(p, group, (*Port).activity).isOdd() {
+	if p.Active() || p.has(model.Down) || p.SetDown || !holds && !g.activity.compare(p.activity()).isOdd() {
 		return healthy
 	}
 	f := p.whyDown()
@@ -57,11 +57,11 @@ func otherActivity(p *Port, group []*Port, held model.Reason) faults.Finding {
 	return f
 }
 
-func otherSpeed(p *Port, group []*Port, held model.Reason) faults.Finding {
+func otherSpeed(p *Port, g *group, held model.Reason) faults.Finding {
 	if p.Expected.BitsPerSecond != 0 || p.isSlow() {
 		return healthy
 	}
-	c := compare(p, group, (*Port).speed)
+	c := g.speed.compare(p.speed())
 	switch outcome := c.outcome(held == model.ReasonSpeed); {
 	case outcome != faults.Faulty:
 		return faults.Finding{Outcome: outcome}
@@ -73,8 +73,8 @@ func otherSpeed(p *Port, group []*Port, held model.Reason) faults.Finding {
 }
 
 // otherAddress finds a RoCE port that lacks the kind of GID through which jobs reach its peers.
-func otherAddress(p *Port, group []*Port, held model.Reason) faults.Finding {
-	c := compare(p, group, (*Port).addressKind)
+func otherAddress(p *Port, g *group, held model.Reason) faults.Finding {
+	c := g.addressKind.compare(p.addressKind())
 	switch outcome := c.outcome(held == model.ReasonNoAddress); {
 	case outcome != faults.Faulty:
 		return faults.Finding{Outcome: outcome}
@@ -89,24 +89,24 @@ func otherAddress(p *Port, group []*Port, held model.Reason) faults.Finding {
 	return f
 }
 
-func otherMTU(p *Port, group []*Port, held model.Reason) faults.Finding {
-	c := compare(p, group, (*Port).mtu)
+func otherMTU(p *Port, g *group, held model.Reason) faults.Finding {
+	c := g.mtu.compare(p.mtu())
 	if outcome := c.outcome(held == model.ReasonMTU); outcome != faults.Faulty {
 		return faults.Finding{Outcome: outcome}
 	}
 	return fault(model.ReasonMTU, fmt.Sprintf("its MTU is %d, and that of the other like ports is %d", p.mtu(), c.other))
 }
 
-func otherPFC(p *Port, group []*Port, held model.Reason) faults.Finding {
-	c := compare(p, group, (*Port).pfc)
+func otherPFC(p *Port, g *group, held model.Reason) faults.Finding {
+	c := g.pfc.compare(p.pfc())
 	if outcome := c.outcome(held == model.ReasonPFC); outcome != faults.Faulty {
 		return faults.Finding{Outcome: outcome}
 	}
 	return fault(model.ReasonPFC, fmt.Sprintf("it has PFC on %s, and the other like ports on %s", p.pfc(), c.other))
 }
 
-func otherFirmware(p *Port, group []*Port, held model.Reason) faults.Finding {
-	c := compare(p, group, (*Port).firmware)
+func otherFirmware(p *Port, g *group, held model.Reason) faults.Finding {
+	c := g.firmware.compare(p.firmware())
 	if outcome := c.outcome(held == model.ReasonFirmwareVersion); outcome != faults.Faulty {
 		return faults.Finding{Outcome: outcome}
 	}

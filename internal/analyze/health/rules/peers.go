@@ -2,11 +2,38 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/evidence"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health/faults"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
+
+// group counts the values of some like ports once, so that a host with many stays cheap.
+type group struct {
+	size, reliedOn int
+	activity       tally[model.PortState]
+	speed          tally[int64]
+	addressKind    tally[addressKind]
+	mtu            tally[int]
+	pfc, firmware  tally[string]
+}
+
+func newGroup(ports []*Port) *group {
+	g := &group{size: len(ports)}
+	for _, p := range ports {
+		if p.ReliedOn {
+			g.reliedOn++
+		}
+		g.activity.add(p.activity())
+		g.speed.add(p.speed())
+		g.addressKind.add(p.addressKind())
+		g.mtu.add(p.mtu())
+		g.pfc.add(p.pfc())
+		g.firmware.add(p.firmware())
+	}
+	return g
+}
 
 // groupPeers puts each port with those that are like it. The planes of one adapter
 // are a group too.
@@ -21,19 +48,20 @@ func groupPeers(ports []*Port) {
 			planes[p.Device] = append(planes[p.Device], p)
 		}
 	}
-	join := func(group []*Port) {
-		if len(group) == 1 { // A port without peers can differ in nothing.
+	join := func(peers []*Port) {
+		if len(peers) == 1 { // A port without peers can differ in nothing.
 			return
 		}
-		for _, p := range group {
-			p.groups = append(p.groups, group)
+		g := newGroup(peers)
+		for _, p := range peers {
+			p.groups = append(p.groups, g)
 		}
 	}
-	for _, group := range alike {
-		join(group)
+	for _, peers := range alike {
+		join(peers)
 	}
-	for _, group := range planes {
-		join(group)
+	for _, peers := range planes {
+		join(peers)
 	}
 }
 
@@ -46,19 +74,37 @@ type comparison[T comparable] struct {
 	varied bool
 }
 
-// compare leaves out the ports whose value is the zero value, which is not known.
-func compare[T comparable](p *Port, group []*Port, valueOf func(*Port) T) (c comparison[T]) {
+// tally has how many ports have each value. It leaves out the zero value, which is not known.
+type tally[T comparable] []share[T]
+
+type share[T comparable] struct {
+	value T
+	ports int
+}
+
+func (t *tally[T]) add(value T) {
 	var none T
-	own := valueOf(p)
-	for _, peer := range group {
-		switch value := valueOf(peer); {
-		case peer == p || value == none || own == none:
-		case value == own:
-			c.alike++
+	switch i := slices.IndexFunc(*t, func(s share[T]) bool { return s.value == value }); {
+	case value == none:
+	case i < 0:
+		*t = append(*t, share[T]{value, 1})
+	default:
+		(*t)[i].ports++
+	}
+}
+
+// compare takes the value of one of the ports that were counted.
+func (t tally[T]) compare(own T) (c comparison[T]) {
+	var none T
+	for _, s := range t {
+		switch own {
+		case none:
+		case s.value:
+			c.alike = s.ports - 1
 		default:
-			c.other = cmp.Or(c.other, value)
-			c.varied = c.varied || value != c.other
-			c.unlike++
+			c.varied = c.unlike > 0
+			c.other = cmp.Or(c.other, s.value)
+			c.unlike += s.ports
 		}
 	}
 	return c

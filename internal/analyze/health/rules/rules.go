@@ -43,7 +43,7 @@ type Port struct {
 	Leader    *Port
 	followers []*Port
 	// groups has the sets of like ports that this one is in.
-	groups [][]*Port
+	groups []*group
 
 	// dead says that its adapter does not answer, so that nothing else can be believed of it.
 	dead bool

@@ -33,14 +33,14 @@ func (p *Port) isDependedOn() bool {
 	case !p.SetDownAt.IsZero():
 		return false
 	default:
-		return p.ReliedOn || slices.ContainsFunc(p.groups, p.isOnlyOneUnused)
+		return p.ReliedOn || slices.ContainsFunc(p.groups, (*group).hasOneUnused)
 	}
 }
 
-// isOnlyOneUnused reports whether jobs use every other port of a large group. The port
+// hasOneUnused reports whether jobs use all ports of a large group but one. That one
 // is then no spare, even if it has been dead for as long as it is known.
-func (p *Port) isOnlyOneUnused(group []*Port) bool {
-	return len(group) >= evidence.MinPeers && !slices.ContainsFunc(group, func(peer *Port) bool { return peer != p && !peer.ReliedOn })
+func (g *group) hasOneUnused() bool {
+	return g.size >= evidence.MinPeers && g.reliedOn == g.size-1
 }
 
 // mayBeTenantsDoing reports whether a pod that has the port's interface can have caused a fault.
