@@ -30,6 +30,7 @@ func (now traffic) rates(before traffic, elapsed time.Duration) Rates {
 type portMemory struct {
 	seen    time.Time
 	traffic traffic
+	packets model.Optional[model.Total]
 	sums    [model.Sums]model.Optional[model.Total]
 	rates   Rates
 	history []int64
@@ -116,6 +117,8 @@ func (m *portMemory) update(read *model.Port, now time.Time) {
 	for sum := model.FirstError; sum < model.Sums; sum++ {
 		rates.Errors = rates.Errors.plus(rateOfSum(sum))
 	}
+	sent := read.Traffic[model.PacketsSent]
+	rates.SentPackets, m.packets = rateOf(m.packets, sent, elapsed), sent
 	m.seen, m.traffic, m.sums, m.rates = now, bytes, read.Sums, rates
 }
 

@@ -43,6 +43,7 @@ func (r *Rates) add(other Rates) {
 	*r = Rates{
 		ReceivedBits: r.ReceivedBits.plus(other.ReceivedBits),
 		SentBits:     r.SentBits.plus(other.SentBits),
+		SentPackets:  r.SentPackets.plus(other.SentPackets),
 		Errors:       r.Errors.plus(other.Errors),
 		Retransmits:  r.Retransmits.plus(other.Retransmits),
 		Timeouts:     r.Timeouts.plus(other.Timeouts),

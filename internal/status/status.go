@@ -121,6 +121,7 @@ const (
 type Rates struct {
 	ReceivedBits Rate `json:"received_bits,omitzero"`
 	SentBits     Rate `json:"sent_bits,omitzero"`
+	SentPackets  Rate `json:"sent_packets,omitzero"`
 	Errors       Rate `json:"errors,omitzero"`
 	Retransmits  Rate `json:"retransmits,omitzero"`
 	Timeouts     Rate `json:"timeouts,omitzero"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -13,6 +14,13 @@ func isUp(link status.Link) bool {
 
 func isUnread(link status.Link) bool {
 	return !link.Ignored && link.State == status.StateUnknown
+}
+
+// isLossy reports whether a link has passed the limits of RDMARetransmitsHigh since the scrape before.
+func isLossy(link status.Link) bool {
+	resent, sent := link.Rates.Retransmits, link.Rates.SentPackets
+	return !link.Ignored && resent.Valid && sent.Valid &&
+		resent.Value > model.MaxRetransmitsPerSecond && resent.Value > model.MaxRetransmitsPerPacket*sent.Value
 }
 
 // deadRails returns the largest group of like links if none of them is up, and
@@ -55,6 +63,7 @@ func judgeLinks(links []status.Link) Result {
 			judgedUp++
 		}
 	}
+	lossy := slices.IndexFunc(links, isLossy)
 	switch {
 	case len(links) == 0:
 		return Result{Level: Unknown, Reason: "no RDMA device was found"}
@@ -64,6 +73,9 @@ func judgeLinks(links []status.Link) Result {
 		return Result{Level: Unknown, Reason: "no link is up, and none is known to be needed"}
 	case judgedUp == 0:
 		return Result{Level: Unknown, Reason: "only ignored links are up, and no other is known to be needed"}
+	case lossy >= 0:
+		link := &links[lossy]
+		return Result{Level: Warning, Reason: fmt.Sprintf("%s port %d retransmits %.0f times a second", link.Device, link.Number, link.Rates.Retransmits.Value)}
 	case len(links) == 1:
 		return Result{Level: OK, Reason: "the link is up and has no fault"}
 	default:
