@@ -27,7 +27,7 @@ processors:
   filter/lean:
     metric_conditions:
       - >-
-        not IsMatch(metric.name, "^rdma[.]port[.](up|status|fault|speed|io|packets|retransmits|timeouts)$$")
+        not IsMatch(metric.name, "^rdma[.]port[.](up|status|fault|speed|io|packets|retransmits|timeouts|falls|neighbor[.]info)$$")
         and not IsMatch(metric.name, "^rdma[.]device[.](info|missing|vanished|read_errors)$$")
         and not IsMatch(metric.name, "^rdma[.]workload[.](object[.]count|queue_pair[.]count|impaired[.]time)$$")
         and not IsMatch(metric.name, "^nixl[.]telemetry[.](dropped|overflows)$$")

@@ -19,6 +19,15 @@ var boards = []board{
 		uid: "rdma-cluster", title: "RDMA / Cluster", scope: `host_name=~"$hosts"`,
 		variables: []variable{{name: "hosts", label: "host_name", from: "rdma_source_up", many: true}},
 		rows: []row{
+			{"Incidents", []panel{
+				list("Incidents", "Within the time range, with the most hosts that each had at once."+needsRules, "incident, cluster, rdma_neighbor_name, k8s_namespace_name, job_name",
+					"Hosts", "max_over_time(rdma:incident:hosts[$__range])"),
+				suspects("rdma:job_suspect:timestamp_seconds"),
+				list("Silent hosts by name", "Hosts that reported within the time range, but not in its last 3 minutes.", "host_name", "",
+					reported("$__range")+" unless "+reported("3m")),
+				ranking(half, "Links by falls", "Within the time range. `rdmactl cables` leaves out the falls that a switch caused.", port, "Falls", count,
+					"round(increase(rdma_port_falls_total{SCOPE}[$__range])) > 0"),
+			}},
 			faults(
 				alarm(quarter, "Silent hosts", "Hosts that reported within the last day, but not in the last 3 minutes.", hostsWithin("1d")+" - ("+hostsWithin("3m")+" or vector(0))"),
 			),
@@ -99,7 +108,7 @@ var boards = []board{
 	{
 		uid: "rdma-workload", title: "RDMA / Pod or job", scope: `k8s_namespace_name=~"$namespace", rdma_workload_name="$workload", rdma_workload_kind!=""`,
 		variables: []variable{namespace, {name: "workload", label: "rdma_workload_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace"}`}},
-		rows:      workloadRows("host_name", "{{host_name}}"),
+		rows:      workloadRows("host_name", "{{host_name}}", `job_name="$workload"`),
 	},
 	{
 		uid: "rdma-owner", title: "RDMA / Owner", scope: `k8s_namespace_name=~"$namespace", rdma_workload_owner_kind=~"$kind", rdma_workload_owner_name="$owner", rdma_workload_kind!=""`,
@@ -108,7 +117,7 @@ var boards = []board{
 			{name: "kind", label: "rdma_workload_owner_kind", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace"}`, many: true},
 			{name: "owner", label: "rdma_workload_owner_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count", k8s_namespace_name=~"$namespace", rdma_workload_owner_kind=~"$kind"}`},
 		},
-		rows: workloadRows("host_name, k8s_namespace_name, rdma_workload_name", "{{rdma_workload_name}}"),
+		rows: workloadRows("host_name, k8s_namespace_name, rdma_workload_name", "{{rdma_workload_name}}", `job_kind=~"$kind", job_name="$owner"`),
 	},
 	{
 		uid: "rdma-nixl", title: "RDMA / NIXL", scope: `host_name=~"$hosts", nixl_agent_name=~"$agents"`,
@@ -125,7 +134,7 @@ var boards = []board{
 				graph("Slowest agents", "The 99th percentile of transfer time.", seconds,
 					query{"{{host_name}} {{nixl_agent_name}}", worst("histogram_quantile(0.99, " + sumBy("host_name, nixl_agent_name, le", rate("nixl_transfer_duration_seconds_bucket", "SCOPE")) + ")")}),
 				list("Faults on these hosts", "Whether or not an agent uses the port.", fault, "",
-					"rdma_port_fault{"+anywhere+"} and on (host_name) nixl_telemetry_overflows_total{SCOPE}"),
+					inRange("rdma_port_fault{"+anywhere+"}")+" and on (host_name) "+inRange("nixl_telemetry_overflows_total{SCOPE}")),
 			}},
 			{"Transfers", []panel{
 				graph("Throughput", "Transfers that the agents started and completed.", bitsPerSecond, query{"{{nixl_operation}}", "8 * " + sumBy("nixl_operation", rate("nixl_transfer_io_bytes_total", "SCOPE"))}),
@@ -146,12 +155,17 @@ const (
 	whichPorts  = "A workload is on the ports that it owns or has queue pairs on. If it has a device open and none are listed, it is on all of that device's ports."
 	ifListed    = " This is empty unless the receiver lists verbs objects: see workloads.list_objects."
 	ifGranted   = " This needs Ethernet, and a privilege that the collector lacks by default: see docs/cables.md."
+	needsRules  = " This is empty unless Prometheus runs the shipped rules."
 	apart       = "Virtual functions are drawn apart from physical ones, which may count the same bytes."
 )
 
 var namespace = variable{name: "namespace", label: "k8s_namespace_name", from: `{__name__=~"rdma_port_up|rdma_workload_object_count"}`, many: true}
 
-// faults is the first row of the dashboards about hosts.
+func suspects(selector string) panel {
+	return list("Suspects", "Hosts that may have stalled a job within the time range."+needsRules, "cluster, k8s_namespace_name, job_name, host_name, evidence", "", inRange(selector))
+}
+
+// faults is the main row of the dashboards about hosts.
 func faults(last panel) row {
 	const once = "A fault counts once, however many ports share its link. "
 	return row{whatIsWrong, []panel{
@@ -167,18 +181,19 @@ func faults(last panel) row {
 		alarm(quarter, "Counters stuck", "Counters at their maximum, whose rate reads as zero. port_xmit_wait is left out, as it fills on any busy fabric.",
 			`count(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait", SCOPE}) or 0 * count(rdma_port_up{SCOPE})`),
 		last,
-		sizedList(full, "Faults", "One row for each fault, with the workloads that were on the link when it began.", fault, "", "rdma_port_fault{SCOPE}"),
-		list("Vanished adapters", "Adapters that the receiver remembers, and that are gone.", device+", rdma_device_pci_address, rdma_fault_scope, rdma_fault_workloads", "", "rdma_device_vanished{SCOPE}"),
-		list("Workloads on unhealthy ports", whichPorts, workload+user+", rdma_workload_owner_name, "+port, "",
+		sizedList(full, "Faults", "The faults within the time range, with the workloads that were on the link when each began.", fault, "", inRange("rdma_port_fault{SCOPE}")),
+		list("Vanished adapters", "Adapters that the receiver remembers, and that were gone within the time range.", device+", rdma_device_pci_address, rdma_fault_scope, rdma_fault_workloads", "", inRange("rdma_device_vanished{SCOPE}")),
+		list("Workloads on unhealthy ports", "At the end of the time range. "+whichPorts, workload+user+", rdma_workload_owner_name, "+port, "",
 			workloadPorts()+" and on ("+port+") "+portStatus("SCOPE")+" == 1"),
 		ranking(full, "Workloads longest on bad links", "Added up over each workload's hosts, within the time range. Workloads that have ended count too.",
-			workload+user+", slurm_job_account, rdma_workload_owner_name", "Node time", seconds, highest, timeLost("SCOPE")+" > 0"),
+			workload+user+", slurm_job_account, rdma_workload_owner_name", "Node time", seconds, timeLost("SCOPE")+" > 0"),
 	}}
 }
 
 // workloadRows are the rows about one workload or one owner. That can be on hundreds of hosts, so no
 // panel has a line for each. The labels in part tell its parts apart, and legend names a part.
-func workloadRows(part, legend string) []row {
+// job has the matchers by which the rules know it.
+func workloadRows(part, legend, job string) []row {
 	const (
 		shared   = "On a shared device this counts all of its users."
 		bounded  = " At most 20 are listed for each condition."
@@ -189,29 +204,33 @@ func workloadRows(part, legend string) []row {
 	)
 	own := "(" + rate("rdma_port_io_bytes_total", "SCOPE") + " or " + rate("rdma_workload_io_bytes_total", "SCOPE") + ")"
 	packets := used(maxBy(port+", network_io_direction", rate("rdma_port_packets_total", anywhere)))
-	hostPackets := sumBy("host_name", packets)
+	job = `{k8s_namespace_name=~"$namespace", ` + job + "}"
 	return []row{
+		{"Incidents", []panel{
+			list("Incidents", "Those that hit it within the time range."+needsRules, "incident, cluster, rdma_neighbor_name", "",
+				inRange("rdma:incident_job:info"+job)+" or "+inRange("rdma:incident:hosts"+job)),
+			suspects("rdma:job_suspect:timestamp_seconds" + job),
+		}},
 		{"Which hosts hold it up", []panel{
 			alarm(quarter, "Hosts stalled", "Hosts on which its sends do not get through just now.", stalledHosts()),
 			figure(quarter, "Hosts idle", "Hosts on which it has moved no data for a minute. Idleness alone is no fault.", count,
 				"sum("+maxBy("host_name", idle)+" >= bool 60)"),
 			figure(quarter, "Hosts", "Hosts on which it has a device just now.", count, "count(group by (host_name) ("+present+"))"),
 			figure(quarter, "Node time on bad links", "What bad links have cost it within the time range, added up over its hosts.", seconds, "sum("+timeLost("SCOPE")+")"),
-			ranking(third, "Stalled longest", "Its total time in a stall on each host, within the time range. Begin with the host at the top.",
-				part, "Stalled", seconds, highest, timeLost(`rdma_port_condition="stalled", SCOPE`)+" > 0"),
-			ranking(third, "Idle longest", idleHelp, part, "Idle", seconds, highest, maxBy(part, idle)),
-			ranking(third, "Slowest", "Packets sent and received on its ports. "+shared, "host_name", "Packets", perSecond, lowest, packets),
-			list("Whose it is", "Slurm's account, partition and array task need the shipped prolog, which leaves them out if Slurm hides them.", whose, "Hosts", "group by (host_name, "+whose+") ("+present+")"),
+			ranking(third, "Stalled longest", "Its total time in a stall on each host, within the time range. These hosts are usually victims.",
+				part, "Stalled", seconds, timeLost(`rdma_port_condition="stalled", SCOPE`)+" > 0"),
+			ranking(third, "Idle longest", idleHelp, part, "Idle", seconds, maxBy(part, idle)),
+			sizedList(third, "Silent hosts by name", "Its hosts that have not reported in the last 3 minutes of the time range.", "host_name", "",
+				"group by (host_name) ("+inRange(present)+`) unless on (host_name) present_over_time(rdma_source_up{rdma_source_name="sysfs"}[3m])`),
+			list("Whose it is", "Slurm's account, partition and array task need the shipped prolog, which leaves them out if Slurm hides them.", whose, "Hosts", "group by (host_name, "+whose+") ("+inRange(present)+")"),
 			graph("Hosts on bad links", "A host counts once, for its gravest condition.", count,
 				query{"{{rdma_port_condition}}", sumBy("rdma_port_condition", rate(impairedTime, "SCOPE")) + " > 0"}),
-			graph("Idle time", "The ten longest. "+idleHelp, seconds, query{legend, pick(highest, "max_over_time", maxBy(part, idle))}),
-			graph("Slowest hosts against the median", "The ten hosts with the fewest packets on its ports. "+shared, perSecond,
-				query{"{{host_name}}", pick(lowest, "avg_over_time", hostPackets)}, query{"median", "quantile(0.5, " + hostPackets + ")"}),
+			graph("Idle time", "The ten longest. "+idleHelp, seconds, query{legend, pick("max_over_time", maxBy(part, idle))}),
 		}},
 		{whatIsWrong, []panel{
-			sizedList(full, "Faults on its hosts", "A port that it uses may share the link of another port, which then has the fault."+bounded, fault, "",
-				someOfEach(onItsHosts("rdma_port_fault{"+anywhere+"}"))),
-			list("Unhealthy ports in use", whichPorts+bounded, port+condition, "", someOfEach(used(portStatus(anywhere)+" == 1"))),
+			sizedList(full, "Faults on its hosts", "Within the time range. A port that it uses may share the link of another port, which then has the fault."+bounded, fault, "",
+				someOfEach(inRange("rdma_port_fault{"+anywhere+"}")+" and on (host_name) "+inRange(present))),
+			list("Unhealthy ports in use", "At the end of the time range. "+whichPorts+bounded, port+condition, "", someOfEach(used(portStatus(anywhere)+" == 1"))),
 			graph("Queue pairs by state", "Those in ERR have lost their connection, but those of a job that hangs often stay in RTS."+ifListed, count,
 				query{"{{rdma_queue_pair_state}}", sumBy("rdma_queue_pair_state", "rdma_workload_queue_pair_count{SCOPE}")}),
 			graph("Retransmits on its ports", shared, perSecond, query{onPort, worst(used(sumBy(port, retransmits(anywhere))))}),
@@ -219,13 +238,13 @@ func workloadRows(part, legend string) []row {
 		}},
 		{"Traffic", []panel{
 			graph("Its own throughput", "Added up over its hosts. Needs a device of its own, or per-process counter sets. "+apart, bitsPerSecond, traffic(own)...),
-			graph("Packets on its ports", "The ten busiest. "+shared, perSecond, query{onPort + " {{network_io_direction}}", pick(highest, "avg_over_time", packets)}),
+			graph("Packets on its ports", "The ten busiest. "+shared, perSecond, query{onPort + " {{network_io_direction}}", pick("avg_over_time", packets)}),
 		}},
 		{"Resources", []panel{
 			graph("Registered memory", "The ten largest. Memory that is registered with two devices counts twice."+ifListed, byteSize,
 				query{legend, worst(sumBy(part, "rdma_workload_memory_usage_bytes{SCOPE}"))}),
 			graph("Verbs objects", "Steady growth is a leak. Only contexts are shown unless the receiver lists verbs objects.", count, query{"{{rdma_object_type}}", sumBy("rdma_object_type", "rdma_workload_object_count{SCOPE}")}),
-			list("Where it runs", whichPorts, workload+", rdma_workload_owner_name, host_name", "Ports", "group by ("+workload+", rdma_workload_owner_name, "+port+") ("+workloadPorts()+")"),
+			list("Where it runs", "At the end of the time range. "+whichPorts, workload+", rdma_workload_owner_name, host_name", "Ports", "group by ("+workload+", rdma_workload_owner_name, "+port+") ("+workloadPorts()+")"),
 		}},
 	}
 }

@@ -47,6 +47,10 @@ var datasource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datas
 
 // columns gives each label its heading, and the dashboard and variable that it links to.
 var columns = map[string]struct{ heading, board, variable string }{
+	"cluster":                      {heading: "Cluster"},
+	"evidence":                     {heading: "Evidence"},
+	"incident":                     {heading: "Incident"},
+	"job_name":                     {heading: "Job"},
 	"error_type":                   {heading: "Error"},
 	"host_name":                    {"Host", "rdma-node", "host"},
 	"k8s_namespace_name":           {heading: "Namespace"},
@@ -141,20 +145,12 @@ func sizedList(width uint32, title, help, labels, value, expr string) panel {
 	}
 }
 
-// order is which end of a ranking comes first. Its values are PromQL's operators.
-type order string
-
-const (
-	highest order = "topk"
-	lowest  order = "bottomk"
-)
-
-// ranking is a table of the few highest or lowest sums of expr by the labels.
-func ranking(width uint32, title, help, labels, value string, u unit, first order, expr string) panel {
+// ranking is a table of the few highest sums of expr by the labels.
+func ranking(width uint32, title, help, labels, value string, u unit, expr string) panel {
 	return func(id uint32, scope string) cog.Builder[dashboard.Panel] {
-		return tableOf(id, scope, width, title, help, labels, value, fmt.Sprintf("%s(%d, %s)", first, few, sumBy(labels, expr))).
+		return tableOf(id, scope, width, title, help, labels, value, fmt.Sprintf("topk(%d, %s)", few, sumBy(labels, expr))).
 			OverrideByName(value, []dashboard.DynamicConfigValue{{Id: "unit", Value: u}}).
-			SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(value).Desc(first == highest)})
+			SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(value).Desc(true)})
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// In a query, SCOPE stands for the label matchers of its dashboard. Queries use
-// no recording rule: without the rules, an empty list of faults would look healthy.
+// In a query, SCOPE stands for the label matchers of its dashboard. Only the tables of incidents use
+// recording rules: without the rules, an empty list of faults would look healthy.
 
 // A workload has an instance label of its own, so joins use these.
 const (
@@ -48,12 +48,12 @@ func maxBy(labels, expr string) string { return fmt.Sprintf("max by (%s) (%s)", 
 const few = 10
 
 // worst keeps the few series with the highest peaks, while they are above 0.
-func worst(expr string) string { return pick(highest, "max_over_time", expr+" > 0") }
+func worst(expr string) string { return pick("max_over_time", expr+" > 0") }
 
 // pick keeps a few series of expr, ranked by a function of the dashboard's whole time range.
 // A plain topk picks anew at each step of a graph, and so can draw every series.
-func pick(first order, overTime, expr string) string {
-	return fmt.Sprintf("(%[1]s) and %[2]s(%[3]d, %[4]s((%[1]s)[$__range:$__interval] @ end()))", expr, first, few, overTime)
+func pick(overTime, expr string) string {
+	return fmt.Sprintf("(%[1]s) and topk(%[2]d, %[3]s((%[1]s)[$__range:$__interval] @ end()))", expr, few, overTime)
 }
 
 // someOfEach bounds a table of faults, so that thousands of stalled ports do not hide one that is down.
@@ -78,9 +78,17 @@ func stalledHosts() string {
 
 func portStatus(matchers string) string { return "rdma_port_status{" + matchers + "}" }
 
+// inRange gives each series that was present within the dashboard's time range, so that a table still has rows the morning after.
+func inRange(selector string) string { return "last_over_time(" + selector + "[$__range])" }
+
+// reported lists the hosts that have reported within a time.
+func reported(duration string) string {
+	return `group by (host_name) (present_over_time(rdma_source_up{rdma_source_name="sysfs", SCOPE}[` + duration + `]))`
+}
+
 // hostsWithin counts the hosts that have reported within a time.
 func hostsWithin(duration string) string {
-	return `count(group by (host_name) (present_over_time(rdma_source_up{rdma_source_name="sysfs", SCOPE}[` + duration + `])))`
+	return "count(" + reported(duration) + ")"
 }
 
 // faultCount is how many faults of a condition there are. It is 0 only if some port is judged for that condition.

@@ -7,7 +7,7 @@ generate: chart-rules chart-dashboards
 
 # Helm reads no file outside a chart, and a Go module holds no symbolic link.
 # A test fails when this copy is stale.
-chart-rules: deploy/prometheus/rules.yaml
+chart-rules: deploy/prometheus/rules.yaml rules
 	{ echo '# Generated from $< by `make generate`. DO NOT EDIT.'; cat $<; } >$(CHART_RULES)
 
 chart-dashboards: dashboards

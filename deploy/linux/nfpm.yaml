@@ -76,6 +76,9 @@ contents:
   - src: deploy/prometheus/rules.yaml
     dst: /usr/share/otelcol-rdma/rules.yaml
     file_info: {mode: 0644}
+  - src: deploy/alertmanager/alertmanager.yaml
+    dst: /usr/share/otelcol-rdma/alertmanager.yaml
+    file_info: {mode: 0644}
   - src: deploy/grafana/dashboards/*.json
     dst: /usr/share/otelcol-rdma/dashboards/
     file_info: {mode: 0644}

@@ -1,3 +1,5 @@
+# Generated from rules.yaml.tmpl by `make generate`.
+#
 # Recording and alerting rules for the RDMA receiver. They need resource
 # attributes as labels, as every Prometheus example here sets up, and host names
 # that are unique within one Prometheus.
@@ -10,127 +12,69 @@
 # A workload has an `instance` of its own, so joins use the host, device and port.
 # They leave out series without a host name, which would match every host.
 #
-# Some rules read their own last result. Keep all rules in one group, in this order.
+# Some rules read their own last result, so keep each group's rules in this order.
 
 groups:
+  # Faults and incidents. These rules start from the few series that faults have.
   - name: rdma
     rules:
-      - record: rdma:virtual_function:info
-        expr: |
-          group by (host_name, rdma_device_name, rdma_device_parent) (
-            rdma_device_info{host_name!="", rdma_device_virtual="true", rdma_device_parent!=""}
-          )
-
       # Every port that is in a bad condition, also one that only shares a bad link.
       - record: rdma:port_condition:info
         expr: rdma_port_status == 1
 
-      # Every port, whoever owns it, and whether or not its state can be read just now.
-      - record: rdma:port:info
-        expr: |
-          group by (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!=""})
-
-      # Each workload with each device on which it has a context but no known port. Queue pairs
-      # are often not listed: see workloads.list_objects. Those of UCX and NIXL never are.
-      - record: rdma:workload_without_port:info
-        expr: |
-          group without (rdma_object_type) (rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0)
-          unless on (host_name, instance, rdma_device_name) (
-            rdma_port_up{rdma_workload_kind!=""} or rdma_workload_queue_pair_count{rdma_port_number!="0"} > 0
-          )
-
-      # Each workload with each port that it owns or has queue pairs on, or else with all ports of
-      # the device. A join cannot be many-to-many, hence one for each of an adapter's four ports at
-      # most, and one for the uplink in switchdev mode, which can have any number.
-      - record: rdma:workload_port:info
+      # Each workload on a device with a bad port. It has the port's number where that is known.
+      - record: rdma:workload_near_fault:info
         expr: |
           group without (rdma_queue_pair_state) (
-            rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0
+            (rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0)
+            and on (host_name, rdma_device_name) rdma:port_condition:info
           )
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="1"}
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="2"}
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="3"}
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="4"}
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number!~"[1-4]"})
+          or on (host_name, instance, rdma_device_name) group without (rdma_object_type) (
+            rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0 and on (host_name, rdma_device_name) rdma:port_condition:info
+          )
+
+      # The part of rdma:workload_port:info that is on such devices, without the slow group's delay.
+      - record: rdma:workload_port_near_fault:info
+        expr: |
+          rdma:workload_near_fault:info{rdma_port_number!=""}
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="1"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="2"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="3"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="4"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number!~"[1-4]"})
 
       # Which jobs are on an unhealthy link? A join cannot be many-to-many, hence one for each condition.
       - record: rdma:workload_on_unhealthy_link:info
         expr: |
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="down"})
-          or
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="flapping"})
-          or
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
-          or
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+          rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
             group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="unresponsive"})
-          or
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="failing"})
-          or
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="congested"})
-          or
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
-          or
-          rdma:workload_port:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="down"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="flapping"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
             group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="stalled"})
-            # A stall can spare some of its port's workloads. Their impaired time stands still.
-            and on (host_name, instance) idelta(rdma_workload_impaired_time_seconds_total[5m]) > 0
-
-      # What have bad links cost? A plain sum of the hosts' counters would fall when a collector restarts
-      # or a workload ends. So the next four rules take each counter's rise, and add it to running totals.
-
-      # Each moment counts for one condition only. The range keeps the last report of a workload that has ended.
-      - record: rdma:workload_host_impaired:seconds
-        expr: sum without (rdma_port_condition) (last_over_time(rdma_workload_impaired_time_seconds_total[5m]))
-
-      # The rise since the rules last ran.
-      - record: rdma:workload_host_impaired:rise_seconds
-        expr: |
-          idelta(rdma:workload_host_impaired:seconds[1h]) >= 0 and rdma:workload_host_impaired:seconds
-          # A counter that fell has begun again at 0.
-          or rdma:workload_host_impaired:seconds and idelta(rdma:workload_host_impaired:seconds[1h]) < 0
-          # A new series begins at 0, unless it only continues another under new labels.
-          or rdma:workload_host_impaired:seconds - sum without (rdma_port_condition) (min_over_time(rdma_workload_impaired_time_seconds_total[5m]))
-
-      # The node-seconds that each job or other workload has spent on bad links. A total outlasts its workload by an hour.
-      # The tag `cluster` keeps equal ids apart. Other tags are dropped, because one such as `rack` would split a job.
-      - record: rdma:workload_impaired:node_seconds_total
-        expr: |
-          sum by (
-            cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name, user_id, user_name,
-            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition, pbs_job_id
-          ) (
-            rdma:workload_host_impaired:rise_seconds{host_name!=""}
-            or last_over_time(rdma:workload_impaired:node_seconds_total[1h])
-              and on (cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name) present_over_time(rdma:workload_host_impaired:seconds[1h])
-          )
-
-      # The same for each owner: a user with a Slurm account, a user alone, or a pod's namespace and top owner.
-      - record: rdma:owner_impaired:node_seconds_total
-        expr: |
-          sum by (cluster, k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account) (
-            rdma:workload_host_impaired:rise_seconds{host_name!="", user_id!=""}
-            or rdma:workload_host_impaired:rise_seconds{host_name!="", k8s_namespace_name!=""}
-            or last_over_time(rdma:owner_impaired:node_seconds_total[1h])
-              and on (cluster, k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account)
-                present_over_time(rdma:workload_host_impaired:seconds[1h])
-          )
-
-      - record: rdma:port_retransmits:rate5m
-        expr: rate(rdma_port_retransmits_total[5m])
+            # A stall can spare some of its port's workloads. Their time in it, or in any graver condition, stands still.
+            and on (host_name, instance) idelta(rdma_workload_impaired_time_seconds_total{rdma_port_condition=~"unresponsive|down|flapping|degraded|stalled"}[3m]) > 0
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="failing"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="congested"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
 
       # When each host last reported, in Unix time. A host is forgotten after a day of silence.
       - record: rdma:host_last_report:timestamp_seconds
         expr: |
           topk by (host_name) (1,
-            max without (instance, rdma_source_name) (timestamp(rdma_source_up))
+            max without (instance, rdma_source_name) (timestamp(rdma_source_up{rdma_source_name="sysfs"}))
             or last_over_time(rdma:host_last_report:timestamp_seconds[1h]) > time() - 24 * 3600
           )
 
@@ -143,15 +87,17 @@ groups:
               timestamp(rdma_port_fault{host_name!=""})
               or label_replace(timestamp(rdma_port_fault{host_name=""}), "host_name", "$1", "instance", "([^/]*).*")
             )
-            unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
-              max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma_port_status) == 0
+            unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+              max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (timestamp(rdma_port_fault)) < on (host_name) group_left () rdma:host_last_report:timestamp_seconds
+              unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_condition:info
+            )
           )
           # A fault stands for up to 15m while its port is out of view, as in a restart or a move to a pod.
           or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info
             and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma_port_fault[15m])
             # This reads no earlier rule, because a scrape can fail between two rules.
-            unless on (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!=""})
+            unless on (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!="", rdma_port_condition="down"})
             # The alert on an adapter that is gone takes over.
             unless on (host_name) (rdma_device_missing > 0 and rdma_device_missing offset 3m > 0)
             # A port may go down just before its device is removed.
@@ -160,41 +106,6 @@ groups:
               and on (host_name) rdma_source_up{rdma_source_name="sysfs"} == 1
               unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 2m
             )
-          )
-
-      # The faults to alert on, with the labels of their alerts.
-      - record: rdma:port_alert:info
-        expr: |
-          (
-            # A fault keeps the labels that it began with, because those that a pod sets have no fixed names.
-            # It also keeps its scope, as from `node` to `fabric` while a link comes up, unless its severity would change.
-            rdma:port_alert:info{rdma_fault_scope!="port"}
-              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope!="port"}
-            or rdma:port_alert:info{rdma_fault_scope="port"}
-              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope="port"}
-            or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
-            group without (
-              rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads, rdma_fault_cable,
-              instance, container_id, pbs_job_id, user_id, user_name,
-              slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
-              k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
-              k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
-              rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
-            ) (rdma:port_fault:info)
-          )
-          # The alert on a flapping link stands for the other signs of its bad cable, but a warning hides no page.
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
-            rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie"}
-              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping", rdma_fault_scope!="port"}
-            or rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie", rdma_fault_scope="port"}
-              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
-          )
-          # A dying adapter takes its ports down and has PCIe errors before it stops answering.
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
-            rdma:port_fault:info{rdma_port_condition!="unresponsive"}
-              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive", rdma_fault_scope!="port"}
-            or rdma:port_fault:info{rdma_port_condition!="unresponsive", rdma_fault_scope="port"}
-              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
           )
 
       # Each adapter that the receiver remembers and that is gone. It too stands for up to 15m without a report.
@@ -212,6 +123,215 @@ groups:
         expr: |
           max without (instance) (rdma_device_missing)
           or on (host_name) (rdma:device_missing:count and on (host_name) present_over_time(rdma_device_missing[15m]))
+
+      # An incident is one cause of faults on many hosts. Here a job is a Slurm or PBS job, or the top owner of pods.
+
+      # rdmactl asks for this, so that it cannot take missing rules for a healthy fleet.
+      - record: rdma:rules:info
+        expr: vector(1)
+
+      - record: rdma:host_reporting:info
+        expr: group by (host_name) (present_over_time(rdma_source_up{rdma_source_name="sysfs"}[75s]))
+
+      - record: rdma:job_host:info
+        expr: |
+          group by (cluster, k8s_namespace_name, job_kind, job_name, user_name, host_name) (
+            label_replace(label_replace(label_replace(label_replace(
+              group by (cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_name, host_name) (
+                rdma_workload_object_count{host_name!="", rdma_object_type="ctx", rdma_workload_kind=~"slurm_job|pbs_job"} > 0
+                or rdma_workload_object_count{host_name!="", rdma_object_type="ctx", rdma_workload_owner_name!=""} > 0
+                or rdma_port_up{host_name!="", rdma_workload_owner_name!=""}
+              ),
+              "job_kind", "$1", "rdma_workload_kind", "(slurm_job|pbs_job)"), "job_kind", "$1", "rdma_workload_owner_kind", "(.+)"),
+              "job_name", "$1", "rdma_workload_name", "(.+)"), "job_name", "$1", "rdma_workload_owner_name", "(.+)")
+          )
+
+      - record: rdma:job:hosts
+        expr: count by (cluster, k8s_namespace_name, job_kind, job_name) (group by (cluster, k8s_namespace_name, job_kind, job_name, host_name) (rdma:job_host:info))
+
+      - record: rdma:job_on_unhealthy_link:info
+        expr: |
+          group by (cluster, k8s_namespace_name, job_kind, job_name, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            label_replace(label_replace(label_replace(label_replace(
+              rdma:workload_on_unhealthy_link:info{rdma_workload_kind=~"slurm_job|pbs_job"} or rdma:workload_on_unhealthy_link:info{rdma_workload_owner_name!=""},
+              "job_kind", "$1", "rdma_workload_kind", "(slurm_job|pbs_job)"), "job_kind", "$1", "rdma_workload_owner_kind", "(.+)"),
+              "job_name", "$1", "rdma_workload_name", "(.+)"), "job_name", "$1", "rdma_workload_owner_name", "(.+)")
+          )
+
+      # Each fault that its switch could have caused, with that switch.
+      - record: rdma:switch_fault:info
+        expr: |
+          group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            rdma_port_neighbor_info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition) topk by (host_name, rdma_device_name, rdma_port_number) (1,
+              rdma:port_fault:info{rdma_port_condition="flapping", rdma_fault_scope!="port"}
+              or on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="down", rdma_fault_scope!="port", rdma_fault_reason!="no_subnet_manager"}
+            )
+            and on (host_name) rdma:host_reporting:info
+          )
+
+      # The faults that a switch or a subnet manager explains. Hosts count and not ports, or one
+      # dead host would blame its switch. A silent host counts neither for nor against a switch.
+      - record: rdma:fabric_incident_port:info
+        expr: |
+          label_replace(
+            rdma:switch_fault:info and on (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (
+              count by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name) (
+                # Nothing tells which of a bond's switches has let it fall.
+                rdma:switch_fault:info unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) count by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"}) > 1
+              )) >= 3
+              >= count by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name) (rdma_port_neighbor_info) and on (host_name) rdma:host_reporting:info) / 2
+            ),
+            "incident", "switch", "", "")
+          or label_replace(
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_fault:info{rdma_fault_reason="no_subnet_manager"})
+            and on (cluster) count by (cluster) (group by (cluster, host_name) (rdma:port_fault:info{rdma_fault_reason="no_subnet_manager"})) >= 3,
+            "incident", "subnet_manager", "", "")
+
+      # The jobs that have been on those links. A job stays listed while its incident lasts.
+      - record: rdma:incident_job:info
+        expr: |
+          group by (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, k8s_namespace_name, job_kind, job_name) (
+            rdma:job_on_unhealthy_link:info * on (host_name, rdma_device_name, rdma_port_number) group_left (incident, rdma_neighbor_name, rdma_neighbor_chassis_id)
+              topk by (host_name, rdma_device_name, rdma_port_number) (1, rdma:fabric_incident_port:info)
+          )
+          or rdma:incident_job:info and on (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) rdma:fabric_incident_port:info
+
+      # Every fault that an incident explains. A job's stalls belong to the incident that has hit the job, if there is one.
+      - record: rdma:incident_port:info
+        expr: |
+          rdma:fabric_incident_port:info
+          or label_replace(
+            rdma:job_on_unhealthy_link:info{rdma_port_condition="stalled"} and on (cluster, k8s_namespace_name, job_kind, job_name) rdma:incident_job:info,
+            "incident", "victim", "", "")
+          or label_replace(
+            rdma:job_on_unhealthy_link:info{rdma_port_condition="stalled"}
+            and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (group by (cluster, k8s_namespace_name, job_kind, job_name, host_name) (rdma:job_on_unhealthy_link:info{rdma_port_condition="stalled"})) >= 2
+            unless on (cluster, k8s_namespace_name, job_kind, job_name) rdma:incident_job:info,
+            "incident", "job", "", "")
+
+      # Each incident, with the number of its hosts.
+      - record: rdma:incident:hosts
+        expr: |
+          count without (host_name) (
+            group without (rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:incident_port:info{incident!="victim"})
+          )
+
+      # The hosts that a stalled job has, or had as its stall began.
+      - record: rdma:stalled_job_host:info
+        expr: |
+          (present_over_time(rdma:job_host:info[5m]) or rdma:stalled_job_host:info) and on (cluster, k8s_namespace_name, job_kind, job_name) rdma:incident:hosts{incident="job"}
+
+      # A stalled job's suspects, from the strongest evidence that there is. The value is the host's last report.
+      # A host that has stalled is a victim, even if it falls silent or leaves the job afterwards.
+      - record: rdma:job_suspect:timestamp_seconds
+        expr: |
+          (
+            label_replace(
+              rdma:stalled_job_host:info and on (host_name) (
+                rdma:port_fault:info{rdma_fault_scope="node", rdma_port_condition=~"down|flapping|unresponsive"}
+                or rdma:device_vanished:info{rdma_fault_scope="node"}
+              ),
+              "evidence", "fault", "", "")
+            or on (cluster, k8s_namespace_name, job_kind, job_name) label_replace(
+              rdma:stalled_job_host:info unless on (host_name) rdma:host_reporting:info unless on (host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h]),
+              "evidence", "silent", "", "")
+            or on (cluster, k8s_namespace_name, job_kind, job_name) label_replace(
+              (rdma:stalled_job_host:info unless on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info) and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (rdma:stalled_job_host:info unless on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info unless on (host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h])) == 1
+              unless on (host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h]),
+              "evidence", "left", "", "")
+            or on (cluster, k8s_namespace_name, job_kind, job_name) label_replace(
+              (rdma:stalled_job_host:info and on (host_name) rdma:port_fault:info{rdma_fault_reason="pausing"}) and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (rdma:stalled_job_host:info and on (host_name) rdma:port_fault:info{rdma_fault_reason="pausing"}) == 1,
+              "evidence", "pausing", "", "")
+          ) * on (host_name) group_left () rdma:host_last_report:timestamp_seconds
+
+      # The faults to alert on, with the labels of their alerts.
+      - record: rdma:port_alert:info
+        expr: |
+          (
+            # A fault keeps the labels that it began with, because those that a pod sets have no fixed names.
+            # It also keeps its scope, as from `node` to `fabric` while a link comes up, unless its severity would change.
+            rdma:port_alert:info{rdma_fault_scope!="port"}
+              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope!="port"}
+            or rdma:port_alert:info{rdma_fault_scope="port"}
+              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope="port"}
+            or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+            group without (
+              rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads, rdma_fault_cable,
+              instance, container_id, pbs_job_id, user_id, user_name,
+            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
+            k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+            k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
+            rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
+            ) (rdma:port_fault:info)
+          )
+          # The alert on a flapping link stands for the other signs of its bad cable, but a warning hides no page.
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie"}
+              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping", rdma_fault_scope!="port"}
+            or rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie", rdma_fault_scope="port"}
+              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
+          )
+          # A dying adapter takes its ports down and has PCIe errors before it stops answering.
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            rdma:port_fault:info{rdma_port_condition!="unresponsive"}
+              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive", rdma_fault_scope!="port"}
+            or rdma:port_fault:info{rdma_port_condition!="unresponsive", rdma_fault_scope="port"}
+              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
+          )
+          # An incident stands for its symptoms. The range lets the last of its hosts recover.
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma:incident_port:info[60s])
+          # RDMAPortFlapping does not wait, so a link to a known switch waits here for the switch's other hosts to report.
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"} unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 60s)
+
+      - alert: RDMASubnetManagerDown
+        expr: rdma:incident:hosts{incident="subnet_manager"}
+        for: 1m
+        labels:
+          severity: critical
+          rdma_fault_scope: fabric
+        annotations:
+          summary: "No subnet manager answers{{ with $labels.cluster }} in {{ . }}{{ end }}: {{ $value }} hosts wait for one."
+          description: "Their links are up, but cannot carry data. What to do: check that the subnet manager is running, and drain no host."
+          threshold: Three hosts of one cluster. This, and waiting 1m, are our own choice.
+          runbook_url: docs/troubleshooting.md#rdmasubnetmanagerdown
+
+      - alert: RDMASwitchDown
+        expr: rdma:incident:hosts{incident="switch"}
+        for: 1m
+        labels:
+          severity: critical
+          rdma_fault_scope: fabric
+        annotations:
+          summary: >-
+            {{ or $labels.rdma_neighbor_name $labels.rdma_neighbor_chassis_id }} is down: {{ $value }} hosts
+            {{- range $i, $job := printf `rdma:incident_job:info{incident="switch", cluster=%q, rdma_neighbor_name=%q, rdma_neighbor_chassis_id=%q}`
+            $labels.cluster $labels.rdma_neighbor_name $labels.rdma_neighbor_chassis_id | query | sortByLabel "job_name" }}
+            {{- if lt $i 5 }}, job {{ with $job.Labels.k8s_namespace_name }}{{ . }}/{{ end }}{{ $job.Labels.job_name }}{{ else if eq $i 5 }} and more{{ end }}{{ end }}.
+          description: "Their links to this switch are down or flapping. What to do: check the switch's power and its log."
+          threshold: Three hosts, and half of those on the switch. This, and waiting 1m, are our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaswitchdown
+
+      - alert: RDMAJobStalled
+        expr: |
+          rdma:incident:hosts{incident="job"} * on (cluster, k8s_namespace_name, job_kind, job_name) group_left (user_name)
+            topk by (cluster, k8s_namespace_name, job_kind, job_name) (1, group by (cluster, k8s_namespace_name, job_kind, job_name, user_name) (rdma:stalled_job_host:info))
+        for: 1m
+        labels:
+          severity: warning
+          rdma_fault_scope: fabric
+        annotations:
+          summary: >-
+            Job {{ with $labels.k8s_namespace_name }}{{ . }}/{{ end }}{{ $labels.job_name }}{{ with $labels.user_name }} of {{ . }}{{ end }} is stalled on {{ $value }} hosts
+            {{- range $i, $host := printf "rdma:job_suspect:timestamp_seconds{cluster=%q, k8s_namespace_name=%q, job_kind=%q, job_name=%q}"
+            $labels.cluster $labels.k8s_namespace_name $labels.job_kind $labels.job_name | query | sortByLabel "host_name" }}
+            {{- if lt $i 3 }}; {{ $host.Labels.host_name }}
+            {{- if eq $host.Labels.evidence "fault" }} has a fault of its own
+            {{- else if eq $host.Labels.evidence "silent" }} fell silent at {{ ($host.Value | toTime).Format "15:04:05 MST" }}
+            {{- else if eq $host.Labels.evidence "left" }} left the job
+            {{- else }} alone sends pauses{{ end }}{{ else if eq $i 3 }}; and more{{ end }}{{ end }}.
+          description: "The stalled hosts are victims. What to do: check any host named here, or else the switches between the job's hosts."
+          threshold: The receiver's verdict on two hosts. Waiting 1m, for a job that dies of it to end, is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmajobstalled
 
       - alert: RDMAPortDown
         expr: rdma:port_alert:info{rdma_port_condition="down"}
@@ -368,7 +488,206 @@ groups:
           threshold: The receiver's memory of its adapters. Waiting 5m, for drivers to load, is our own choice.
           runbook_url: docs/troubleshooting.md#rdmadevicevanished
 
-      # The remaining alerts relay no verdict. Those on a port give way to a verdict that explains them.
+      - alert: RDMACollectionStalled
+        # Not `up`, which a Prometheus that is pushed to does not have.
+        expr: time() - rdma:host_last_report:timestamp_seconds >= 180
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.host_name }} has stopped reporting RDMA metrics."
+          description: "Its links are not watched. What to do: check the host, then the collector and its log."
+          threshold: Silent for 5m after reporting within the last day. This is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmacollectionstalled
+
+  # These rules read a series of every port or workload, and are in no hurry. The interval
+  # must stay below five minutes, after which Prometheus forgets a recorded series.
+  - name: rdma-slow
+    interval: 4m
+    rules:
+      - record: rdma:virtual_function:info
+        expr: |
+          group by (host_name, rdma_device_name, rdma_device_parent) (
+            rdma_device_info{host_name!="", rdma_device_virtual="true", rdma_device_parent!=""}
+          )
+
+      # Every port, whoever owns it, and whether or not its state can be read just now.
+      - record: rdma:port:info
+        expr: |
+          group by (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!="", rdma_port_condition=~"down|unresponsive"})
+
+      # Each workload with each device on which it has a context but no known port. Queue pairs
+      # are often not listed: see workloads.list_objects. Those of UCX and NIXL never are.
+      - record: rdma:workload_without_port:info
+        expr: |
+          group without (rdma_object_type) (rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0)
+          unless on (host_name, instance, rdma_device_name) (
+            rdma_port_up{rdma_workload_kind!=""} or rdma_workload_queue_pair_count{rdma_port_number!="0"} > 0
+          )
+
+      # Each workload with each port that it owns or has queue pairs on, or else with all ports of
+      # the device. A join cannot be many-to-many, hence one for each of an adapter's four ports at
+      # most, and one for the uplink in switchdev mode, which can have any number.
+      - record: rdma:workload_port:info
+        expr: |
+          group without (rdma_queue_pair_state) (
+            rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0
+          )
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="1"})
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="2"})
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="3"})
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="4"})
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number!~"[1-4]"})
+
+      # What have bad links cost? A plain sum of the hosts' counters would fall when a collector restarts
+      # or a workload ends. So the next four rules take each counter's rise, and add it to running totals.
+
+      # Each moment counts for one condition only. The range keeps the last report of a workload that has ended.
+      - record: rdma:workload_host_impaired:seconds
+        expr: sum without (rdma_port_condition) (last_over_time(rdma_workload_impaired_time_seconds_total[5m]))
+
+      # The rise since the rules last ran.
+      - record: rdma:workload_host_impaired:rise_seconds
+        expr: |
+          idelta(rdma:workload_host_impaired:seconds[1h]) >= 0 and rdma:workload_host_impaired:seconds
+          # A counter that fell has begun again at 0.
+          or rdma:workload_host_impaired:seconds and idelta(rdma:workload_host_impaired:seconds[1h]) < 0
+          # A new series begins at 0, unless it only continues another under new labels.
+          or rdma:workload_host_impaired:seconds - sum without (rdma_port_condition) (min_over_time(rdma_workload_impaired_time_seconds_total[5m]))
+
+      # The node-seconds that each job or other workload has spent on bad links. A total outlasts its workload by an hour.
+      # The tag `cluster` keeps equal ids apart. Other tags are dropped, because one such as `rack` would split a job.
+      - record: rdma:workload_impaired:node_seconds_total
+        expr: |
+          sum by (
+            cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name, user_id, user_name,
+            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition, pbs_job_id
+          ) (
+            rdma:workload_host_impaired:rise_seconds{host_name!=""}
+            or last_over_time(rdma:workload_impaired:node_seconds_total[1h])
+              and on (cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name) present_over_time(rdma:workload_host_impaired:seconds[1h])
+          )
+
+      # The same for each owner: a user with a Slurm account, a user alone, or a pod's namespace and top owner.
+      - record: rdma:owner_impaired:node_seconds_total
+        expr: |
+          sum by (cluster, k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account) (
+            rdma:workload_host_impaired:rise_seconds{host_name!="", user_id!=""}
+            or rdma:workload_host_impaired:rise_seconds{host_name!="", k8s_namespace_name!=""}
+            or last_over_time(rdma:owner_impaired:node_seconds_total[1h])
+              and on (cluster, k8s_namespace_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_id, user_name, slurm_job_account)
+                present_over_time(rdma:workload_host_impaired:seconds[1h])
+          )
+
+      - record: rdma:port_retransmits:rate5m
+        expr: rate(rdma_port_retransmits_total[5m])
+
+      # What each cable has done since this group last ran. Only a bad cable has a series, so that a week is quick to add up.
+      # The rules look two minutes back, by when it is known whether the switch was to blame.
+      - record: rdma:cable_falls:rise
+        expr: |
+          (
+            max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 120s) - max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 360s) >= 0
+            # The counter is new, or has begun again.
+            or max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 120s) - min by (cluster, host_name, rdma_device_name, rdma_port_number) (min_over_time(rdma_port_falls_total[240s] offset 120s))
+          ) > 0
+          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info{incident="switch"}[480s])
+
+      # One damaged frame can count under several types.
+      - record: rdma:cable_errors:rise
+        expr: |
+          max by (cluster, host_name, rdma_device_name, rdma_port_number) (increase(rdma_port_errors_total[240s] offset 120s) > 0)
+          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info{incident="switch"}[480s])
+
+      # The share of bits that FEC had to repair. The FEC of 400 Gb/s Ethernet gives out near 2.4e-4.
+      - record: rdma:cable_bit_errors:ratio
+        expr: |
+          max by (cluster, host_name, rdma_device_name, rdma_port_number) (rate(rdma_phy_corrected_bits_total[240s]))
+          / (8 * max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_speed_bytes_per_second > 0))
+          >= 1e-5
+
+      # Each physical port's place and speed, which is 0 while it is not active.
+      # Hosts are alike if they have as many adapters, and ports if they also have the same board and PCI address.
+      - record: rdma:port_slot:bytes_per_second
+        expr: |
+          max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} == 0 or rdma_port_speed_bytes_per_second{host_name!=""})
+          * on (host_name, rdma_device_name) group_left (rdma_device_board_id, rdma_device_pci_address)
+            topk by (host_name, rdma_device_name) (1, rdma_device_info{rdma_device_virtual="false", rdma_device_pci_address!=""})
+          * on (host_name) group_left (adapters) count_values by (host_name) ("adapters",
+            count by (host_name) (group by (host_name, rdma_device_name) (rdma_device_info{rdma_device_virtual="false"}))
+          )
+
+      # The speed that a slot has on four or more like hosts, and on nine in ten of any host's peers.
+      - record: rdma:slot_usual:bytes_per_second
+        expr: |
+          topk by (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) (1,
+            count_values by (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) ("usual", rdma:port_slot:bytes_per_second) >= 4
+            >= on (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) group_left () 0.9 * (count by (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) (rdma:port_slot:bytes_per_second) - 1)
+          ) * 0 + on (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) quantile by (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) (0.5, rdma:port_slot:bytes_per_second)
+
+      # Each port with a far end, and its slot.
+      - record: rdma:port_rail:info
+        expr: |
+          group by (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name, rdma_device_name, rdma_port_number, rdma_device_pci_address) (
+            rdma_port_neighbor_info * on (host_name, rdma_device_name, rdma_port_number) group_left (adapters, rdma_device_board_id, rdma_device_pci_address)
+              topk by (host_name, rdma_device_name, rdma_port_number) (1, rdma:port_slot:bytes_per_second)
+          )
+
+      # A switch is a rail if four or more of its ports, and three quarters of all, lead to the same slot.
+      - record: rdma:rail_usual:ports
+        expr: |
+          label_replace(
+            count by (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id, rdma_device_pci_address) (rdma:port_rail:info) >= 4
+            >= on (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id) group_left () 0.75 * count by (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id) (rdma:port_rail:info),
+            "usual", "$1", "rdma_device_pci_address", "(.*)")
+
+      # The ports that differ. `usual` is what the others have: a speed in Gb/s, or the slot on that switch.
+      - record: rdma:port_unlike_fleet:info
+        expr: |
+          (
+            label_replace(
+              count_values by (cluster, host_name, rdma_device_name, rdma_port_number) ("usual",
+                (rdma:slot_usual:bytes_per_second > on (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) group_right () rdma:port_slot:bytes_per_second) * 8 / 1e9
+              ),
+              "differs", "speed", "", "")
+            or on (host_name, rdma_device_name, rdma_port_number) label_replace(
+              group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_neighbor_name, usual) (
+                (rdma:port_rail:info unless on (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id, rdma_device_pci_address) rdma:rail_usual:ports)
+                * on (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id) group_left (usual) rdma:rail_usual:ports
+                # A host without that slot is of another kind.
+                and on (host_name, usual) label_replace(rdma:port_slot:bytes_per_second, "usual", "$1", "rdma_device_pci_address", "(.*)")
+              ),
+              "differs", "switch", "", "")
+          )
+          # An ignored port has no verdicts.
+          and on (host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"}
+          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info
+
+      - alert: RDMAPortUnlikeFleet
+        expr: group by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma:port_unlike_fleet:info unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info)
+        for: 12m
+        labels:
+          severity: warning
+          rdma_fault_scope: node
+        annotations:
+          summary: >-
+            {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }}
+            {{- $port := printf "{host_name=%q, rdma_device_name=%q, rdma_port_number=%q}" $labels.host_name $labels.rdma_device_name $labels.rdma_port_number }}
+            {{- range print "topk(1, rdma:port_unlike_fleet:info" $port ")" | query }}
+            {{- if eq .Labels.differs "switch" }} is on {{ .Labels.rdma_neighbor_name }}, where like hosts have their adapter at {{ .Labels.usual }}
+            {{- else }}{{ range print "max(rdma:port_slot:bytes_per_second" $port ") * 8 / 1e9" | query }}
+            {{- if .Value }} runs at {{ .Value }} Gb/s{{ else }} is not active{{ end }}{{ end }}, while that slot runs at {{ .Labels.usual }} Gb/s on like hosts
+            {{- end }}{{ end }}.
+          description: "What to do: check the cable and where it leads. If the difference is intended, name the port in the receiver's health.ignore."
+          threshold: Nine in ten like hosts agree on the speed, or three in four ports on the switch. This, and waiting 12m, are our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaportunlikefleet
+
+      # These alerts relay no verdict. Those on a port give way to a verdict that explains them.
 
       - alert: RDMARetransmitsHigh
         expr: |
@@ -432,18 +751,6 @@ groups:
           description: "Some of the device's values are missing. What to do: look in the collector's log, which names the read."
           threshold: A failure at least every 35m, for 40m. This is our own choice.
           runbook_url: docs/troubleshooting.md#rdmareadsfailing
-
-      - alert: RDMACollectionStalled
-        # Not `up`, which a Prometheus that is pushed to does not have.
-        expr: time() - rdma:host_last_report:timestamp_seconds >= 180
-        for: 2m
-        labels:
-          severity: warning
-        annotations:
-          summary: "{{ $labels.host_name }} has stopped reporting RDMA metrics."
-          description: "Its links are not watched. What to do: check the host, then the collector and its log."
-          threshold: Silent for 5m after reporting within the last day. This is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmacollectionstalled
 
       - alert: RDMASourceDown
         # The range spans a restart.

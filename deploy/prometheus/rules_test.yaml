@@ -4,6 +4,7 @@
 
 rule_files: [rules.yaml]
 evaluation_interval: 1m
+group_eval_order: [rdma, rdma-slow]
 
 tests:
   - name: a port that is down has one alert, whose text follows the reason
@@ -682,6 +683,7 @@ tests:
       - {series: 'rdma_port_retransmits_total{host_name="hangs", rdma_device_name="d", rdma_port_number="1"}', values: 0+150x84}
       - {series: 'rdma_port_packets_total{host_name="hangs", rdma_device_name="d", rdma_port_number="1", network_io_direction="transmit"}', values: 0+150x84}
       - {series: 'rdma_port_fault{host_name="dies", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="retries_exceeded"}', values: _x4 1 1 1 1 stale}
+      - {series: 'rdma_port_up{host_name="dies", rdma_device_name="d", rdma_port_number="1"}', values: 1x84}
       - {series: 'rdma_port_status{host_name="dies", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 0x3 1 1 1 1 0x76}
       - {series: 'rdma_workload_idle_time_seconds{host_name="waits", rdma_workload_kind="slurm_job", rdma_workload_name="4", slurm_job_id="4", user_id="1200", user_name="alice", slurm_job_account="ml"}', values: 0+15x84}
     alert_rule_test:
@@ -795,3 +797,177 @@ tests:
           - {labels: 'rdma:owner_impaired:node_seconds_total{k8s_namespace_name="ml", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train"}', value: 90}
       - {expr: 'resets(rdma:owner_impaired:node_seconds_total[3h]) > 0', eval_time: 3h}
       - {expr: 'rdma:owner_impaired:node_seconds_total', eval_time: 3h}
+
+  - name: three hosts of one cluster have no subnet manager, but two hosts of another are no incident
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", cluster="east", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: 1x10}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", cluster="east", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: 1x10}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", cluster="east", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: 1x10}
+      - {series: 'rdma_port_fault{host_name="d", rdma_device_name="d", rdma_port_number="1", cluster="west", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: 1x10}
+      - {series: 'rdma_port_fault{host_name="e", rdma_device_name="d", rdma_port_number="1", cluster="west", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: RDMASubnetManagerDown, eval_time: 0m}
+      - alertname: RDMASubnetManagerDown
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, rdma_fault_scope: fabric, incident: subnet_manager, cluster: east}
+            exp_annotations:
+              summary: "No subnet manager answers in east: 3 hosts wait for one."
+              description: "Their links are up, but cannot carry data. What to do: check that the subnet manager is running, and drain no host."
+              threshold: Three hosts of one cluster. This, and waiting 1m, are our own choice.
+              runbook_url: docs/troubleshooting.md#rdmasubnetmanagerdown
+    promql_expr_test:
+      - expr: group by (alertname, host_name, cluster) (present_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RDMASubnetManagerDown", cluster="east"}', value: 1}
+          - {labels: '{alertname="RDMAPortDown", cluster="west", host_name="d"}', value: 1}
+          - {labels: '{alertname="RDMAPortDown", cluster="west", host_name="e"}', value: 1}
+
+  - name: a switch flaps, and one host sees it an evaluation before the others
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: _ 1x9}
+      - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: _ _ 1x8}
+      - {series: 'rdma_source_up{host_name="c", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: _ _ 1x8}
+    alert_rule_test:
+      - {alertname: RDMASwitchDown, eval_time: 2m}
+      - alertname: RDMASwitchDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, rdma_fault_scope: fabric, incident: switch, rdma_neighbor_name: leaf}
+            exp_annotations:
+              summary: "leaf is down: 3 hosts."
+              description: "Their links to this switch are down or flapping. What to do: check the switch's power and its log."
+              threshold: Three hosts, and half of those on the switch. This, and waiting 1m, are our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaswitchdown
+    promql_expr_test:
+      - expr: group by (alertname, host_name, cluster) (present_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RDMASwitchDown"}', value: 1}
+
+  - name: neither the three links of one host nor three hosts of seven are a switch
+    input_series:
+      - {series: 'rdma_source_up{host_name="x", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="x", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="own"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="x", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: 1x10}
+      - {series: 'rdma_port_neighbor_info{host_name="x", rdma_device_name="e", rdma_port_number="1", rdma_neighbor_name="own"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="x", rdma_device_name="e", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: 1x10}
+      - {series: 'rdma_port_neighbor_info{host_name="x", rdma_device_name="f", rdma_port_number="1", rdma_neighbor_name="own"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="x", rdma_device_name="f", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: 1x10}
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: 1x10}
+      - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: 1x10}
+      - {series: 'rdma_source_up{host_name="c", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: 1x10}
+      - {series: 'rdma_source_up{host_name="d", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="d", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_source_up{host_name="e", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="e", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_source_up{host_name="f", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="f", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_source_up{host_name="g", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="g", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+    promql_expr_test:
+      - expr: group by (alertname, host_name, cluster) (present_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RDMAPortDown", host_name="x"}', value: 1}
+          - {labels: '{alertname="RDMAPortFlapping", host_name="a"}', value: 1}
+          - {labels: '{alertname="RDMAPortFlapping", host_name="b"}', value: 1}
+          - {labels: '{alertname="RDMAPortFlapping", host_name="c"}', value: 1}
+
+  - name: a stalled owner has the suspect with the strongest evidence, or none
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_workload_object_count{host_name="a", instance="a/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-a", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-a", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="stalled"}', values: 0+60x30}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 0 0 1x28}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="timeouts", rdma_fault_scope="fabric"}', values: _ _ 1x28}
+      - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_workload_object_count{host_name="b", instance="b/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-b", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-b", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="stalled"}', values: 0+60x30}
+      - {series: 'rdma_port_status{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 0 0 1x28}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="timeouts", rdma_fault_scope="fabric"}', values: _ _ 1x28}
+      # One kind of evidence appears after the other: pauses at 5m, an exit at 10m, and a fault at 20m.
+      - {series: 'rdma_source_up{host_name="pauses", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_workload_object_count{host_name="pauses", instance="pauses/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-c", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="pauses", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="congested", rdma_fault_reason="pausing", rdma_fault_scope="fabric"}', values: _x5 1x25}
+      - {series: 'rdma_source_up{host_name="leaves", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_workload_object_count{host_name="leaves", instance="leaves/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-d", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x9 stale}
+      - {series: 'rdma_source_up{host_name="breaks", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_workload_object_count{host_name="breaks", instance="breaks/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-e", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="breaks", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x20 1x10}
+      # This host is not the job's.
+      - {series: 'rdma_source_up{host_name="other", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="other", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: RDMAJobStalled, eval_time: 2m}
+      - alertname: RDMAJobStalled
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, rdma_fault_scope: fabric, incident: job, k8s_namespace_name: ml, job_kind: Job, job_name: train}
+            exp_annotations:
+              summary: "Job ml/train is stalled on 2 hosts."
+              description: "The stalled hosts are victims. What to do: check any host named here, or else the switches between the job's hosts."
+              threshold: The receiver's verdict on two hosts. Waiting 1m, for a job that dies of it to end, is our own choice.
+              runbook_url: docs/troubleshooting.md#rdmajobstalled
+    promql_expr_test:
+      - expr: group by (host_name, evidence) (rdma:job_suspect:timestamp_seconds)
+        eval_time: 9m
+        exp_samples: [{labels: '{host_name="pauses", evidence="pausing"}', value: 1}]
+      - expr: group by (host_name, evidence) (rdma:job_suspect:timestamp_seconds)
+        eval_time: 19m
+        exp_samples: [{labels: '{host_name="leaves", evidence="left"}', value: 1}]
+      - expr: group by (host_name, evidence) (rdma:job_suspect:timestamp_seconds)
+        eval_time: 25m
+        exp_samples: [{labels: '{host_name="breaks", evidence="fault"}', value: 1}]
+      - {expr: 'present_over_time(ALERTS{alertname="RDMAPortStalled"}[1h])', eval_time: 25m}
+
+  - name: a port that has never been active is unlike the fleet, until it has a fault of its own
+    input_series:
+      - {series: 'rdma_device_info{host_name="a", rdma_device_name="d", rdma_device_virtual="false", rdma_device_pci_address="0000:01:00.0"}', values: 1x30}
+      - {series: 'rdma_port_speed_bytes_per_second{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 50e9x30}
+      - {series: 'rdma_device_info{host_name="b", rdma_device_name="d", rdma_device_virtual="false", rdma_device_pci_address="0000:01:00.0"}', values: 1x30}
+      - {series: 'rdma_port_speed_bytes_per_second{host_name="b", rdma_device_name="d", rdma_port_number="1"}', values: 50e9x30}
+      - {series: 'rdma_device_info{host_name="c", rdma_device_name="d", rdma_device_virtual="false", rdma_device_pci_address="0000:01:00.0"}', values: 1x30}
+      - {series: 'rdma_port_speed_bytes_per_second{host_name="c", rdma_device_name="d", rdma_port_number="1"}', values: 50e9x30}
+      - {series: 'rdma_device_info{host_name="d", rdma_device_name="d", rdma_device_virtual="false", rdma_device_pci_address="0000:01:00.0"}', values: 1x30}
+      - {series: 'rdma_port_speed_bytes_per_second{host_name="d", rdma_device_name="d", rdma_port_number="1"}', values: 50e9x30}
+      - {series: 'rdma_device_info{host_name="e", rdma_device_name="d", rdma_device_virtual="false", rdma_device_pci_address="0000:01:00.0"}', values: 1x30}
+      - {series: 'rdma_port_speed_bytes_per_second{host_name="e", rdma_device_name="d", rdma_port_number="1"}', values: 50e9x30}
+      - {series: 'rdma_port_up{host_name="e", rdma_device_name="d", rdma_port_number="1"}', values: 0x30}
+      - {series: 'rdma_port_status{host_name="e", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 0x19 1x10}
+      - {series: 'rdma_port_fault{host_name="e", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x20 1x10}
+    alert_rule_test:
+      - {alertname: RDMAPortUnlikeFleet, eval_time: 20m}
+      - alertname: RDMAPortUnlikeFleet
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning, rdma_fault_scope: node, host_name: e, rdma_device_name: d, rdma_port_number: "1"}
+            exp_annotations:
+              summary: "d port 1 on e is not active, while that slot runs at 400 Gb/s on like hosts."
+              description: "What to do: check the cable and where it leads. If the difference is intended, name the port in the receiver's health.ignore."
+              threshold: Nine in ten like hosts agree on the speed, or three in four ports on the switch. This, and waiting 12m, are our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaportunlikefleet
+
+  - name: a cable's bit error rate is recorded only if it is high
+    input_series:
+      - {series: 'rdma_phy_corrected_bits_total{host_name="bad", rdma_device_name="d", rdma_port_number="1"}', values: 0+2400000000x10}
+      - {series: 'rdma_port_speed_bytes_per_second{host_name="bad", rdma_device_name="d", rdma_port_number="1"}', values: 50e9x10}
+      - {series: 'rdma_phy_corrected_bits_total{host_name="good", rdma_device_name="d", rdma_port_number="1"}', values: 0+2400x10}
+      - {series: 'rdma_port_speed_bytes_per_second{host_name="good", rdma_device_name="d", rdma_port_number="1"}', values: 50e9x10}
+    promql_expr_test:
+      - expr: round(1e6 * sum by (host_name) (rdma:cable_bit_errors:ratio))
+        eval_time: 10m
+        exp_samples: [{labels: '{host_name="bad"}', value: 100}]

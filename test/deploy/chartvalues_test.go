@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,7 +99,7 @@ func TestChartChangesSingleAlerts(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal([]byte(read(t, harness.Path(t, rules))), &shipped))
 
 	var want []rule
-	for _, r := range shipped.Groups[0].Rules {
+	for _, r := range slices.Concat(shipped.Groups[0].Rules, shipped.Groups[1].Rules) {
 		switch r.Alert {
 		case "RDMACounterSaturated":
 			continue
@@ -110,7 +111,7 @@ func TestChartChangesSingleAlerts(t *testing.T) {
 		}
 		want = append(want, r)
 	}
-	assert.Equal(t, want, got.Groups[0].Rules)
+	assert.Equal(t, want, slices.Concat(got.Groups[0].Rules, got.Groups[1].Rules))
 
 	file := write(t, filepath.Join(t.TempDir(), "rules.yaml"), string(spec))
 	output, err := exec.Command(harness.Tool(t, "promtool"), "check", "rules", file).CombinedOutput()
@@ -121,7 +122,7 @@ func TestChartRefusesBadUsualValuesByName(t *testing.T) {
 	for values, want := range map[string]string{
 		`fullnameOverride: My_Name`:                                    "'/fullnameOverride'",
 		`podMonitor: {enabled: true, scrapeTimeout: 1m}`:               "must not be longer than podMonitor.interval",
-		`prometheusRule: {enabled: true, alerts: {PortDown: {}}}`:      `"PortDown", which is not one of RDMAPortDown, `,
+		`prometheusRule: {enabled: true, alerts: {PortDown: {}}}`:      `"PortDown", which is not one of RDMASubnetManagerDown, `,
 		`prometheusRule: {alerts: {RDMAPortDown: {for: 5}}}`:           "'/prometheusRule/alerts/RDMAPortDown/for'",
 		`prometheusRule: {alerts: {RDMAPortDown: {disabled: true}}}`:   "'disabled' not allowed",
 		`prometheusRule: {alertLabels: {app.kubernetes.io/name: one}}`: "app.kubernetes.io/name",

@@ -97,7 +97,7 @@ func everyMetric(t *testing.T) pmetric.Metrics {
 	return metrics
 }
 
-func TestLeanExampleServesEveryMetricThatTheRulesRead(t *testing.T) {
+func TestLeanExampleServesEveryMetricThatTheAlertsRead(t *testing.T) {
 	otlp := harness.FreeAddress(t)
 	leanAddress, fullAddress := startLean(t, "otlp", fmt.Sprintf(
 		"receivers: {rdma: {root_path: %q}, otlp: {protocols: {http: {endpoint: %q}}}}", hosttest.New(t).Root, otlp))
@@ -111,6 +111,10 @@ func TestLeanExampleServesEveryMetricThatTheRulesRead(t *testing.T) {
 	text := read(t, harness.Path(t, rules))
 	var needed []string
 	for _, name := range harness.Scrape(t, fullAddress, "rdma_port_up").Names() {
+		// These two have several series for each port, and only `rdmactl cables` needs them.
+		if name == "rdma_port_errors_total" || name == "rdma_phy_corrected_bits_total" {
+			continue
+		}
 		if regexp.MustCompile(`\b` + name + `\b`).MatchString(text) {
 			needed = append(needed, name)
 		}

@@ -58,17 +58,20 @@ func TestEndedSeriesLeavePrometheusAtOnce(t *testing.T) {
 }
 
 func TestFailedReadsRestartNoAlertsWait(t *testing.T) {
-	server := harness.StartPrometheus(t, fmt.Sprintf("{global: {evaluation_interval: 250ms}, rule_files: [%q]}", harness.Path(t, "deploy/prometheus/rules.yaml")))
+	server := harness.StartPrometheus(t, fmt.Sprintf("{global: {evaluation_interval: 250ms}, rule_files: [%q]}", harness.EagerRules(t)))
 	host := hosttest.New(t)
 	down, damaged := host.MLX5("mlx5_0"), host.MLX5("mlx5_1")
 	down.Set("ports/1/state", "1: DOWN").Set("ports/1/counters/symbol_error", "65535")
-	collector := harness.Start(t, fmt.Sprintf(`receivers: {rdma: {root_path: %q, collection_interval: 250ms, health: {expect: [{devices: ["mlx5_*"], count: 3}]}}}`, host.Root),
+	collector := harness.Start(t, fmt.Sprintf(`receivers: {rdma: {root_path: %q, collection_interval: 250ms, health: {flap_window: 2m, expect: [{devices: ["mlx5_*"], count: 3}]}}}`, host.Root),
 		harness.Base(harness.Path(t, "examples/prometheus-otlp.yaml")), harness.Env("PROMETHEUS_URL="+server.URL))
 	// A counter that is full from the start proves no fault. Only errors that keep rising do.
-	for count := 0; count <= 300; count += 100 {
+	count := 0
+	server.Await("errors that keep coming to be a fault", func() bool {
+		count += 100
 		damaged.Set("ports/1/counters/symbol_error", fmt.Sprint(count))
-		server.WaitQuery(fmt.Sprintf(`rdma_symbol_error_total{rdma_device_name="mlx5_1"} == %d`, count), 1)
-	}
+		return len(server.Query(`rdma_port_fault{rdma_port_condition="failing"}`)) > 0
+	})
+	damaged.Set("ports/1/counters/symbol_error", "65535")
 
 	// The value of this series is the time at which an alert began to wait.
 	const waits = `ALERTS_FOR_STATE{alertname=~"RDMAPortDown|RDMADeviceMissing|RDMACounterSaturated|RDMASymbolErrors"}`

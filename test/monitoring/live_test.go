@@ -27,8 +27,10 @@ import (
 
 // coveredElsewhere matches the alerts on faults that the hosts below lack. They fire in
 // TestIncidents, or in package lab. The count of congested ports needs pause statistics.
-// Stalls are in TestRules and TestDashboardsOfAJobOn500Hosts.
-var coveredElsewhere = regexp.MustCompile(`^RDMAPort(Unresponsive|Failing|Mismatched|Stalled)$|^RDMAPauseShareHigh$|/(Ports congested|Stalled longest)/`)
+// Stalls are in TestRules and TestDashboardsOfAJobOn500Hosts, and what needs many hosts in TestFleet.
+var coveredElsewhere = regexp.MustCompile(`^RDMA(SubnetManagerDown|SwitchDown|JobStalled|PortUnlikeFleet)$|` +
+	`^rdma:(.*incident|job_on|stalled_job|job_suspect|switch|cable|slot_usual|rail|port_rail|port_unlike)|/(Incidents|Suspects|Silent hosts by name)/|` +
+	`^RDMAPort(Unresponsive|Failing|Mismatched|Stalled)$|^RDMAPauseShareHigh$|/(Ports congested|Stalled longest)/`)
 
 // TestEveryQueryReturnsData feeds one Prometheus from two hosts. node1 is the
 // guest, where a pod talks over a lossy Soft-RoCE link. node2 is a simulated
@@ -38,7 +40,7 @@ func TestEveryQueryReturnsData(t *testing.T) {
 		kubeconfig := startPod(t)
 		// This process has a context and no queue pair, which is how a user of UCX looks.
 		lab.Background(t, "exec ibv_asyncwatch -d rxe0")
-		prometheus := harness.StartPrometheus(t, fmt.Sprintf("{global: {evaluation_interval: 5s}, rule_files: [%q]}", harness.Path(t, rulesFile)))
+		prometheus := harness.StartPrometheus(t, fmt.Sprintf("{global: {evaluation_interval: 5s}, rule_files: [%q]}", harness.EagerRules(t)))
 		collect := func(host, settings string) {
 			harness.Start(t, fmt.Sprintf("receivers: {rdma: {collection_interval: 3s, resource_attributes: {host.name: {override_value: %s}}, %s}}", host, settings),
 				harness.Base(harness.Path(t, "examples/prometheus-otlp.yaml")), harness.Env("PROMETHEUS_URL="+prometheus.URL, "KUBECONFIG="+kubeconfig, "STATE_DIRECTORY="+t.TempDir()))

@@ -68,7 +68,7 @@ func TestEveryMetricAndLabelExists(t *testing.T) {
 	known := knownNames(t)
 	names := regexp.MustCompile(`\b(rdma|nixl|k8s|slurm|pbs|user|host|network|error)[_:]\w[\w:]*\w`)
 	// A setting, a kind of workload and a pod's own label only look like such names.
-	lookalikes := regexp.MustCompile(`health\.error_limit|(slurm|pbs)_job[/"]|k8s_pod_label_\w+`)
+	lookalikes := regexp.MustCompile(`health\.error_limit|(slurm|pbs)_job[/"|)]|k8s_pod_label_\w+`)
 	for where, text := range texts {
 		found := names.FindAllString(lookalikes.ReplaceAllString(text, ""), -1)
 		assert.NotEmpty(t, found, where)

@@ -62,6 +62,9 @@ func TestDashboardsOfAJobOn500Hosts(t *testing.T) {
 		var reply struct{ Data struct{ Result model.Matrix } }
 		require.NoError(t, json.Unmarshal(body, &reply))
 		results[q.name] = reply.Data.Result
+		if strings.Contains(q.expr, "rdma:") {
+			continue // This Prometheus runs no rules. TestFleet has these tables.
+		}
 		lines[board+"/"+title] += len(reply.Data.Result)
 		assert.Positive(t, lines[board+"/"+title], "%s is empty, so its bound is not tested", q.name)
 		assert.LessOrEqual(t, lines[board+"/"+title], limit, q.name)
@@ -82,9 +85,8 @@ func TestDashboardsOfAJobOn500Hosts(t *testing.T) {
 		assert.InDelta(t, 99*60+300+120, values(board+"Node time on bad links", "")[""], 1)
 		assert.InDelta(t, 300, values(board+"Stalled longest", "host_name")["node17"], 1)
 		assert.InDelta(t, 600, values(board+"Idle longest", "host_name")["node230"], 1)
+		assert.Equal(t, map[string]float64{"node404": 1}, values(board+"Silent hosts by name", "host_name"))
 		assert.Contains(t, values(board+"Idle time", "host_name"), "node230")
-		assert.Contains(t, values(board+"Slowest", "host_name"), "node404")
-		assert.Contains(t, values(board+"Slowest hosts against the median", "host_name"), "node404")
 		assert.Contains(t, values(board+"Faults on its hosts", "rdma_port_condition"), "down", "800 stalls must not hide it")
 	}
 	assert.Equal(t, map[string]float64{"alice": jobHosts}, values("rdma-workload/Whose it is", "user_name"))
@@ -92,7 +94,7 @@ func TestDashboardsOfAJobOn500Hosts(t *testing.T) {
 }
 
 // bigJob makes the series of a job in trouble. node17 stalls for the last five minutes, and the
-// other hosts up to node100 for the last one. node230 is idle, node404 is slow, and node499 has
+// other hosts up to node100 for the last one. node230 is idle, node404 is silent, and node499 has
 // a port down. All other values are random, so that other ports are the worst in each minute.
 type bigJob struct {
 	totals map[string]float64
@@ -119,6 +121,9 @@ func (j *bigJob) addHost(h, minute int) {
 		host + " instance=job rdma_workload_kind=slurm_job rdma_workload_name=4711 user_id=1200 user_name=alice",
 		fmt.Sprint(host, " instance=pod k8s_namespace_name=default rdma_workload_kind=pod rdma_workload_owner_name=train rdma_workload_name=train-", h),
 	}
+	if h != 404 {
+		j.gauge("rdma_source_up", host+" rdma_source_name=sysfs", 1)
+	}
 	stalled, down := h == 17 && minute > jobMinutes-5 || h <= 100 && minute == jobMinutes, h == 499 && minute > jobMinutes-2
 	for _, w := range workloads {
 		j.counter("rdma_workload_impaired_time_seconds_total", w+" rdma_port_condition=stalled", 60*oneIf[stalled && h != 100])
@@ -138,7 +143,7 @@ func (j *bigJob) addHost(h, minute int) {
 		j.counter("rdma_port_retransmits_total", host+port, j.random.Float64())
 		j.counter("rdma_global_pause_time_seconds_total", host+port, j.random.Float64())
 		for _, direction := range []string{"receive", "transmit"} {
-			j.counter("rdma_port_packets_total", host+port+" network_io_direction="+direction, 1e6*(2+j.random.Float64()-oneIf[h == 404]))
+			j.counter("rdma_port_packets_total", host+port+" network_io_direction="+direction, 1e6*(2+j.random.Float64()))
 		}
 		for _, w := range workloads {
 			j.gauge("rdma_workload_object_count", w+device+" rdma_object_type=ctx", 1)

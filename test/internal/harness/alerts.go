@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,22 +16,38 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var wait = regexp.MustCompile(`(?m)^( +for: )(\d+)m$`)
+var (
+	// waits matches the times that the rules wait: `for`, a group's interval, and a range or an offset in seconds.
+	waits         = regexp.MustCompile(`(for: |interval: )\d+m\b|(\[|offset )\d+s\b`)
+	groupInterval = regexp.MustCompile(`(?m)^ +interval: .*\n`)
+)
 
-// StartAlerting runs Prometheus with the shipped rules, and evaluates them at an
-// interval. Alerts wait two intervals for each minute that the rules give. config is
-// the rest of prometheus.yml, and may be empty.
-func StartAlerting(tb testing.TB, interval time.Duration, config string) *Prometheus {
+// EagerRules returns a file of the shipped rules in which every group runs at Prometheus's own interval.
+func EagerRules(tb testing.TB) string {
+	tb.Helper()
+	return changedRules(tb, groupInterval, func(string) string { return "" })
+}
+
+func changedRules(tb testing.TB, pattern *regexp.Regexp, change func(string) string) string {
 	tb.Helper()
 	rules, err := os.ReadFile(Path(tb, "deploy/prometheus/rules.yaml"))
 	require.NoError(tb, err)
 	file := filepath.Join(tb.TempDir(), "rules.yaml")
-	rules = wait.ReplaceAllFunc(rules, func(line []byte) []byte {
-		parts := wait.FindSubmatch(line)
-		minutes, _ := strconv.ParseInt(string(parts[2]), 10, 64) // The pattern allows only digits.
-		return fmt.Appendf(nil, "%s%dms", parts[1], 2*minutes*interval.Milliseconds())
+	require.NoError(tb, os.WriteFile(file, []byte(pattern.ReplaceAllStringFunc(string(rules), change)), 0o644))
+	return file
+}
+
+// StartAlerting runs Prometheus with the shipped rules, and evaluates them at an
+// interval. The rules wait two intervals for each minute that they give. config is
+// the rest of prometheus.yml, and may be empty.
+func StartAlerting(tb testing.TB, interval time.Duration, config string) *Prometheus {
+	tb.Helper()
+	file := changedRules(tb, waits, func(match string) string {
+		digits := strings.IndexAny(match, "0123456789")
+		wait, err := time.ParseDuration(match[digits:])
+		require.NoError(tb, err)
+		return fmt.Sprintf("%s%.0fms", match[:digits], 2*wait.Minutes()*float64(interval.Milliseconds()))
 	})
-	require.NoError(tb, os.WriteFile(file, rules, 0o644))
 	p := StartPrometheus(tb, fmt.Sprintf("global: {evaluation_interval: %dms}\nrule_files: [%q]\n%s", interval.Milliseconds(), file, config))
 	tb.Cleanup(func() {
 		assert.Empty(tb, p.Lines("Evaluating rule failed"))

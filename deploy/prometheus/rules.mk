@@ -1,0 +1,6 @@
+.PHONY: rules
+
+generate: rules
+
+rules: ## Generate the Prometheus rules
+	$(GO) -C deploy/prometheus run .
