@@ -38,6 +38,7 @@ func run() (exitCode int) {
 	from.addFlags(root)
 	root.AddCommand(statusCommand(&from), topCommand(&from), checkCommand(&from, &exitCode), slurmCommand(&from), direct.ChildCommand())
 	root.AddCommand(auditCommand(&from, &exitCode), captureCommand(&from))
+	root.AddCommand(fleetCommand(), jobCommand(), cablesCommand())
 
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "rdmactl:", model.OneLine(strings.Join(strings.Fields(err.Error()), " ")))

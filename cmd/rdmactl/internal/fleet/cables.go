@@ -1,0 +1,153 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	rdma "github.com/otel-rdma/rdmareceiver/internal/model"
+)
+
+// A cable is listed from these counts on. Plugging a cable in makes it fall once, and leaves a few errors.
+const (
+	MinFalls  = 2
+	MinErrors = 100
+)
+
+// Cable is a link that has done badly.
+type Cable struct {
+	Port
+	// These have several values, joined by commas, for a bond.
+	Switch     string `json:"switch,omitempty"`
+	SwitchPort string `json:"switch_port,omitempty"`
+	Serial     string `json:"module_serial_number,omitempty"`
+
+	Falls  int64 `json:"falls"`
+	Errors int64 `json:"errors"`
+	// BitErrorRate is the highest before FEC. It is 0 if it is unknown, or has stayed below the rules' limit.
+	BitErrorRate float64 `json:"bit_error_rate,omitempty"`
+}
+
+// Cables returns the cables that have done badly within a time, the worst first.
+func (p *Prometheus) Cables(ctx context.Context, since time.Duration) ([]Cable, error) {
+	c, err := p.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var falls, damage, rates model.Matrix
+	err = p.ask(ctx, c.now, questions{
+		"sum_over_time(rdma:cable_falls:rise" + over(since) + ")":       &falls,
+		"sum_over_time(rdma:cable_errors:rise" + over(since) + ")":      &damage,
+		"max_over_time(rdma:cable_bit_errors:ratio" + over(since) + ")": &rates,
+	})
+	if err != nil {
+		return nil, err
+	}
+	byPort := map[Port]*Cable{}
+	cableOf := func(s *model.SampleStream) *Cable {
+		port := portOf(s)
+		if byPort[port] == nil {
+			byPort[port] = &Cable{Port: port}
+		}
+		return byPort[port]
+	}
+	for _, s := range falls {
+		cableOf(s).Falls += int64(math.Round(value(s)))
+	}
+	for _, s := range damage {
+		cableOf(s).Errors += int64(math.Round(value(s)))
+	}
+	for _, s := range rates {
+		cableOf(s).BitErrorRate = value(s)
+	}
+
+	cables := []Cable{}
+	for _, cable := range byPort {
+		if cable.Falls >= MinFalls || cable.Errors >= MinErrors || cable.BitErrorRate > 0 {
+			cables = append(cables, *cable)
+		}
+	}
+	slices.SortFunc(cables, func(a, b Cable) int {
+		return cmp.Or(cmp.Compare(b.Falls, a.Falls), cmp.Compare(b.Errors, a.Errors), cmp.Compare(b.BitErrorRate, a.BitErrorRate), a.compare(b.Port))
+	})
+	return cables, p.addEnds(ctx, c.now, cables)
+}
+
+func (p *Prometheus) addEnds(ctx context.Context, now time.Time, cables []Cable) error {
+	if len(cables) == 0 {
+		return nil
+	}
+	byPort := map[Port]*Cable{}
+	var hosts []string
+	for i := range cables {
+		byPort[cables[i].Port], hosts = &cables[i], append(hosts, cables[i].Host)
+	}
+	const link = "cluster, host_name, rdma_device_name, rdma_port_number, network_interface_name"
+	var neighbors, modules model.Matrix
+	err := p.ask(ctx, now, questions{
+		fmt.Sprintf("group by (%s, rdma_neighbor_name, rdma_neighbor_chassis_id, rdma_neighbor_port) (rdma_port_neighbor_info{%s})", link, onHosts(hosts)): &neighbors,
+
+		fmt.Sprintf("group by (%s, rdma_module_serial_number) (rdma_module_info{%s})", link, onHosts(hosts)): &modules,
+	})
+	if err != nil {
+		return err
+	}
+	ends := slices.Concat(neighbors, modules)
+	slices.SortStableFunc(ends, func(a, b *model.SampleStream) int {
+		return cmp.Compare(label(a, "network_interface_name"), label(b, "network_interface_name"))
+	})
+	for _, s := range ends {
+		if cable := byPort[portOf(s)]; cable != nil {
+			cable.Switch = join(cable.Switch, switchOf(s))
+			cable.SwitchPort = join(cable.SwitchPort, label(s, "rdma_neighbor_port"))
+			cable.Serial = join(cable.Serial, label(s, "rdma_module_serial_number"))
+		}
+	}
+	return nil
+}
+
+func join(list, item string) string {
+	if list == "" || item == "" {
+		return list + item
+	}
+	return list + "," + item
+}
+
+// WriteCSV writes a row of titles, and a row for each cable.
+func WriteCSV(w io.Writer, cables []Cable) error {
+	rows := [][]string{{"cluster", "host", "device", "port", "switch", "switch_port", "module_serial_number", "falls", "errors", "bit_error_rate"}}
+	for i := range cables {
+		c := &cables[i]
+		var rate string
+		if c.BitErrorRate > 0 {
+			rate = strconv.FormatFloat(c.BitErrorRate, 'e', 1, 64)
+		}
+		rows = append(rows, []string{
+			asText(c.Cluster), asText(c.Host), asText(c.Device), strconv.Itoa(c.Number), asText(c.Switch), asText(c.SwitchPort), asText(c.Serial),
+			strconv.FormatInt(c.Falls, 10), strconv.FormatInt(c.Errors, 10), rate,
+		})
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// asText keeps a spreadsheet from taking a name for a formula, a number or a date, as it
+// would =A1, 0042 or the port 1/3. A short whole number reads the same either way.
+func asText(name string) string {
+	name = rdma.OneLine(name)
+	if number, err := strconv.ParseUint(name, 10, 16); err == nil && strconv.FormatUint(number, 10) == name {
+		return name
+	}
+	if name != "" && strings.ContainsAny(name[:1], "=+-@ .0123456789") {
+		return "'" + name
+	}
+	return name
+}

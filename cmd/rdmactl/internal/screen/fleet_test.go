@@ -1,0 +1,32 @@
+package screen
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/fleet"
+)
+
+func TestFleetScreensAreShortAndKeepNamesAsText(t *testing.T) {
+	name := "a\nb\u009b2J" + strings.Repeat("long", 30)
+	port := fleet.Port{Host: name, Device: name, Number: 1}
+	fault := fleet.Fault{Port: port, Condition: "down", Detail: name}
+	incidents := []fleet.Incident{{Kind: fleet.Switch, Switch: name, Jobs: []fleet.JobID{{Name: name}}}}
+	options := Options{Width: 80, Now: time.Now()}
+	for _, lines := range [][]string{
+		Fleet(&fleet.Overview{Incidents: incidents, Faults: slices.Repeat([]fleet.Fault{fault}, 1000)}, options),
+		Jobs([]fleet.Job{{User: name, Incidents: incidents, Faults: slices.Repeat([]fleet.PastFault{{Fault: fault}}, 1000)}}, options),
+		BadCables(slices.Repeat([]fleet.Cable{{Port: port, Switch: name, Serial: name, Falls: 2}}, 1000), "1w", options),
+	} {
+		assert.Contains(t, strings.Join(lines, " "), "980 more")
+		for _, line := range lines {
+			assert.LessOrEqual(t, ansi.StringWidth(line), 80)
+			assert.False(t, strings.ContainsAny(line, "\n\u009b"), line)
+		}
+	}
+}
