@@ -13,9 +13,10 @@ bench_run = cd test/bench && OTELCOL_RDMA=$(CURDIR)/$(1) RDMA_BENCH_DEVICES='$(D
 .PHONY: bench bench-host bench-status bench-lab bench-firmware bench-faults bench-profile
 
 # One after the other even under -j, since they would disturb each other.
-bench: ## Measure CPU, memory and system calls: bench-host, bench-status and bench-lab
+bench: ## Measure CPU, memory and system calls: bench-host, bench-status, bench-fleet and bench-lab
 	$(MAKE) bench-host
 	$(MAKE) bench-status
+	$(MAKE) bench-fleet
 	$(MAKE) bench-lab
 
 bench-host: INTERVAL = 15s
