@@ -231,6 +231,7 @@ func TestRealHostsPassAndReplay(t *testing.T) {
 func TestStoredCaptures(t *testing.T) {
 	t.Parallel()
 	for file, want := range map[string]struct{ check, audit string }{
+		"simnic-1.tar.gz":  {"FAULT: mlx5_0 port 1 is down: it has no link\n", "links fail, errors fail, pcie note, mtu note"},
 		"made-up-1.tar.gz": {"OK: 6 of 6 links are up, and none has a fault\n", "errors fail, pcie fail"},
 	} {
 		output, _ := rdmactl(t, "check", "--root", "testdata/"+file)

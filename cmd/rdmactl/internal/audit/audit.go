@@ -149,7 +149,8 @@ func run(n *Node, index int) Check {
 		}
 	}
 	for i := range n.Ports {
-		if p := &n.Ports[i]; r.ofPort != nil && !judged[p.name()] {
+		// Of a port that hides its state, the other values may or may not have been read in time.
+		if p := &n.Ports[i]; r.ofPort != nil && !judged[p.name()] && p.Link.State != status.StateUnknown {
 			c.add(r.ofPort(n, p), p.name())
 		}
 	}

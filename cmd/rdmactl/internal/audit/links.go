@@ -49,8 +49,6 @@ func checkState(n *Node, p *Port) Finding {
 	switch {
 	case p.isUp():
 		return pass("up")
-	case p.Link.State == status.StateUnknown:
-		return Finding{}
 	case p.Link.SetDown:
 		return Finding{Result: Note, Seen: "its interface is set down"}
 	case n.count(p, (*Port).isUp) > 0:

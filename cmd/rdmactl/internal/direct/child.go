@@ -16,6 +16,7 @@ import (
 	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/capture"
 	"github.com/otel-rdma/rdmareceiver/internal/analyze/health"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/scrape"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
 	"github.com/otel-rdma/rdmareceiver/internal/sources"
@@ -82,9 +83,11 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		if err := json.Unmarshal(lines.Bytes(), &asked); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(ctx, scrapeTimeout(root))
-		snap, _ := scraper.Scrape(ctx)
-		cancel()
+		snap, late := scrapeOnce(ctx, scraper, root)
+		// A hung adapter has left no time for the others' cables. The next scrape does not wait for it again.
+		if late && asked != (request{}) {
+			snap, _ = scrapeOnce(ctx, scraper, root)
+		}
 		s := tracker.Observe(snap)
 		first = cmp.Or(first, s.Time)
 		forgetAges(s.Faults, first)
@@ -109,6 +112,13 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		}
 	}
 	return nil
+}
+
+func scrapeOnce(ctx context.Context, scraper *scrape.Scraper, root string) (snap *model.Snapshot, late bool) {
+	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout(root))
+	defer cancel()
+	snap, _ = scraper.Scrape(ctx)
+	return snap, ctx.Err() != nil
 }
 
 func canReadLog(m *machine.Machine) bool {

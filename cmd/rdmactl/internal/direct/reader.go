@@ -56,7 +56,7 @@ func (r *Reader) Read() (*status.Status, error) {
 
 // Describe returns what an audit looks at.
 func (r *Reader) Describe() (*audit.Node, error) {
-	return decode[audit.Node](r.ask(request{Describe: true}, 2, 0))
+	return decode[audit.Node](r.ask(request{Describe: true}, 3, 0))
 }
 
 // Capture returns the host's evidence.
