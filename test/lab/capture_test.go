@@ -41,8 +41,8 @@ func TestCaptureReplaysOutsideTheGuest(t *testing.T) {
 	plain, redacted := decompressed(t, share+"/plain.tar.gz"), decompressed(t, share+"/redacted.tar.gz")
 	for identifier := range strings.Lines(lab.ReadFile(t, share+"/identifiers")) {
 		identifier = strings.TrimSpace(identifier)
-		assert.True(t, strings.Contains(plain, identifier), "--no-redact lacks %q", identifier)
-		assert.False(t, strings.Contains(redacted, identifier), "the capture has %q", identifier)
+		assert.True(t, strings.Contains(plain, identifier), "--no-redact lacks %q", identifier)   //nolint:testifylint // It would print the archive.
+		assert.False(t, strings.Contains(redacted, identifier), "the capture has %q", identifier) //nolint:testifylint // It would print the archive.
 	}
 	assert.Contains(t, lab.Sh(t, "tar xzOf %s/redacted.tar.gz kernel.log", share), "TX timeout detected")
 }
