@@ -48,8 +48,9 @@ func (c *Config) Validate() error {
 	if strings.TrimSpace(c.Server.NetAddr.Endpoint) == "" {
 		return errors.New("endpoint must be an address, such as " + defaultEndpoint)
 	}
-	if c.MetricExpiration <= 0 {
-		return errors.New("metric_expiration must be positive, such as 45s")
+	// A number without a unit is read as nanoseconds, which would leave the page empty.
+	if c.MetricExpiration < time.Second {
+		return fmt.Errorf("metric_expiration is %v: it must be at least 1s and have a unit, such as 45s", c.MetricExpiration)
 	}
 	return nil
 }
