@@ -247,13 +247,20 @@ func TestChartKeepsSeriesForThreeIntervals(t *testing.T) {
 	}
 }
 
-func TestChartServesWithContribsExporterIfTheValuesNameIt(t *testing.T) {
+func TestChartServesWithContribsExporterIfTheValuesMayNeedIt(t *testing.T) {
 	for values, want := range map[string]string{
 		``: "prometheus_lite",
 		`extraConfig: {exporters: {prometheus_lite: {write_timeout: 1m}}}`:                               "prometheus_lite",
 		`extraConfig: {exporters: {prometheus: {namespace: east}}}`:                                      "prometheus",
 		`exporters: {prometheus: {enable_open_metrics: true}}`:                                           "prometheus",
 		`extraConfig: {service: {pipelines: {metrics/b: {receivers: [rdma], exporters: [prometheus]}}}}`: "prometheus",
+
+		`extraConfig: {processors: {cumulative_to_delta: {}},
+  service: {pipelines: {metrics: {processors: [cumulative_to_delta]}}}}`: "prometheus",
+		`extraConfig: {receivers: {otlp: {protocols: {grpc: {endpoint: "127.0.0.1:4317"}}}},
+  service: {pipelines: {metrics: {receivers: [rdma, otlp]}}}}`: "prometheus",
+		`extraConfig: {processors: {batch: {}}, exporters: {prometheus_lite: {}},
+  service: {pipelines: {metrics: {processors: [batch]}}}}`: "prometheus_lite",
 	} {
 		config := render(t, "test", values).config(t)
 		output, valid := harness.Validate(t, config, nodeEnv)

@@ -50,15 +50,20 @@ taken for nothing else.
 
 {{/*
 The exporter that Prometheus scrapes. Values that name contrib's exporter, to give it
-a setting or to use it in a pipeline, get that one with the same settings.
+a setting or to use it in a pipeline, get that one with the same settings. So do values
+that choose the receivers or processors of the metrics pipeline, which may then carry
+data that only contrib's serves, unless they name prometheus_lite.
 */}}
 {{- define "rdma.scrapedExporter" -}}
 {{- $extra := .Values.extraConfig | default dict -}}
 {{- $named := keys (.Values.exporters | default dict) ($extra.exporters | default dict) -}}
-{{- range ($extra.service | default dict).pipelines -}}
+{{- $pipelines := ($extra.service | default dict).pipelines | default dict -}}
+{{- range $pipelines -}}
   {{- $named = concat $named ((. | default dict).exporters | default list) -}}
 {{- end -}}
-{{ has "prometheus" $named | ternary "prometheus" "prometheus_lite" }}
+{{- $metrics := $pipelines.metrics | default dict -}}
+{{- $otherData := and (or $metrics.receivers $metrics.processors) (not (has "prometheus_lite" $named)) -}}
+{{ if or (has "prometheus" $named) $otherData }}prometheus{{ else }}prometheus_lite{{ end }}
 {{- end }}
 
 {{/*
