@@ -31,11 +31,12 @@ func TestDefaultsListenOnLoopback(t *testing.T) {
 
 func TestBadSettingsAreNamed(t *testing.T) {
 	for want, settings := range map[string]map[string]any{
-		"endpoint must be an address":                                                   {"endpoint": " "},
-		"metric_expiration is 0s: it must be":                                           {"metric_expiration": "0s"},
-		"is 45ns: it must be at least 1s and have a unit":                               {"metric_expiration": 45},
-		"invalid keys: metric_expiry":                                                   {"metric_expiry": "1m"},
-		"invalid keys: enabled":                                                         {"resource_constant_labels": map[string]any{"enabled": true}},
+		"endpoint must be an address": {"endpoint": " "},
+		"must be at least 1s":         {"metric_expiration": "0s"},
+		"metric_expiration is 45ns":   {"metric_expiration": 45},
+		"invalid keys: metric_expiry": {"metric_expiry": "1m"},
+		"invalid keys: enabled":       {"resource_constant_labels": map[string]any{"enabled": true}},
+
 		`prometheus_lite has no setting namespace: use contrib's exporter "prometheus"`: {"namespace": "x"},
 	} {
 		_, err := load(settings)
