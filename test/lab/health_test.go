@@ -54,7 +54,12 @@ func testFlapUnderAJob(t *testing.T) {
 	require.GreaterOrEqual(t, lab.Statistics(t)["rxe0"]["link_downed"], int64(2))
 	assert.Len(t, sink.Events().Find("", rxe0), 2, "one outage is one down and one up")
 
-	lab.Sh(t, "for _ in 1 2 3 4 5; do echo link set v1 down; echo link set v1 up; done | ip -batch -")
+	// These falls are too short for the state to show, and a burst of them counts once.
+	collector.Await("the link to be flapping", func() bool {
+		lab.Sh(t, "for _ in 1 2 3 4 5; do echo link set v1 down; echo link set v1 up; done | ip -batch -")
+		sink.Next()
+		return len(sink.Events().Find("rdma.port.flapping", rxe0)) > 0
+	})
 	flapping := sink.WaitEvent("rdma.port.flapping", rxe0)
 	status(1, "flapping")
 	for _, event := range []harness.Event{down, up, flapping} {

@@ -15,6 +15,7 @@ const (
 	lagTime = 45 * time.Second
 	// carrierPause is how soon after the last one a fall counts that only the carrier
 	// shows. A driver also drops the carrier for each change of its rings or channels.
+	// A short flap_window shortens the pause to a tenth of itself, or no such link could flap.
 	carrierPause = time.Minute
 )
 
@@ -145,7 +146,7 @@ func (p *Port) creditAll(l *Link, rises fallRises, watched bool) (falls int64) {
 		p.Fell = p.Fell || news > 0
 		if source == ByCarrier || source == ByState && isGuest {
 			news = min(news, 1)
-			if p.Host.Since(l.LastFall()) < carrierPause {
+			if p.Host.Since(l.LastFall()) < min(carrierPause, p.Host.FlapWindow/10) {
 				news = 0
 			}
 		}
