@@ -110,3 +110,12 @@ func TestModuleDumpHasNoSerialNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusHasTheStandInsOfThePortsFiles(t *testing.T) {
+	r := newRedactor(false)
+	r.lid("0x7")
+	assert.Equal(t, "0x2", r.lid("0x1a3"))
+	assert.Equal(t, "fe80:0000:0000:0000:0200:0000:0000:0001", r.gid("fe80:0000:0000:0000:a088:c203:005e:c4e0"))
+	assert.Equal(t, status.Hardware{PortGUID: "0200:0000:0000:0001", LID: 2}, r.hardware(status.Hardware{PortGUID: "a088:c203:005e:c4e0", LID: 0x1a3}))
+	assert.Zero(t, r.hardware(status.Hardware{}))
+}

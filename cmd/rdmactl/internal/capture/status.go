@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -46,10 +47,14 @@ func (r *redactor) link(l status.Link) status.Link {
 }
 
 func (r *redactor) hardware(h status.Hardware) status.Hardware {
-	return status.Hardware{
+	redacted := status.Hardware{
 		PCIAddress: r.name(h.PCIAddress), BoardID: boardID(r, h.BoardID), Firmware: firmware(r, h.Firmware),
-		NodeGUID: r.guid(h.NodeGUID), SystemImageGUID: r.guid(h.SystemImageGUID),
+		NodeGUID: r.guid(h.NodeGUID), SystemImageGUID: r.guid(h.SystemImageGUID), PortGUID: r.guid(h.PortGUID),
 	}
+	if h.LID != 0 { // It gets the stand-in of the port's lid file.
+		redacted.LID = r.number("lid", fmt.Sprintf("%#x", h.LID))
+	}
+	return redacted
 }
 
 func (r *redactor) totals(totals map[string]int64) map[string]int64 {
