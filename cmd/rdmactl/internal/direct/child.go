@@ -7,6 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,9 +39,28 @@ func ChildCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: childName + " ROOT", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return serve(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
+			run := serve
+			if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
+				run = serveCapture
+			}
+			return run(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
+}
+
+// serveCapture unpacks a capture for as long as there are requests. Those end however the
+// command ends, so this process outlasts the signals that both get, and removes the files.
+func serveCapture(ctx context.Context, file string, requests io.Reader, answers io.Writer) error {
+	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	dir, err := os.MkdirTemp("", "rdmactl-")
+	if err != nil {
+		return fmt.Errorf("--root: %w", err)
+	}
+	defer os.RemoveAll(dir)
+	if err := capture.Extract(file, dir); err != nil {
+		return fmt.Errorf("--root: %w", err)
+	}
+	return serve(ctx, dir, requests, answers)
 }
 
 func serve(ctx context.Context, root string, requests io.Reader, answers io.Writer) error {
@@ -93,8 +115,11 @@ func serve(ctx context.Context, root string, requests io.Reader, answers io.Writ
 		forgetAges(s.Faults, first)
 		forgetAges(s.Suspicions, first)
 		if recording != nil {
-			// A capture is one moment, so the next status must have no rates either.
+			// A capture is one moment, so the next status must have no rates either, and no job is known to be idle.
 			s.Time, tracker = recording.Time(), status.NewTracker(host, status.FromHost)
+			for i := range s.Workloads {
+				s.Workloads[i].Idle = nil
+			}
 		}
 		var answer any = s
 		switch {

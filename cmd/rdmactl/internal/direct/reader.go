@@ -26,15 +26,18 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
+// replayTime is enough to unpack and read the largest capture.
+const replayTime = 2 * time.Minute
+
 // Reader takes statuses of one host. Rates are known from the second one on.
 type Reader struct {
 	root string
-	// extracted is the temporary directory of a root that is a capture.
-	extracted string
+	// replays says that root is a capture, which the child unpacks.
+	replays bool
 
 	// child is nil until the first Read, and after one that has failed.
 	child    *exec.Cmd
-	requests io.Writer
+	requests io.WriteCloser
 	output   *os.File
 	answers  *bufio.Reader
 }
@@ -80,28 +83,19 @@ func (r *Reader) ask(asked request, passes int, further time.Duration) (answer [
 		}
 	}()
 	if r.child == nil {
-		if err := r.extract(); err != nil {
+		info, err := os.Stat(r.root)
+		if err != nil {
 			return nil, fmt.Errorf("--root: %w", err)
 		}
+		r.replays = info.Mode().IsRegular()
 		if err := r.start(); err != nil {
 			return nil, fmt.Errorf("start the process that reads the host: %w", err)
 		}
 	}
-	pass := scrapeTimeout(cmp.Or(r.extracted, r.root))
-	return r.exchange(asked, startTime+time.Duration(passes)*pass+further)
-}
-
-// extract unpacks the root if that is a file.
-func (r *Reader) extract() error {
-	info, err := os.Stat(r.root)
-	if err != nil || !info.Mode().IsRegular() {
-		return err
+	if r.replays {
+		further += replayTime
 	}
-	r.extracted, err = os.MkdirTemp("", "rdmactl-")
-	if err != nil {
-		return err
-	}
-	return capture.Extract(r.root, r.extracted)
+	return r.exchange(asked, startTime+time.Duration(passes)*scrapeTimeout(r.root)+further)
 }
 
 func (r *Reader) start() error {
@@ -115,7 +109,7 @@ func (r *Reader) start() error {
 	}
 	defer childOutput.Close()
 	// The child shares none of our streams, or a pipeline would wait for it.
-	child := exec.Command(self, childName, "--", cmp.Or(r.extracted, r.root))
+	child := exec.Command(self, childName, "--", r.root)
 	child.Stdout, child.Stderr = childOutput, childOutput
 	r.requests, err = child.StdinPipe()
 	if err == nil {
@@ -145,16 +139,20 @@ func (r *Reader) exchange(asked request, timeout time.Duration) ([]byte, error) 
 	return []byte(line), nil
 }
 
-// Close ends the child, but does not wait for it.
+// Close ends the child. It waits only for one that replays a capture, which no
+// firmware can hold up and which has files to remove.
 func (r *Reader) Close() {
-	if child := r.child; child != nil {
-		_ = child.Process.Kill() // It may have exited already.
-		_ = r.output.Close()
-		go func() { _ = child.Wait() }()
-		r.child = nil
+	child := r.child
+	if child == nil {
+		return
 	}
-	if r.extracted != "" {
-		_ = os.RemoveAll(r.extracted) // It is only a temporary directory.
-		r.extracted = ""
+	r.child = nil
+	_ = r.output.Close()
+	if r.replays {
+		_ = r.requests.Close()
+		_ = child.Wait() // Its error has been read already.
+		return
 	}
+	_ = child.Process.Kill() // It may have exited already.
+	go func() { _ = child.Wait() }()
 }
