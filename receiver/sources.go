@@ -8,8 +8,10 @@ import (
 
 // sourceOptions returns the part of the configuration that says what to read.
 func (c *Config) sourceOptions(selected *selection, history *identity.History, node string) sources.Options {
+	sections := c.Sections
+	sections.NIXL = c.NIXL.ScrapedEvery(c.CollectionInterval)
 	return sources.Options{
-		Sections: c.Sections, History: history,
+		Sections: sections, History: history,
 		Devices: selected.devices, Counters: selected.counters, StatisticWatch: selected.statisticWatch,
 		Representors: c.Devices.Representors, Pods: kube.New(c.Kubernetes, node),
 	}

@@ -26,6 +26,14 @@ type Config struct {
 	HoldTime time.Duration `mapstructure:"hold_time"`
 }
 
+// ScrapedEvery returns c with a HoldTime of about one interval at least. A scrape that a
+// link's change brings forward then replaces no value before Prometheus can have seen it.
+func (c Config) ScrapedEvery(interval time.Duration) Config {
+	const jitter = time.Second // so that the next timed scrape is not too early
+	c.HoldTime = max(c.HoldTime, interval-jitter)
+	return c
+}
+
 // DefaultConfig polls twice in each of NIXL's default flush intervals.
 func DefaultConfig() Config {
 	return Config{PollInterval: 50 * time.Millisecond, IdleTimeout: 10 * time.Minute}

@@ -88,6 +88,24 @@ func TestHoldTimeKeepsTheFirstAndTheLastValueInView(t *testing.T) {
 	})
 }
 
+func TestEarlyScrapeReplacesNeitherTheFirstNorTheLastValue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const interval, early = 15 * time.Second, 2 * time.Second
+		g := newRig(t)
+		g.config.IdleTimeout = time.Second
+		g.config = g.config.ScrapedEvery(interval)
+		g.create("agent").Push(write(7)...)
+		g.start()
+		var seen []string
+		for _, pause := range []time.Duration{0, early, interval, early, interval} {
+			wait(pause)
+			seen = append(seen, fmt.Sprint(g.bytesOf(g.scrape())))
+		}
+		const zero, seven = "map[agent:0]", "map[agent:7]"
+		assert.Equal(t, []string{zero, zero, seven, seven, "map[]"}, seen)
+	})
+}
+
 func TestMetricThatARestartAddsIsSeenAtZeroFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
