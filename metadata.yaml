@@ -92,7 +92,7 @@ resource_attributes:
     type: string
     enabled: true
   slurm.job.array_id:
-    description: The id of a task of a job array as squeue prints it, such as `3_1`. It needs the shipped prolog.
+    description: The id of a task of a job array as squeue prints it, such as `3_1`. It needs the shipped prolog, with `OTELCOL_RDMA_SQUEUE_NODES` set.
     type: string
     enabled: true
   slurm.job.id:

@@ -108,6 +108,7 @@ func TestChartGrantsOnlyWhatEachModeNeeds(t *testing.T) {
 		"host only":            {"pods: {enabled: false}", false, nil, nil},
 		"shared":               {"", true, nil, nil},
 		"exclusive":            {"pods: {exclusiveMode: true}", true, []corev1.Capability{"SYS_ADMIN", "SYS_PTRACE"}, nil},
+		"open files":           {"pods: {readOpenFiles: true}", true, []corev1.Capability{"DAC_READ_SEARCH", "SYS_PTRACE"}, nil},
 		"host with NIXL":       {"{pods: {enabled: false}, nixl: {enabled: true}}", false, []corev1.Capability{"DAC_OVERRIDE"}, []string{"/run/nixl"}},
 		"a further capability": {"{pods: {exclusiveMode: true}, securityContext: {capabilities: {add: [NET_ADMIN]}}}", true, []corev1.Capability{"NET_ADMIN", "SYS_ADMIN", "SYS_PTRACE"}, nil},
 		"optics and LLDP":      {"cables: {access: network}", true, []corev1.Capability{"NET_ADMIN", "NET_RAW"}, nil},

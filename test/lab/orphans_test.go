@@ -3,8 +3,6 @@
 package lab_test
 
 import (
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,12 +14,7 @@ import (
 
 // Each collector starts after the jobs, so that it never sees their threads alive.
 func TestContextsOfExitedThreads(t *testing.T) {
-	if !lab.InGuest() {
-		program := filepath.Join(harness.PublicDir(t), "orphan")
-		output, err := exec.Command("cc", "-Wall", "-Werror", "-o", program, "testdata/orphan.c", "-libverbs").CombinedOutput()
-		require.NoError(t, err, string(output))
-		t.Setenv("RDMA_LAB_ORPHAN", program)
-	}
+	lab.BuildProgram(t, "orphan")
 	lab.Run(t, lab.Guest{}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		const settings = unhurried + "workloads: {list_objects: never}\n"
 		start := func(name, arguments string) {

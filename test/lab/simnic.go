@@ -48,10 +48,7 @@ func simNICFlags(tb testing.TB) []string {
 // shell code that prepares the guest.
 func simNICSetup(tb testing.TB) string {
 	tb.Helper()
-	program := filepath.Join(harness.PublicDir(tb), "holdqp")
-	source := harness.Path(tb, "test/lab/simnic/holdqp.c")
-	output, err := exec.Command("cc", "-Wall", "-Werror", "-pthread", "-o", program, source).CombinedOutput()
-	require.NoError(tb, err, string(output))
+	program := compile(tb, "test/lab/simnic/holdqp.c", "-pthread")
 	return "export " + holderVariable + "=" + quote(program) + "; mount -t debugfs debugfs /sys/kernel/debug"
 }
 

@@ -21,7 +21,7 @@ func TestWorkloadScale(t *testing.T) {
 	if os.Getenv("RDMA_LAB_SCALE") == "" {
 		t.Skip("a benchmark: run `make bench-workloads`")
 	}
-	buildHold(t)
+	lab.BuildProgram(t, "hold")
 	lab.Run(t, exclusiveGuest, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		lab.AddPair(t, 0)
 		for _, count := range []int{0, 1_000, 10_000} {

@@ -5,7 +5,6 @@ package lab_test
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,19 +22,6 @@ const (
 	// unhurried lets an emulated guest on a busy machine finish every scrape.
 	unhurried = "collection_interval: 1s\ntimeout: 1m\n"
 )
-
-// buildHold compiles testdata/hold.c on the host, where that is quick. Shell
-// code in the guest finds the program in $RDMA_LAB_HOLD.
-func buildHold(t *testing.T) {
-	t.Helper()
-	if lab.InGuest() {
-		return
-	}
-	program := filepath.Join(harness.PublicDir(t), "hold")
-	output, err := exec.Command("cc", "-Wall", "-Werror", "-o", program, "testdata/hold.c", "-libverbs").CombinedOutput()
-	require.NoError(t, err, string(output))
-	t.Setenv("RDMA_LAB_HOLD", program)
-}
 
 // hold starts a process that holds queue pairs, such as "rxe0 3 rxe1 5".
 func hold(t *testing.T, arguments string) *harness.Process {
@@ -90,7 +76,7 @@ func awaitNone(sink *harness.Sink, conditions ...string) harness.Points {
 }
 
 func TestSharedDevices(t *testing.T) {
-	buildHold(t)
+	lab.BuildProgram(t, "hold")
 	for kernel, setup := range map[lab.Kernel]string{lab.Linux61: "use_cgroup_v1", lab.Linux612: ""} {
 		t.Run(string(kernel), func(t *testing.T) {
 			t.Parallel()

@@ -20,6 +20,9 @@ pods:
   # For nodes where `rdma system` says "netns exclusive", so that devices move
   # into pods. The collector then runs as root with SYS_ADMIN and SYS_PTRACE.
   exclusiveMode: false
+  # Names a pod that opened its device on a thread that has since exited, as NCCL does.
+  # The collector then runs as root with DAC_READ_SEARCH and SYS_PTRACE.
+  readOpenFiles: false
   # Pod labels to report, as k8s.pod.label.<key>.
   labels: []
   # Keys that a pod may set in its rdma.tags annotation.

@@ -129,7 +129,8 @@ func (s *search) run(ctx context.Context, input *scrapeInput, readers []*reader)
 		}
 		problem := model.Problem{
 			Message: "A context was opened by a thread that has exited and its owner is unknown, so a workload may be reported as unknown or have too few contexts",
-			Remedy:  "give the collector CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH; if it has both, all workloads on the device are named already",
+			Remedy: "give the collector CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, with the drop-in open-files.conf or the chart's pods.readOpenFiles; " +
+				"if it has both, all workloads on the device are named already",
 			Subject: []model.Field{{Key: "device", Value: r.handle.Name}}, Normal: true,
 		}
 		if s.err != nil {

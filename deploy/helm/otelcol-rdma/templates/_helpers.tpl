@@ -88,6 +88,10 @@ As with the token, only an explicit false turns that off.
   {{- if not .Values.pods.enabled }}{{ fail "pods.exclusiveMode needs pods.enabled" }}{{ end -}}
   {{- $add = concat $add (list "SYS_ADMIN" "SYS_PTRACE") -}}
 {{- end -}}
+{{- if .Values.pods.readOpenFiles -}}
+  {{- if not .Values.pods.enabled }}{{ fail "pods.readOpenFiles needs pods.enabled" }}{{ end -}}
+  {{- $add = concat $add (list "DAC_READ_SEARCH" "SYS_PTRACE") -}}
+{{- end -}}
 {{- if .Values.nixl.enabled -}}
   {{- $add = append $add "DAC_OVERRIDE" -}}
   {{- if .Values.pods.enabled }}{{ $add = append $add "SYS_PTRACE" }}{{ end -}}
