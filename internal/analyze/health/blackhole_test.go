@@ -167,3 +167,28 @@ func TestEFAWhoseSendsGoUnanswered(t *testing.T) {
 	}
 	assert.Equal(t, []string{"stalled mlx5_0 1"}, told)
 }
+
+// A job meets a broken route with its first packet, or a route breaks during a long pause.
+func TestBlackHoleIsFoundWithoutRecentTraffic(t *testing.T) {
+	for _, countsExhaustedRetries := range []bool{false, true} {
+		for _, listed := range []bool{false, true} {
+			b := newBlackHole(t, 20, listed, countsExhaustedRetries)
+			b.job.rate = 0
+			require.Empty(t, b.run(time.Hour))
+			require.Equal(t, []string{"stalled mlx5_0 1"}, b.dropUntilTold(time.Second))
+			assert.LessOrEqual(t, b.age, 35*time.Second)
+			for b.age < 10*time.Minute {
+				require.Empty(t, b.drop(interval), "after %v", b.age)
+			}
+		}
+	}
+}
+
+func TestTrickleIsProgressOnAPortThatOnlyTheKernelUses(t *testing.T) {
+	f := newFabric(t, true, interval)
+	f.chatter = 3
+	for range window {
+		f.add(model.Timeouts, 2) // One of its storage servers is away.
+		require.Empty(t, f.run(interval))
+	}
+}

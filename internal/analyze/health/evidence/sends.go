@@ -120,7 +120,7 @@ func (s *Sends) update(p *Port, hidesAcks bool) {
 			after = cmp.Or(s.readings[1], after)
 		}
 		s.countTries(&sends, after, now)
-		s.countPackets(received.Value, now, s.tries != nil || p.Stall != nil)
+		s.countPackets(p, received.Value)
 	}
 	s.last, s.readings = sends, [2]time.Time{now, s.readings[0]}
 }
@@ -166,9 +166,14 @@ func (s *Sends) haveTriesEnded(now time.Time) bool {
 }
 
 // countPackets keeps the peak of the time before for as long as the port may be stuck.
-func (s *Sends) countPackets(received int64, now time.Time, troubled bool) {
+func (s *Sends) countPackets(p *Port, received int64) {
+	now, troubled := p.Host.Now, s.tries != nil || p.Stall != nil
 	rate, peak := float64(received)/now.Sub(s.readings[0]).Seconds(), s.peak()
-	s.progressed = rate > min(max(peak/collapse, min(peak/chatterRate, chatterRate)), progressRate)
+	chatter := float64(chatterRate)
+	if !p.HasProcess() { // A trickle may be all the work of the kernel's own clients, such as for storage.
+		chatter = min(chatter, peak/chatterRate)
+	}
+	s.progressed = rate > min(max(peak/collapse, chatter), progressRate)
 	if s.progressed {
 		s.progress = now
 	}
