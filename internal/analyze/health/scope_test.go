@@ -164,3 +164,27 @@ func TestFallsThatATenantCausedStayItsOwnAfterItHasLeft(t *testing.T) {
 	h.quiet(window - 2)
 	assert.Equal(t, []string{"a0 flapping port"}, h.report.scopes())
 }
+
+func TestCableThatIsPulledWhileTheSubnetManagerIsAwayIsBlamedAtOnce(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0]
+	h.scrape()
+	n.state(model.PortInit)
+	h.runFor(2*time.Minute, interval)
+	n.down()
+	h.observe()
+	assert.Equal(t, []string{"a0 down node"}, h.report.scopes())
+	assert.Equal(t, []string{"a0 1 down no_link"}, h.report.holding())
+}
+
+func TestAdaptersThatDiedAtBootAreNoSparesIfMostLikeThemWork(t *testing.T) {
+	for dead, want := range map[int]model.Scope{1: model.ScopeNode, 3: model.ScopeNode, 4: model.ScopePort} {
+		h := newHost(t)
+		all := h.plugAdapters(8)
+		for _, n := range all[:dead] {
+			n.down().EarlierFatal = model.Some(model.DriverReport{Reason: model.ReasonFirmwareFault, Fatal: true})
+		}
+		h.runFor(2*time.Minute, interval)
+		assert.Contains(t, h.report.scopes(), "a0 unresponsive "+string(want), "%d are dead", dead)
+	}
+}

@@ -170,11 +170,11 @@ func (s *Set) confirm(index int, found *Finding, now time.Time) {
 		f.Witnesses = append(f.Witnesses, Witness{Subject: found.Witness})
 		s.insert(f)
 	}
-	*f.Witness(found.Witness) = Witness{Subject: found.Witness, Scope: found.Scope}
-	f.updateScope()
 	if found.Witness == f.Reporter() {
 		f.updateReason(found, now)
 	}
+	*f.Witness(found.Witness) = Witness{Subject: found.Witness, Scope: found.Scope}
+	f.updateScope()
 	if !f.Raised && now.Sub(f.Since) >= found.Wait {
 		f.Raised = true
 		s.changes = append(s.changes, Change{Fault: f, FirstSign: found.FirstSign, finding: index})
@@ -185,10 +185,12 @@ func (f *Fault) updateScope() {
 	f.Scope = slices.MaxFunc(f.Witnesses, func(a, b Witness) int { return a.Scope.Compare(b.Scope) }).Scope
 }
 
+// updateReason does not wait if the scope grows graver, since that can drain the node.
 func (f *Fault) updateReason(found *Finding, now time.Time) {
 	f.DiffersSince = cmp.Or(f.DiffersSince, now)
 	same := found.Reason == f.Reason && found.Detail == f.Detail
-	if same || !f.Raised || now.Sub(f.DiffersSince) >= reasonTime {
+	graver := found.Scope.Compare(f.Scope) > 0
+	if same || graver || !f.Raised || now.Sub(f.DiffersSince) >= reasonTime {
 		f.Reason, f.Detail, f.DiffersSince = found.Reason, found.Detail, time.Time{}
 	}
 }

@@ -33,14 +33,14 @@ func (p *Port) isDependedOn() bool {
 	case !p.SetDownAt.IsZero():
 		return false
 	default:
-		return p.ReliedOn || slices.ContainsFunc(p.groups, (*group).hasOneUnused)
+		return p.ReliedOn || slices.ContainsFunc(p.groups, (*group).isMostlyReliedOn)
 	}
 }
 
-// hasOneUnused reports whether jobs use all ports of a large group but one. That one
-// is then no spare, even if it has been dead for as long as it is known.
-func (g *group) hasOneUnused() bool {
-	return g.size >= evidence.MinPeers && g.reliedOn == g.size-1
+// isMostlyReliedOn reports whether jobs use most ports of a large group. Another one that
+// has a fault is then no spare, even if it has been dead for as long as it is known.
+func (g *group) isMostlyReliedOn() bool {
+	return g.size >= evidence.MinPeers && 2*g.reliedOn > g.size
 }
 
 // mayBeTenantsDoing reports whether a pod that has the port's interface can have caused a fault.
