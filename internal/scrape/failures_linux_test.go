@@ -107,20 +107,22 @@ func TestEthtoolFailureStandsWhileTheAdapterIsNotAsked(t *testing.T) {
 	})
 }
 
-func TestMemberIsLeftOutOnlyWithACarrierOutsideTheActiveAggregator(t *testing.T) {
+func TestMemberIsLeftOutOnlyIfItHasACarrierAndLACPDoesNotUseIt(t *testing.T) {
 	for _, c := range []struct {
-		carrier, own, active string
-		leftOut              bool
+		carrier, own, active, state string
+		leftOut                     bool
 	}{
-		{"1", "2", "1", true},
-		{"1", "1", "1", false},
-		{"0", "2", "1", false},
-		{"1", "2", "0", false},
-		{"1", "N/A", "", false},
+		{"1", "2", "1", "", true},
+		{"1", "1", "1", "backup", true},
+		{"1", "1", "1", "active", false},
+		{"0", "2", "1", "backup", false},
+		{"1", "2", "0", "backup", false},
+		{"1", "N/A", "", "backup", false},
 	} {
 		host := hosttest.New(t)
 		_, members := host.LACPBond("mlx5_bond_0")
 		members[1].Set("carrier", c.carrier).Set("bonding_slave/ad_aggregator_id", c.own).Set("master/bonding/ad_aggregator", c.active)
+		members[1].Set("bonding_slave/state", c.state)
 		links := newRig(t, host, withNetlink(nil)).collect().Devices[0].Ports[0].Links
 		assert.Equal(t, []bool{false, c.leftOut}, []bool{links[0].LeftOut, links[1].LeftOut}, c)
 	}

@@ -183,16 +183,17 @@ func (t *Tree) HasCarrier(n Netdev) (model.Optional[bool], error) {
 	return model.Optional[bool]{Value: carrier != "0" && status != "down", Valid: carrier != "" || status != ""}, err
 }
 
-// OutsideAggregator reports whether LACP has put a bond's member in another aggregator
-// than the bond's active one, so that it carries nothing. That takes no lock in the kernel.
-func (t *Tree) OutsideAggregator(n Netdev) bool {
+// IsLeftOut reports whether LACP keeps a bond's member from carrying traffic. The member is
+// then in another aggregator than the active one, or a backup because the switch is not in
+// sync with it. Reading that takes no lock in the kernel.
+func (t *Tree) IsLeftOut(n Netdev) bool {
 	own, err := strconv.Atoi(t.text(n.Dir + "/bonding_slave/ad_aggregator_id"))
 	if err != nil { // It is "N/A" in other modes than 802.3ad.
 		return false
 	}
 	bond, _ := t.follow(n.Dir + "/master")
 	active, _ := strconv.Atoi(t.text(bond + "/bonding/ad_aggregator"))
-	return active != 0 && own != active
+	return active != 0 && (own != active || t.text(n.Dir+"/bonding_slave/state") == "backup")
 }
 
 // CarrierFalls reads how often an interface has lost its carrier.

@@ -123,7 +123,7 @@ func readCarrier(h *handle, n sysfs.Netdev, bond bool) (link model.Link, err err
 		return link, err
 	}
 	link.Carrier, err = h.Tree.HasCarrier(n)
-	link.LeftOut = link.Carrier.Value && h.Tree.OutsideAggregator(n)
+	link.LeftOut = link.Carrier.Value && h.Tree.IsLeftOut(n)
 	return link, err
 }
 

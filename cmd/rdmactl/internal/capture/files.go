@@ -75,6 +75,7 @@ var (
 		{"type ifindex iflink mtu dev_port carrier_down_count carrier bonding/ad_aggregator bonding_slave/ad_aggregator_id", decimal},
 		{"phys_port_name", like(`((c|pf|vf|sf|p|s)\d{1,5}){1,4}`)},
 		{"bonding/slaves", (*redactor).nameList},
+		{"bonding_slave/state", like(`active|backup`)},
 		{"bonding_slave/mii_status", like(`up|down|going down|going back`)},
 	}
 	speedFiles = []file{{"speed", decimal}}
