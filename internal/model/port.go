@@ -43,6 +43,8 @@ type Port struct {
 	Group string
 	// Ignored says that health.ignore names the port, so that it has no verdicts.
 	Ignored bool
+	// ExpectedBitsPerSecond is the speed that health.expect asks of the port, or 0.
+	ExpectedBitsPerSecond int64
 
 	State Optional[PortState]
 	// StateFailed says that the driver refused the state, or has not answered.

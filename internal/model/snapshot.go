@@ -45,6 +45,8 @@ type Snapshot struct {
 	Lacks []Lack
 	// Ignore has the entries of health.ignore, and the names of the devices that those stand for.
 	Ignore []string
+	// PassedThrough has the last names of the adapters that have been handed to guests.
+	PassedThrough []string
 	// Events are those about devices that have been raised since the last snapshot.
 	Events []Event
 

@@ -141,6 +141,7 @@ func linksOf(ports []port) []Link {
 			Ignored: p.device.Ignored || p.read.Ignored, Temperature: p.device.Temperature.Value, Functions: followers[p.ref()],
 			Hardware: hardwareOf(p.device, p.read), ErrorTotals: errorTotalsOf(p.read), Falls: p.read.Falls.Value.Value, RecentFalls: recentFallsOf(p.read),
 		}
+		link.ExpectedSpeed = p.read.ExpectedBitsPerSecond
 		link.SetDown = p.read.InterfaceState == model.InterfaceSetDown
 		if !link.SetDown {
 			link.Group = p.read.Group

@@ -32,6 +32,8 @@ type Status struct {
 	// Ignore is the collector's health.ignore, with the names that its GUIDs and addresses stand for.
 	// Unlike Link.Ignored, it covers absent devices.
 	Ignore glob.PortList `json:"ignore,omitempty"`
+	// PassedThrough has the last names of the adapters that have been handed to guests.
+	PassedThrough []string `json:"passed_through,omitempty"`
 
 	Links []Link `json:"links"`
 	// Faults are those that hold, and Suspicions those that have been seen but
@@ -67,6 +69,8 @@ type Link struct {
 	LinkLayer string `json:"link_layer,omitempty"`
 	// Speed is in bits per second. For a bond it is that of one member.
 	Speed int64 `json:"speed,omitempty"`
+	// ExpectedSpeed is the one that health.expect asks for, if any.
+	ExpectedSpeed int64 `json:"expected_speed,omitempty"`
 	// Ignored says that health.ignore names the port, so that it has no verdicts.
 	Ignored bool `json:"ignored,omitempty"`
 	// Group is the same for links that are alike: those on the same port of adapters of

@@ -75,8 +75,10 @@ func TestCheckPassesAHostWhoseAdapterWentToAGuest(t *testing.T) {
 	h.start()
 	h.await("0s", "OK: 2 of 2")
 	given.Unbind()
+	h.await("0s", "FAULT: mlx5_1 is missing")
 	given.PCI.Link("driver", h.Mkdir("sys/bus/pci/drivers/vfio-pci"))
 	h.await("0s", "OK: the link is up")
+	assert.Contains(t, h.check("--require", "mlx5_1"), "OK", "a node that was drained for it returns")
 }
 
 func TestCheckOnlyWarnsOfAManagementLink(t *testing.T) {

@@ -185,3 +185,39 @@ func TestDisklessNodeStaysDrainedWhileItsLinkIsSlow(t *testing.T) {
 	harness.Eventually(t, "the repair", func() bool { return strings.Contains(s.mustCheck(""), "undrained gpu5") })
 	assert.Equal(t, undrain, s.calls("scontrol"))
 }
+
+// With one adapter there is no other to compare it with, so only Slurm's reason knows its speed.
+func TestDisklessNodeWithOneSlowLinkStaysDrainedUntilThatIsIntended(t *testing.T) {
+	s, host := newFakeSlurm(t), hosttest.New(t)
+	adapter := host.MLX5("mlx5_0")
+	boot := func(expect string) *harness.Collector {
+		require.NoError(t, os.RemoveAll(s.path("status.json")))
+		config := strings.Replace(quickly(host), "root_path", "health: {expect: ["+expect+"]}, root_path", 1)
+		return harness.Start(t, config, harness.Base(harness.Path(t, "deploy/linux/config.yaml")),
+			harness.Env("RDMA_LISTEN="+harness.FreeAddress(t), "RUNTIME_DIRECTORY="+s.dir))
+	}
+	await := func(want string) (journal string) {
+		harness.Eventually(t, want, func() bool {
+			journal = s.mustCheck("CHECK_OPTIONS='--grace 0s'")
+			return strings.Contains(journal, want)
+		})
+		return strings.TrimSpace(journal)
+	}
+	collector := boot("")
+	harness.Eventually(t, "the full speed to be seen", func() bool {
+		_, code := harness.Rdmactl(t, "check", "--status-file", s.path("status.json"))
+		return code == 0
+	})
+	adapter.Replace("ports/1/rate", "100 Gb/sec (1X NDR)")
+	reason := strings.TrimPrefix(await("drained gpu5: mlx5_0 port 1 is degraded"), "drained gpu5: ")
+	s.list("gpu5|idle+drain|2026-01-01T00:00:00|rdmactl: " + reason)
+	collector.Stop()
+
+	collector = boot("")
+	await("gpu5 stays drained: UNKNOWN: mlx5_0 port 1 is required, but is still slower than the 400 Gb/s")
+	collector.Stop()
+
+	boot("{devices: [mlx5_0], speed_gbps: 100}")
+	await("undrained gpu5")
+	assert.Contains(t, s.calls("scontrol"), undrain)
+}

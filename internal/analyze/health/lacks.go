@@ -26,7 +26,7 @@ func (l *lacks) add(f faults.Finding, subject model.Lack) {
 
 func (m *Monitor) findLacks(snap *model.Snapshot, judged *selection) (l lacks) {
 	const advice = "look in lspci and the kernel log; if that is intended, add %q to health.ignore"
-	present, gone := slices.Concat(judged.passedThrough, snap.OutOfView), []string{}
+	present, gone := slices.Concat(snap.PassedThrough, snap.OutOfView), []string{}
 	for i := range snap.Devices {
 		present = append(present, snap.Devices[i].Name)
 	}

@@ -17,6 +17,7 @@ func (m *Monitor) projectPorts(judged *selection) {
 		}
 	}
 	for _, p := range m.evidence.Ports {
+		p.Read.ExpectedBitsPerSecond = p.Expected.BitsPerSecond
 		if p.LinkLeader() == nil && !p.IsMirror() && p.Read.State.Valid {
 			p.Read.Falls = model.Some(p.Falls)
 		}

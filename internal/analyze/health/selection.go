@@ -19,16 +19,14 @@ type selection struct {
 	absent []identity.Absence
 	// bare has the PCI functions that should have a device.
 	bare []model.BareFunction
-	// passedThrough has the names of the adapters that have been handed to guests.
-	passedThrough []string
 	// ignored has the ports, listed or not, that health.ignore names.
 	ignored map[model.PortRef]bool
 }
 
-// selectJudged also tells the snapshot what is ignored.
+// selectJudged also tells the snapshot what is ignored, and what has been handed to guests.
 func (m *Monitor) selectJudged(snap *model.Snapshot) *selection {
 	s := &selection{ignored: map[model.PortRef]bool{}}
-	snap.Ignore = m.cfg.Ignore.Strings()
+	snap.Ignore, snap.PassedThrough = m.cfg.Ignore.Strings(), nil
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
 		d.Ignored = s.ignore(m.cfg.Ignore, m.evidence.Device(d.Key), d.Name, d.GUID, d.PCIAddress)
@@ -63,7 +61,7 @@ func (m *Monitor) selectAbsent(s *selection, snap *model.Snapshot) {
 		switch {
 		case ignored || a.Whereabouts == identity.Replaced || a.Adapter && m.evidence.IsInBond(a.Address, a.Key):
 		case a.Whereabouts == identity.PassedThrough:
-			s.passedThrough = append(s.passedThrough, a.Name)
+			snap.PassedThrough = append(snap.PassedThrough, a.Name)
 		default:
 			s.absent = append(s.absent, a)
 		}

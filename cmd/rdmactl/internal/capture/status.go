@@ -39,7 +39,7 @@ func (r *redactor) status(s *status.Status) *status.Status {
 
 func (r *redactor) link(l status.Link) status.Link {
 	return status.Link{
-		Port: r.port(l.Port), Interface: r.name(l.Interface), LinkLayer: keepTerm(r, l.LinkLayer), Speed: l.Speed, Ignored: l.Ignored,
+		Port: r.port(l.Port), Interface: r.name(l.Interface), LinkLayer: keepTerm(r, l.LinkLayer), Speed: l.Speed, ExpectedSpeed: l.ExpectedSpeed, Ignored: l.Ignored,
 		Group: r.alias("group", l.Group), SetDown: l.SetDown, History: l.History, Functions: each(l.Functions, r.port),
 		Cables: each(l.Cables, r.cable), Temperature: l.Temperature,
 		Hardware: r.hardware(l.Hardware), ErrorTotals: r.totals(l.ErrorTotals), Falls: l.Falls, RecentFalls: each(l.RecentFalls, time.Time.UTC),

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,6 +25,23 @@ func (r Result) Require(s *status.Status, subject string) Result {
 	}
 	if objection := objectionTo(s, subject); objection != "" {
 		return Result{Unknown, subject + " is required, but " + objection, len(s.Faults)}
+	}
+	return r
+}
+
+// RequireSpeed turns a healthy result into an unknown one while a port is slower than it once
+// was. The caller remembers that speed, since a collector on a diskless node forgets it at each
+// boot. As in the collector, a speed in health.expect counts instead.
+func (r Result) RequireSpeed(s *status.Status, subject string, gbps float64) Result {
+	if !r.Level.Passes() {
+		return r
+	}
+	isSlow := func(link status.Link) bool {
+		named := subject == fmt.Sprintf("%s port %d", link.Device, link.Number)
+		return named && isUp(link) && !link.Ignored && link.ExpectedSpeed == 0 && float64(link.Speed)/1e9 < gbps
+	}
+	if slices.ContainsFunc(s.Links, isSlow) {
+		return Result{Unknown, fmt.Sprintf("%s is required, but is still slower than the %g Gb/s it had before", subject, gbps), len(s.Faults)}
 	}
 	return r
 }
@@ -61,7 +79,7 @@ func objectionTo(s *status.Status, subject string) string {
 			return "is not active"
 		}
 	}
-	if !present {
+	if !present && !slices.Contains(s.PassedThrough, device) {
 		return "is absent"
 	}
 	return ""

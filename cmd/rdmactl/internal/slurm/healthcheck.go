@@ -96,7 +96,7 @@ func (h *HealthCheck) takeOut(ctx context.Context, c census, result check.Result
 func (h *HealthCheck) review(ctx context.Context, c census, result check.Result, s *status.Status) error {
 	self := c.self
 	if subject := self.subject(); subject != "" {
-		result = result.Require(s, subject)
+		result = result.Require(s, subject).RequireSpeed(s, subject, self.formerSpeed())
 	}
 	switch {
 	case !self.isOurs():

@@ -153,6 +153,30 @@ func TestHealthCheckDecides(t *testing.T) {
 	}
 }
 
+func TestReasonRemembersTheSpeedThatACollectorHasForgotten(t *testing.T) {
+	const slow = "gpu5|idle+drain|1999-01-01T00:00:00|rdmactl: mlx5_0 port 1 is degraded: it runs at 100 Gb/s, not the 400 Gb/s it "
+	for name, c := range map[string]struct {
+		link    status.Link
+		drained bool
+	}{
+		"still slow":            {status.Link{Speed: 100e9}, true},
+		"faster, but not fully": {status.Link{Speed: 200e9}, true},
+		"of unknown speed":      {status.Link{}, true},
+		"repaired":              {status.Link{Speed: 400e9}, false},
+		"slow on purpose":       {status.Link{Speed: 100e9, ExpectedSpeed: 100e9}, false},
+		"ignored":               {status.Link{Speed: 100e9, Ignored: true}, false},
+	} {
+		c.link.Port = repaired.Links[0].Port
+		other := status.Link{Port: status.Port{Device: "mlx5_1", Number: 1, State: status.StateActive}, Speed: 25e9}
+		for _, ending := range []string{"had before", "ha..."} {
+			slurm := newCluster(1, slow+ending)
+			s := &status.Status{Links: []status.Link{c.link, other}}
+			require.NoError(t, slurm.healthCheck(t.TempDir(), "gpu5", &strings.Builder{}).Run(t.Context(), ok, s))
+			assert.Equal(t, c.drained, slurm.nodes[0].isOurs(), name)
+		}
+	}
+}
+
 func TestLimitHoldsWhenEveryNodeFailsAtOnce(t *testing.T) {
 	const size, limit = 200, 20
 	for name, secondFails := range map[string]bool{"sinfo works": false, "the second sinfo fails": true} {

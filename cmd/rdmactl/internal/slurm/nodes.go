@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,6 +14,9 @@ const prefix = "rdmactl: "
 
 // subjectPattern finds "mlx5_0 port 1" or "mlx5_0" in one of our reasons.
 var subjectPattern = regexp.MustCompile(`^` + prefix + `(\S+(?: port \d+)?) is `)
+
+// speedPattern finds the best speed of a degraded link in one of our reasons.
+var speedPattern = regexp.MustCompile(`, not the ([\d.]+) Gb/s it `)
 
 // Node is what Slurm says of one node.
 type Node struct {
@@ -39,6 +43,16 @@ func (n Node) subject() string {
 		return match[1]
 	}
 	return ""
+}
+
+// formerSpeed returns the Gb/s that our reason says the port has had, or 0.
+func (n Node) formerSpeed() float64 {
+	match := speedPattern.FindStringSubmatch(n.Reason)
+	if match == nil {
+		return 0
+	}
+	gbps, _ := strconv.ParseFloat(match[1], 64) // Other text gives 0.
+	return gbps
 }
 
 // census is this node's place in the cluster.
