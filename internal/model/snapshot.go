@@ -47,6 +47,8 @@ type Snapshot struct {
 	Ignore []string
 	// PassedThrough has the last names of the adapters that have been handed to guests.
 	PassedThrough []string
+	// BackFromBoot is when the receiver started, if it has the faults of an earlier boot.
+	BackFromBoot time.Time
 	// Events are those about devices that have been raised since the last snapshot.
 	Events []Event
 

@@ -27,6 +27,8 @@ type Status struct {
 	Time    time.Time `json:"time"`
 	// NextDue is the time by which a running collector will have replaced this status.
 	NextDue time.Time `json:"next_due,omitzero"`
+	// BackFromBoot is when the collector started, if it has taken over the faults of an earlier boot.
+	BackFromBoot time.Time `json:"back_from_boot,omitzero"`
 	// Fallback says why rdmactl has read the host and not the status file.
 	Fallback string `json:"fallback,omitempty"`
 	// Ignore is the collector's health.ignore, with the names that its GUIDs and addresses stand for.

@@ -35,7 +35,8 @@ func NewTracker(host string, origin Origin) *Tracker {
 // Observe returns the status that a snapshot shows. The status stays valid after
 // later calls, and must not be changed below its top level.
 func (t *Tracker) Observe(snap *model.Snapshot) *Status {
-	s := &Status{Version: Version, Host: t.host, Origin: t.origin, Time: snap.Time, Ignore: glob.Ports(snap.Ignore), PassedThrough: snap.PassedThrough}
+	s := &Status{Version: Version, Host: t.host, Origin: t.origin, Time: snap.Time, Ignore: glob.Ports(snap.Ignore)}
+	s.PassedThrough, s.BackFromBoot = snap.PassedThrough, snap.BackFromBoot
 	ports := portsOf(snap, t.ports)
 	t.updateRates(ports, snap.Time)
 	s.Links = linksOf(ports)

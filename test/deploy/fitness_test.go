@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/otel-rdma/rdmareceiver/internal/hosttest"
+	"github.com/otel-rdma/rdmareceiver/internal/status"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 )
 
@@ -66,6 +69,29 @@ func TestCheckWaitsForADriverReloadAndKeepsAFaultsAge(t *testing.T) {
 	h.start()
 	h.await("0s", "FAULT: mlx5_1 is missing")
 	assert.Contains(t, h.check("--grace", "3s"), "FAULT: mlx5_1 is missing")
+}
+
+func TestCheckWaitsAfterABootForADriverThatTheShutdownUnloaded(t *testing.T) {
+	h := newCheckedHost(t)
+	h.Set("proc/sys/kernel/random/boot_id", "first")
+	h.MLX5("mlx5_0")
+	unloaded := h.MLX5("mlx5_1")
+	h.start()
+	h.await("0s", "OK: 2 of 2")
+	unloaded.Unbind()
+	h.await("0s", "FAULT: mlx5_1 is missing")
+	h.collector.Stop()
+
+	h.Set("proc/sys/kernel/random/boot_id", "second")
+	booted := time.Now()
+	h.start()
+	h.await("0s", "FAULT: mlx5_1 is missing")
+	h.await("2s", "FAULT: mlx5_1 is missing")
+	s, err := status.Read(h.dir + "/status.json")
+	require.NoError(t, err)
+	assert.True(t, s.Faults[0].Since.Before(booted), "the fault keeps its age")
+	assert.True(t, s.BackFromBoot.After(booted))
+	assert.GreaterOrEqual(t, s.Time.Sub(s.BackFromBoot), 2*time.Second)
 }
 
 func TestCheckPassesAHostWhoseAdapterWentToAGuest(t *testing.T) {

@@ -34,6 +34,7 @@ type adopter struct {
 
 func (m *Monitor) adopt(earlier *saved.Memory, snap *model.Snapshot) {
 	a := m.newAdopter(earlier, snap.Time)
+	m.sawReboot = m.sawReboot || a.rebooted
 	if isNameless(m.host.Name) {
 		m.host.Name = earlier.Host
 	}

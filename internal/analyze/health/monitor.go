@@ -46,6 +46,8 @@ type Monitor struct {
 	memory   memory
 	// started is the time of the first snapshot.
 	started time.Time
+	// sawReboot says that it has adopted the memory of an earlier boot.
+	sawReboot bool
 	// unmatched says for each entry of expect that it is known to match no device.
 	unmatched []bool
 }
@@ -68,6 +70,9 @@ func (m *Monitor) Observe(snap *model.Snapshot) []model.Event {
 		m.start(snap.Time)
 	}
 	m.recall(snap)
+	if m.sawReboot {
+		snap.BackFromBoot = byWallClock(snap.Time, m.started)
+	}
 	m.advanceStamp(snap.Time)
 	m.evidence.Update(snap)
 

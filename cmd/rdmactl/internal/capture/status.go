@@ -25,6 +25,7 @@ func (r *redactor) status(s *status.Status) *status.Status {
 	}
 	out := &status.Status{
 		Version: s.Version, Host: r.alias("host", s.Host), Origin: keepTerm(r, s.Origin), Time: s.Time.UTC(), NextDue: s.NextDue.UTC(),
+		BackFromBoot: s.BackFromBoot.UTC(), PassedThrough: each(s.PassedThrough, r.name),
 		Links: each(s.Links, r.link), Workloads: each(s.Workloads, r.workload),
 	}
 	out.Faults, out.Suspicions = each(s.Faults, r.fault), each(s.Suspicions, r.fault)

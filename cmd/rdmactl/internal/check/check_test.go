@@ -94,6 +94,12 @@ func TestScopeAndAgeDecide(t *testing.T) {
 	assert.Equal(t, "UNKNOWN: a port 1 is down, but not yet for 10m: why", Judge(host(waiting), Default).String())
 	assert.Equal(t, "FAULT: b port 1 is down: why (+2 more)", Judge(host(aged(model.ScopePort, time.Hour), waiting, due), Default).String())
 
+	rebooted := host(aged(model.ScopeNode, time.Hour))
+	rebooted.BackFromBoot = now.Add(-59 * time.Second)
+	assert.Equal(t, Unknown, Judge(rebooted, Default).Level, "its link may still be coming up")
+	rebooted.BackFromBoot = now.Add(-time.Minute)
+	assert.Equal(t, Fault, Judge(rebooted, Default).Level)
+
 	suspect := host()
 	suspect.Suspicions = []status.Fault{aged(model.ScopePort, 0)}
 	assert.Equal(t, OK, Judge(suspect, Default).Level)

@@ -47,8 +47,12 @@ func (p Policy) graceOf(f status.Fault) time.Duration {
 // waits reports whether a fault is known to be younger than its grace. The age ends
 // at the reading, since the fault may have ended after that. A clock that was set
 // far back must not hold the answer up, hence the absolute value.
+//
+// A boot starts the grace anew. The shutdown may have caused the fault, or it may have
+// been repaired since, and neither shows until the driver has loaded and the link is up.
 func (p Policy) waits(s *status.Status, f status.Fault) bool {
-	return s.Origin != status.FromHost && !f.Since.IsZero() && s.Time.Sub(f.Since).Abs() < p.graceOf(f)
+	isRecent := func(t time.Time) bool { return !t.IsZero() && s.Time.Sub(t).Abs() < p.graceOf(f) }
+	return s.Origin != status.FromHost && (isRecent(f.Since) || isRecent(s.BackFromBoot))
 }
 
 // ParseConditions reads the names of conditions, in any case.
