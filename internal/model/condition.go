@@ -91,8 +91,8 @@ type Verdict struct {
 	Fault *Fault
 	// Suspicion is set for a fault that has not yet lasted long enough to hold.
 	Suspicion *Fault
-	// Spared has the workloads on the port that the condition does not affect.
-	Spared []Workload
+	// Unaffected has the workloads on the port that the condition does not affect.
+	Unaffected []Workload
 }
 
 // Fault is a condition that holds, with its cause.

@@ -48,7 +48,7 @@ func impairmentsOf(snap *model.Snapshot) map[model.Workload]impairment {
 				found.since = v.Fault.Since
 			}
 			for _, id := range d.WorkloadsOn(v.Port) {
-				if known, ok := impairments[id]; (!ok || found.condition < known.condition) && !slices.Contains(v.Spared, id) {
+				if known, ok := impairments[id]; (!ok || found.condition < known.condition) && !slices.Contains(v.Unaffected, id) {
 					impairments[id] = found
 				}
 			}

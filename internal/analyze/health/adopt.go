@@ -28,7 +28,7 @@ type adopter struct {
 	// rebooted says that the host has booted since. undated says that it has, or that the
 	// stop was so long that what the counters have counted meanwhile cannot be dated.
 	rebooted, undated bool
-	// shared has an entry for each witness of a fault that another one reports.
+	// shared has an entry for each observer of a fault that another one reports.
 	shared []*faults.Fault
 }
 
@@ -60,7 +60,7 @@ func (m *Monitor) adopt(earlier *saved.Memory, snap *model.Snapshot) {
 		a.verdict(v, faults.Subject{Place: place}, model.Missing)
 	}
 	for _, f := range a.shared {
-		m.faults.RecallWitness(f.Key, f.Witnesses[0])
+		m.faults.RecallObserver(f.Key, f.Observers[0])
 	}
 }
 
@@ -174,12 +174,12 @@ func (a *adopter) link(old *saved.Link) *evidence.Link {
 	return l
 }
 
-func (a *adopter) verdict(old saved.Verdict, witness faults.Subject, condition model.Condition) {
+func (a *adopter) verdict(old saved.Verdict, observer faults.Subject, condition model.Condition) {
 	// What had only just begun may have been the shutdown, or be long over.
 	if old.State == saved.Suspected && a.undated {
 		return
 	}
-	subject := witness
+	subject := observer
 	switch {
 	case strings.HasPrefix(old.Cause, deviceCause):
 		subject.Port = model.AnyPort
@@ -188,7 +188,7 @@ func (a *adopter) verdict(old saved.Verdict, witness faults.Subject, condition m
 	}
 	f := &faults.Fault{
 		Key: faults.Key{Subject: subject, Condition: condition}, Raised: old.State == saved.Raised, DiffersSince: a.time(old.DiffersSince),
-		Witnesses: []faults.Witness{{Subject: witness, Scope: model.ParseScope(old.Scope), Dormant: old.Dormant}},
+		Observers: []faults.Observer{{Subject: observer, Scope: model.ParseScope(old.Scope), Dormant: old.Dormant}},
 		Fault: model.Fault{
 			Reason: model.Reason(old.Reason), Detail: old.Detail, Since: a.time(old.Since), Cable: old.Cable,
 			Workloads: old.Workloads, Accounts: adoptAccounts(old.Accounts), Peers: old.Peers,

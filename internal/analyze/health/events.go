@@ -85,7 +85,7 @@ func (n *narrator) beginning(c faults.Change) {
 	if f.Condition == model.Stalled {
 		f.Workloads, f.Peers = p.StuckWorkloads(), p.StuckPeers()
 	} else {
-		f.Workloads = n.evidence.Workloads(cmp.Or(c.FirstSign, f.Since), witnessesOf(f)...)
+		f.Workloads = n.evidence.Workloads(cmp.Or(c.FirstSign, f.Since), observersOf(f)...)
 	}
 	f.Accounts, f.Cable = n.evidence.AccountsOf(f.Workloads), p.DescribeCable(f)
 
@@ -96,7 +96,7 @@ func (n *narrator) beginning(c faults.Change) {
 
 func (n *narrator) end(f *faults.Fault) {
 	e := eventOf(f, model.PortRecovered)
-	e.Workloads = n.evidence.Workloads(n.evidence.Now, witnessesOf(f)...)
+	e.Workloads = n.evidence.Workloads(n.evidence.Now, observersOf(f)...)
 	if f.Condition == model.Stalled {
 		e.Workloads, e.Accounts = f.Workloads, f.Accounts
 	}
@@ -120,8 +120,8 @@ func eventOf(f *faults.Fault, name model.EventName) model.Event {
 	return model.Event{Name: name, Port: f.Reporter().Port, Condition: f.Condition, Reason: f.Reason, Scope: f.Scope}
 }
 
-func witnessesOf(f *faults.Fault) (ports []model.PortRef) {
-	for _, w := range f.Witnesses {
+func observersOf(f *faults.Fault) (ports []model.PortRef) {
+	for _, w := range f.Observers {
 		ports = append(ports, w.Subject.PortRef)
 	}
 	return ports

@@ -96,14 +96,14 @@ func (x exporter) port(record identity.Record, p *evidence.Port) saved.Port {
 	if p.Stall != nil {
 		out.Stall = exportStall(p.Stall)
 	}
-	witness := faults.Subject{PortRef: p.Ref()}
+	observer := faults.Subject{PortRef: p.Ref()}
 	for _, c := range model.Conditions {
-		f := x.faults.ShownBy(witness, c)
+		f := x.faults.ShownBy(observer, c)
 		if f == nil {
 			continue
 		}
-		v := x.verdict(f, witness)
-		if f.Subject.Place == "" && f.Subject != witness {
+		v := x.verdict(f, observer)
+		if f.Subject.Place == "" && f.Subject != observer {
 			v.Cause = deviceCause + record.Address + " " + record.Name
 		}
 		put(&out.Verdicts, string(c), v)
@@ -138,14 +138,14 @@ func exportStall(stall *evidence.Stall) *saved.Stall {
 	return out
 }
 
-func (x exporter) verdict(f *faults.Fault, witness faults.Subject) saved.Verdict {
-	w := f.Witness(witness)
+func (x exporter) verdict(f *faults.Fault, observer faults.Subject) saved.Verdict {
+	w := f.Observer(observer)
 	out := saved.Verdict{
 		State: saved.Shared, Since: x.time(f.Since), Reason: string(f.Reason), Scope: string(w.Scope), Detail: f.Detail,
 		Cause: f.Subject.Place, Dormant: w.Dormant,
 	}
 	switch {
-	case witness != f.Reporter():
+	case observer != f.Reporter():
 	case f.Raised:
 		out.State, out.DiffersSince = saved.Raised, x.time(f.DiffersSince)
 		out.Cable, out.Workloads, out.Accounts, out.Peers = f.Cable, f.Workloads, exportAccounts(f.Accounts), f.Peers

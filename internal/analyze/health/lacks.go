@@ -75,14 +75,14 @@ func (m *Monitor) countUnmet(snap *model.Snapshot, present, gone []string) (unme
 // projectLacks puts the faults of what the host lacks in the snapshot.
 func (m *Monitor) projectLacks(snap *model.Snapshot, l lacks) {
 	for i, found := range l.findings {
-		f := m.faults.ShownBy(found.Witness, model.Missing)
-		if f == nil || !f.ShowsOn(found.Witness) {
+		f := m.faults.ShownBy(found.Observer, model.Missing)
+		if f == nil || !f.ShowsOn(found.Observer) {
 			continue
 		}
 		lack := l.subjects[i]
 		lack.Fault, lack.Suspected = *m.publish(f), !f.Raised
 		lack.Detail = found.Detail // It does not waver, so it need not wait to change.
-		if key := found.Witness.Device; key != 0 {
+		if key := found.Observer.Device; key != 0 {
 			device := m.evidence.Device(key)
 			lack.Workloads, lack.Accounts = device.Victims, device.Accounts
 		}

@@ -108,23 +108,23 @@ func (m *Monitor) judge(judged *selection) (findings []faults.Finding) {
 	return findings
 }
 
-// dismissOthers adds a finding that ends the fault of each witness that is no longer judged.
+// dismissOthers adds a finding that ends the fault of each observer that is no longer judged.
 // One that is only absent gets none, so its fault waits for its return.
 func (m *Monitor) dismissOthers(findings []faults.Finding, judged *selection) []faults.Finding {
 	heard := map[faults.Key]bool{}
 	for i := range findings {
-		heard[faults.Key{Subject: findings[i].Witness, Condition: findings[i].Condition}] = true
+		heard[faults.Key{Subject: findings[i].Observer, Condition: findings[i].Condition}] = true
 	}
 	var dismissals []faults.Finding
 	for f := range m.faults.All() {
-		for _, w := range f.Witnesses {
+		for _, w := range f.Observers {
 			if !heard[faults.Key{Subject: w.Subject, Condition: f.Condition}] && !judged.mayReturn(w.Subject.PortRef) {
-				dismissals = append(dismissals, faults.Finding{Witness: w.Subject, Condition: f.Condition, Outcome: faults.Expired})
+				dismissals = append(dismissals, faults.Finding{Observer: w.Subject, Condition: f.Condition, Outcome: faults.Expired})
 			}
 		}
 	}
 	slices.SortFunc(dismissals, func(a, b faults.Finding) int {
-		return compareKeys(faults.Key{Subject: a.Witness, Condition: a.Condition}, faults.Key{Subject: b.Witness, Condition: b.Condition})
+		return compareKeys(faults.Key{Subject: a.Observer, Condition: a.Condition}, faults.Key{Subject: b.Observer, Condition: b.Condition})
 	})
 	return append(dismissals, findings...)
 }

@@ -44,7 +44,7 @@ func (m *Monitor) verdictOn(p *rules.Port, c model.Condition) (_ model.Verdict, 
 		verdict.Suspicion = m.publish(f)
 	}
 	if c == model.Stalled {
-		verdict.Spared = p.Spared()
+		verdict.Unaffected = p.Unaffected()
 	}
 	if p.Leader != nil && c.IsOfLink() {
 		// A virtual function that nobody needs is not down, and has no other fault while it is not active.

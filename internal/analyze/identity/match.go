@@ -55,8 +55,8 @@ func claim(found []*record, recordAt func(int) Record, candidates []*record) []*
 
 // pair tries each likeness on all records before the next. Otherwise a device could
 // claim by its address the record that belongs to another by its GUID.
-func pair(ways []likeness, found []*record, recordAt func(int) Record, candidates []*record) []*record {
-	for _, alike := range ways {
+func pair(likenesses []likeness, found []*record, recordAt func(int) Record, candidates []*record) []*record {
+	for _, alike := range likenesses {
 		for i := range found {
 			if found[i] != nil {
 				continue

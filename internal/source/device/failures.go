@@ -19,10 +19,10 @@ func isOwnFault(err error) bool {
 	return slices.ContainsFunc(own, func(fault error) bool { return errors.Is(err, fault) })
 }
 
-// lastFailure returns the error of the last of some ways to one value that has failed.
+// lastFailure returns the error of the last of some reads of one value that has failed.
 // A step may be nil.
-func lastFailure(outcome steps.Outcome, ways ...*step) error {
-	for _, s := range slices.Backward(ways) {
+func lastFailure(outcome steps.Outcome, reads ...*step) error {
+	for _, s := range slices.Backward(reads) {
 		if s != nil && outcome.Failures[s.Name()] != nil {
 			return outcome.Failures[s.Name()]
 		}

@@ -240,8 +240,8 @@ func (p *Port) showsHang(usage *model.Usage) bool {
 	return usage.HasFailedQueuePair(p.Number) && usage.ConnectionsOn(p.Number) != nil
 }
 
-// Spared returns the workloads on the port that its stall does not hold up.
-func (p *Port) Spared() []model.Workload {
+// Unaffected returns the workloads on the port that its stall does not hold up.
+func (p *Port) Unaffected() []model.Workload {
 	if p.Stall == nil {
 		return nil
 	}
@@ -252,8 +252,8 @@ func (p *Port) Spared() []model.Workload {
 // with any that have just died of it.
 func (p *Port) StuckWorkloads() []string {
 	labels := distinct(p.Device.users.appendLabels(nil, p.Number, p.Host.Now))
-	for _, spared := range p.Spared() {
-		labels = slices.DeleteFunc(labels, func(label string) bool { return label == spared.Label(p.Host.pods) })
+	for _, unaffected := range p.Unaffected() {
+		labels = slices.DeleteFunc(labels, func(label string) bool { return label == unaffected.Label(p.Host.pods) })
 	}
 	return labels
 }

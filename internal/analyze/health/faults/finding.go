@@ -35,9 +35,9 @@ const (
 	Dormant
 )
 
-// Finding is what one witness says of one condition.
+// Finding is what one observer says of one condition.
 type Finding struct {
-	Witness   Subject
+	Observer  Subject
 	Condition model.Condition
 	Outcome   Outcome
 

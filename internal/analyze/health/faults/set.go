@@ -9,8 +9,8 @@
 //	                       healthy or expired
 //
 // Suppose that a PCIe switch's uplink is slow. Both ports behind it find that, and name
-// the same hop as their subject. So there is one fault, with two witnesses. The first
-// witness reports it. If that one no longer shows the fault, the fault ends there, and
+// the same hop as their subject. So there is one fault, with two observers. The first
+// observer reports it. If that one no longer shows the fault, the fault ends there, and
 // begins again on any other that does. So each port's beginnings and ends alternate.
 package faults
 
@@ -37,31 +37,31 @@ type Fault struct {
 	Raised bool
 	// DiffersSince is since when findings have given another reason or detail.
 	DiffersSince time.Time
-	// Witnesses has those that show the fault. The first one reports it.
-	Witnesses []Witness
+	// Observers has those that show the fault. The first one reports it.
+	Observers []Observer
 }
 
-// Witness is a port, or a device as a whole, that shows a fault.
-type Witness struct {
+// Observer is a port, or a device as a whole, that shows a fault.
+type Observer struct {
 	Subject Subject
 	Scope   model.Scope
 	Dormant bool
 }
 
-// Reporter returns the witness whose events and metrics tell of the fault.
+// Reporter returns the observer whose events and metrics tell of the fault.
 func (f *Fault) Reporter() Subject {
-	return f.Witnesses[0].Subject
+	return f.Observers[0].Subject
 }
 
-// Witness returns the entry of a subject that is among the fault's witnesses.
-func (f *Fault) Witness(subject Subject) *Witness {
-	return &f.Witnesses[slices.IndexFunc(f.Witnesses, func(w Witness) bool { return w.Subject == subject })]
+// Observer returns the entry of a subject that is among the fault's observers.
+func (f *Fault) Observer(subject Subject) *Observer {
+	return &f.Observers[slices.IndexFunc(f.Observers, func(w Observer) bool { return w.Subject == subject })]
 }
 
-// ShowsOn reports whether the fault is awake on one of its witnesses. The reporter
-// shows it for as long as any witness does.
+// ShowsOn reports whether the fault is awake on one of its observers. The reporter
+// shows it for as long as any observer does.
 func (f *Fault) ShowsOn(subject Subject) bool {
-	return slices.ContainsFunc(f.Witnesses, func(w Witness) bool {
+	return slices.ContainsFunc(f.Observers, func(w Observer) bool {
 		return !w.Dormant && (w.Subject == subject || f.Reporter() == subject)
 	})
 }
@@ -78,13 +78,13 @@ type Change struct {
 
 // Set has the faults of one host.
 type Set struct {
-	bySubject, byWitness map[Key]*Fault
-	changes              []Change
+	bySubject, byObserver map[Key]*Fault
+	changes               []Change
 }
 
 // NewSet returns a Set in which everything is clear.
 func NewSet() *Set {
-	return &Set{bySubject: map[Key]*Fault{}, byWitness: map[Key]*Fault{}}
+	return &Set{bySubject: map[Key]*Fault{}, byObserver: map[Key]*Fault{}}
 }
 
 // All yields the faults in no particular order.
@@ -92,20 +92,20 @@ func (s *Set) All() iter.Seq[*Fault] {
 	return maps.Values(s.bySubject)
 }
 
-// ShownBy returns the fault of a condition that a witness shows, or nil.
-func (s *Set) ShownBy(witness Subject, condition model.Condition) *Fault {
-	return s.byWitness[Key{witness, condition}]
+// ShownBy returns the fault of a condition that an observer shows, or nil.
+func (s *Set) ShownBy(observer Subject, condition model.Condition) *Fault {
+	return s.byObserver[Key{observer, condition}]
 }
 
-// Step takes at most one finding from each witness for each condition, and returns the
-// changes in the order of the findings. A witness without a finding is away. It keeps
-// its fault, unless another witness is there to report that.
+// Step takes at most one finding from each observer for each condition, and returns the
+// changes in the order of the findings. An observer without a finding is away. It keeps
+// its fault, unless another observer is there to report that.
 func (s *Set) Step(findings []Finding, now time.Time) []Change {
 	s.changes = nil
 	s.followSubjects(findings)
 	heard := make(map[Key]bool, len(findings))
 	for i := range findings {
-		heard[Key{findings[i].Witness, findings[i].Condition}] = true
+		heard[Key{findings[i].Observer, findings[i].Condition}] = true
 		s.withdraw(i, &findings[i])
 	}
 	for i := range findings {
@@ -130,19 +130,19 @@ func (s *Set) followSubjects(findings []Finding) {
 		moved = false
 		for i := range findings {
 			found := &findings[i]
-			f, key := s.ShownBy(found.Witness, found.Condition), Key{found.Subject, found.Condition}
-			if f != nil && found.Outcome == Faulty && f.Reporter() == found.Witness && s.bySubject[key] == nil {
+			f, key := s.ShownBy(found.Observer, found.Condition), Key{found.Subject, found.Condition}
+			if f != nil && found.Outcome == Faulty && f.Reporter() == found.Observer && s.bySubject[key] == nil {
 				s.remove(f)
-				f.Key, f.Witnesses, moved = key, f.Witnesses[:1], true
+				f.Key, f.Observers, moved = key, f.Observers[:1], true
 				s.insert(f)
 			}
 		}
 	}
 }
 
-// withdraw takes a witness off a fault that it no longer shows.
+// withdraw takes an observer off a fault that it no longer shows.
 func (s *Set) withdraw(index int, found *Finding) {
-	f := s.ShownBy(found.Witness, found.Condition)
+	f := s.ShownBy(found.Observer, found.Condition)
 	if f == nil {
 		return
 	}
@@ -150,11 +150,11 @@ func (s *Set) withdraw(index int, found *Finding) {
 	switch {
 	case found.Outcome == Unknown, found.Outcome == Faulty && key == f.Key:
 	case found.Outcome == Dormant:
-		f.Witness(found.Witness).Dormant = true
-	case found.Witness != f.Reporter():
-		f.Witnesses = slices.DeleteFunc(f.Witnesses, func(w Witness) bool { return w.Subject == found.Witness })
+		f.Observer(found.Observer).Dormant = true
+	case found.Observer != f.Reporter():
+		f.Observers = slices.DeleteFunc(f.Observers, func(w Observer) bool { return w.Subject == found.Observer })
 		f.updateScope()
-		delete(s.byWitness, Key{found.Witness, f.Condition})
+		delete(s.byObserver, Key{found.Observer, f.Condition})
 	default:
 		s.end(index, f)
 	}
@@ -166,14 +166,14 @@ func (s *Set) confirm(index int, found *Finding, now time.Time) {
 	if f == nil {
 		f = &Fault{Key: key, Fault: model.Fault{Since: cmp.Or(found.Since, now)}}
 	}
-	if s.ShownBy(found.Witness, found.Condition) == nil {
-		f.Witnesses = append(f.Witnesses, Witness{Subject: found.Witness})
+	if s.ShownBy(found.Observer, found.Condition) == nil {
+		f.Observers = append(f.Observers, Observer{Subject: found.Observer})
 		s.insert(f)
 	}
-	if found.Witness == f.Reporter() {
+	if found.Observer == f.Reporter() {
 		f.updateReason(found, now)
 	}
-	*f.Witness(found.Witness) = Witness{Subject: found.Witness, Scope: found.Scope}
+	*f.Observer(found.Observer) = Observer{Subject: found.Observer, Scope: found.Scope}
 	f.updateScope()
 	if !f.Raised && now.Sub(f.Since) >= found.Wait {
 		f.Raised = true
@@ -182,7 +182,7 @@ func (s *Set) confirm(index int, found *Finding, now time.Time) {
 }
 
 func (f *Fault) updateScope() {
-	f.Scope = slices.MaxFunc(f.Witnesses, func(a, b Witness) int { return a.Scope.Compare(b.Scope) }).Scope
+	f.Scope = slices.MaxFunc(f.Observers, func(a, b Observer) int { return a.Scope.Compare(b.Scope) }).Scope
 }
 
 // updateReason does not wait if the scope grows graver, since that can drain the node.
@@ -204,19 +204,19 @@ func (s *Set) end(index int, f *Fault) {
 
 func (s *Set) insert(f *Fault) {
 	s.bySubject[f.Key] = f
-	for _, w := range f.Witnesses {
-		s.byWitness[Key{w.Subject, f.Condition}] = f
+	for _, w := range f.Observers {
+		s.byObserver[Key{w.Subject, f.Condition}] = f
 	}
 }
 
 func (s *Set) remove(f *Fault) {
 	delete(s.bySubject, f.Key)
-	for _, w := range f.Witnesses {
-		delete(s.byWitness, Key{w.Subject, f.Condition})
+	for _, w := range f.Observers {
+		delete(s.byObserver, Key{w.Subject, f.Condition})
 	}
 }
 
-// Recall adds a fault of an earlier run, with its reporter as its one witness. If this run
+// Recall adds a fault of an earlier run, with its reporter as its one observer. If this run
 // has found it too, the two are one, which began when the earlier did.
 func (s *Set) Recall(earlier *Fault) {
 	switch f := cmp.Or(s.bySubject[earlier.Key], s.ShownBy(earlier.Reporter(), earlier.Condition)); {
@@ -229,11 +229,11 @@ func (s *Set) Recall(earlier *Fault) {
 	}
 }
 
-// RecallWitness adds a further witness of an earlier run to a fault, if that stands.
-func (s *Set) RecallWitness(key Key, w Witness) {
+// RecallObserver adds a further observer of an earlier run to a fault, if that stands.
+func (s *Set) RecallObserver(key Key, w Observer) {
 	f := s.bySubject[key]
 	if f != nil && s.ShownBy(w.Subject, key.Condition) == nil {
-		f.Witnesses = append(f.Witnesses, w)
+		f.Observers = append(f.Observers, w)
 		f.updateScope()
 		s.insert(f)
 	}

@@ -25,8 +25,8 @@ func (r *rig) step(findings ...Finding) (told []string) {
 	return told
 }
 
-func says(witness string, outcome Outcome, subject string) Finding {
-	return Finding{Witness: Subject{Place: witness}, Condition: "haunted", Outcome: outcome, Subject: Subject{Place: subject}, Scope: model.ScopeNode}
+func says(observer string, outcome Outcome, subject string) Finding {
+	return Finding{Observer: Subject{Place: observer}, Condition: "haunted", Outcome: outcome, Subject: Subject{Place: subject}, Scope: model.ScopeNode}
 }
 
 func TestFaultIsRaisedAfterItsWaitAndKeepsItsFirstTime(t *testing.T) {
@@ -36,7 +36,7 @@ func TestFaultIsRaisedAfterItsWaitAndKeepsItsFirstTime(t *testing.T) {
 	since := r.now
 	require.Empty(t, r.step(says("a", Unknown, "")))
 	require.Equal(t, []string{"a begins"}, r.step(waiting))
-	assert.Equal(t, since, r.ShownBy(waiting.Witness, "haunted").Since)
+	assert.Equal(t, since, r.ShownBy(waiting.Observer, "haunted").Since)
 	assert.Equal(t, []string{"a ends"}, r.step(says("a", Expired, "")))
 
 	require.Empty(t, r.step(waiting))
@@ -57,7 +57,7 @@ func TestFaultsFollowSubjectsThatShift(t *testing.T) {
 	assert.Empty(t, r.step(says("a", Faulty, "2"), says("b", Faulty, "3")))
 }
 
-func TestAnotherWitnessTakesOverFromAReporter(t *testing.T) {
+func TestAnotherObserverTakesOverFromAReporter(t *testing.T) {
 	for name, findings := range map[string][]Finding{
 		"that is healthy": {says("a", Healthy, ""), says("b", Faulty, "hop")},
 		"that is away":    {says("b", Faulty, "hop")},

@@ -57,7 +57,7 @@ func UnmetExpectation(lacking int) faults.Finding {
 }
 
 func lack(f faults.Finding, subject faults.Subject, dependedOn bool) faults.Finding {
-	f.Witness, f.Subject, f.Condition, f.Scope = subject, subject, model.Missing, model.ScopePort
+	f.Observer, f.Subject, f.Condition, f.Scope = subject, subject, model.Missing, model.ScopePort
 	if dependedOn {
 		f.Scope = model.ScopeNode
 	}

@@ -110,7 +110,7 @@ func (p *Port) Judge(findings []faults.Finding, standing *faults.Set) []faults.F
 			p.Results[i].Covered = f.Outcome != faults.Faulty
 		}
 		if f.Outcome == faults.Faulty || held != nil {
-			f.Witness, f.Condition = p.Subject(), c
+			f.Observer, f.Condition = p.Subject(), c
 			findings = append(findings, f)
 		}
 	}
