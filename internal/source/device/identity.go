@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/otel-rdma/rdmareceiver/internal/model"
@@ -21,7 +22,6 @@ func (r *reader) planIdentity() {
 	id.steps = []*step{
 		textStep("sys_image_guid", &id.SysImageGUID).Every(layoutPeriod),
 		textStep("fw_ver", &id.Firmware).Every(addressPeriod), // Firmware can be patched while it runs.
-		textStep("board_id", &id.BoardID).Every(layoutPeriod),
 		textStep("node_guid", &id.NodeGUID).Every(layoutPeriod),
 		steps.New("device/numa_node",
 			func(h *handle) (model.Optional[int], error) { return h.Host.NUMANode(h.Location) },
@@ -48,6 +48,7 @@ func (r *reader) identitySteps(*run) []*step {
 
 // describe adds the identity to the readings.
 func (r *reader) describe() {
+	r.identity.BoardID = cmp.Or(r.handle.Board, r.identity.BoardID)
 	r.out.Identity = model.Optional[model.Identity]{Value: r.identity.Identity, Valid: r.identity.begun}
 	if !r.handle.Kind.Virtual() && len(r.ports) > 0 {
 		r.out.Identity.Value.ParentInterface = r.ports[0].interfaces.Value.carrier.Name
