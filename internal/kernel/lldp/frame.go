@@ -39,6 +39,9 @@ type Role int
 const (
 	Station Role = iota
 	Unstated
+	// Forwarder says that it is a bridge or a router, but names its port by a hardware address. Some
+	// switches do that, and so does lldpd on a host that runs containers or virtual machines.
+	Forwarder
 	Switch
 )
 
@@ -79,7 +82,7 @@ func Parse(frame []byte) (Announcement, error) {
 			Port:      portName(fields[portField], text(fields[portDescriptionField])),
 			ChassisID: chassisForms.format(fields[chassisField]),
 		},
-		Role:     roleOf(fields[capabilitiesField]),
+		Role:     roleOf(fields[capabilitiesField], fields[portField][0]),
 		Lifetime: time.Duration(binary.BigEndian.Uint16(fields[lifetimeField])) * time.Second,
 	}, nil
 }
@@ -103,7 +106,7 @@ func portName(field []byte, description string) string {
 }
 
 // roleOf reads the capabilities that are enabled, which follow those that are supported.
-func roleOf(field []byte) Role {
+func roleOf(field []byte, portSubtype byte) Role {
 	const bridge, router, stationOnly = 0x04, 0x10, 0x80
 	if len(field) < 4 {
 		return Unstated
@@ -111,10 +114,12 @@ func roleOf(field []byte) Role {
 	switch enabled := binary.BigEndian.Uint16(field[2:]); {
 	case enabled&stationOnly != 0:
 		return Station
-	case enabled&(bridge|router) != 0:
-		return Switch
-	default:
+	case enabled&(bridge|router) == 0:
 		return Unstated
+	case portSubtype == portForms.hardwareAddress:
+		return Forwarder
+	default:
+		return Switch
 	}
 }
 

@@ -66,6 +66,17 @@ func TestRoleFollowsTheCapabilitiesThatAreEnabled(t *testing.T) {
 	}
 }
 
+func TestHostThatRoutesForContainersRanksBelowASwitch(t *testing.T) {
+	role := func(port string, more ...[]byte) Role {
+		got, err := Parse(frame("\x04"+mac, port, more...))
+		require.NoError(t, err)
+		return got.Role
+	}
+	routes := field(capabilitiesField, "\x00\x9c\x00\x14")
+	assert.Less(t, role("\x03"+mac, routes), role("\x05swp17", routes))
+	assert.Greater(t, role("\x03"+mac, routes), role("\x03"+mac), "a switch with such port ids still outranks an adapter's own agent")
+}
+
 func TestFrameWithoutItsThreeFirstFieldsIsRefused(t *testing.T) {
 	whole := frame("\x04"+mac, "\x05Ethernet17/1")
 	for length := range len(whole) - 2 {
