@@ -1,5 +1,5 @@
 # Serves node_exporter's node_infiniband_* metrics beside the receiver's own, so
-# that existing dashboards and alerts keep working. See docs/node-exporter.md.
+# that existing dashboards and alerts keep working. See docs/comparison.md.
 
 receivers:
   rdma:

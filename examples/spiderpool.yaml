@@ -1,5 +1,5 @@
 # Serves spiderpool's RDMA metric names and labels beside the receiver's own, so
-# that its queries and dashboards keep working. See docs/spiderpool.md.
+# that its queries and dashboards keep working. See docs/comparison.md.
 
 receivers:
   rdma:

@@ -1,5 +1,5 @@
 # Adds rdmactl and rdma-monitor.json to the DaemonSet of node-problem-detector's own
-# manifest. Set the image below first. docs/draining.md has the commands.
+# manifest. Set the image below first. docs/kubernetes.md has the commands.
 spec:
   template:
     spec:

@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 )
 
-// Set maps keys to values. In a configuration it is a map or, as in JAX's
-// JAX_MONITORING_TAGS, one string.
+// Set maps keys to values. In a configuration it is a map or, as in the
+// JAX_MONITORING_TAGS that was proposed for JAX, one string.
 type Set map[string]string
 
 // Parse reads the string form: items split on commas, then on the first "=".

@@ -20,7 +20,7 @@ import (
 )
 
 // infinibandSeries returns the value of each node_infiniband_* series, and each
-// metric's type. It leaves out what docs/node-exporter.md says is never served.
+// metric's type. It leaves out what docs/comparison.md says is never served.
 func infinibandSeries(t *testing.T, address string) (values map[string]float64, types []string) {
 	t.Helper()
 	text, err := harness.Get("http://" + address + "/metrics")

@@ -55,7 +55,9 @@ func TestMakeRunPrintsWhatTheREADMEShows(t *testing.T) {
 
 	address := harness.FreeAddress(t)
 	run, temporary := startRun(t, address)
-	run.Await("the README's status", func() bool { return strings.Contains(shape(run.Log())+" WARNING", shape(blocks[i])+" WARNING") })
+	for part := range strings.SplitSeq(blocks[i], "\n...\n") { // The dots stand for lines that are left out.
+		run.Await("the README's status", func() bool { return strings.Contains(shape(run.Log()), shape(part)) })
+	}
 	harness.Scrape(t, address, "rdma_port_fault", "sample=true", "rdma_device_name=mlx5_5")
 	assert.Empty(t, run.Lines("\tinfo\t"), "the collector's log stays off the terminal")
 

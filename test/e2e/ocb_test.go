@@ -31,10 +31,10 @@ func findIn(t *testing.T, file string, pattern *regexp.Regexp) string {
 	return string(match[1])
 }
 
-func TestReadmeAddsTheReceiverToAnotherDistribution(t *testing.T) {
+func TestManualAddsTheReceiverToAnotherDistribution(t *testing.T) {
 	dir := t.TempDir()
 	manifest := strings.NewReplacer(
-		"RECEIVER", findIn(t, "README.md", receiverEntry)+" "+harness.Path(t, "."),
+		"RECEIVER", findIn(t, "docs/install.md", receiverEntry)+" "+harness.Path(t, "."),
 		"VERSION", findIn(t, "builder-config.yaml", collectorVersion),
 	).Replace(`
 dist: {name: mine, output_path: ./dist}

@@ -14,7 +14,7 @@ import (
 )
 
 func TestSpiderpoolScrapeConfiguration(t *testing.T) {
-	page, err := os.ReadFile(harness.Path(t, "docs/spiderpool.md"))
+	page, err := os.ReadFile(harness.Path(t, "docs/comparison.md"))
 	require.NoError(t, err)
 	_, config, _ := strings.Cut(string(page), "```yaml\n")
 	config, _, _ = strings.Cut(config, "```")
