@@ -9,12 +9,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-rdma/rdmareceiver/internal/ibnetdiscover"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 	"github.com/otel-rdma/rdmareceiver/test/lab"
@@ -51,6 +54,7 @@ type fabric struct {
 	t       *testing.T
 	console *os.File
 	dir     string
+	ibsim   *harness.Process
 }
 
 func startFabric(t *testing.T) *fabric {
@@ -63,8 +67,19 @@ func startFabric(t *testing.T) *fabric {
 	defer input.Close()
 	ibsim := exec.Command("stdbuf", "-oL", "ibsim", "-s", f.dir+"/net")
 	ibsim.Stdin, f.console = input, console
-	harness.StartProcess(t, ibsim).WaitLog("Network simulator ready")
+	f.ibsim = harness.StartProcess(t, ibsim)
+	f.ibsim.WaitLog("Network simulator ready")
 	return f
+}
+
+// change gives ibsim a command, and waits for the prompt that follows it.
+func (f *fabric) change(format string, args ...any) {
+	f.t.Helper()
+	prompts := func() int { return strings.Count(f.ibsim.Log(), "sim> ") }
+	harness.Eventually(f.t, "ibsim's first prompt", func() bool { return prompts() > 0 })
+	before := prompts()
+	fmt.Fprintf(f.console, format+"\n", args...)
+	harness.Eventually(f.t, "ibsim's next prompt", func() bool { return prompts() > before })
 }
 
 // run runs a command on the fabric. ibsim gives each program a made-up sysfs in its working directory.
@@ -87,6 +102,7 @@ func TestInfiniBandCables(t *testing.T) {
 	t.Parallel()
 	lab.Run(t, lab.Guest{SimNIC: true}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		t.Run("far end", testPulledInfiniBandCable)
+		t.Run("timer's script", testTopologyScript)
 		t.Run("IPoIB", testIPoIB)
 	})
 }
@@ -98,8 +114,6 @@ func testPulledInfiniBandCable(t *testing.T) {
 	pulled.Hold(lab.Holder{Name: "trainer", QueuePairs: 1})
 	f, dir := startFabric(t), harness.PublicDir(t)
 	file, statusFile := filepath.Join(dir, "shared/topology"), filepath.Join(dir, "status.json")
-	script := harness.Path(t, "deploy/linux/write-topology")
-	writeTopology := func() { f.run("env RDMA_TOPOLOGY_FILE=%q %q", file, script) }
 	want, wantOfOther := f.farEnd(pulledGUID), f.farEnd(otherGUID)
 	require.Equal(t, []string{"0xb83fd20300a10000", "17", "MF0;leaf-07:MQM9700/U1"}, want)
 	place := "To leaf-07 port " + want[1]
@@ -121,9 +135,9 @@ service: {pipelines: {logs: {receivers: [rdma], exporters: [debug]}}}`, statusFi
 		"rdma_neighbor_chassis_id="+wantOfOther[0], "rdma_neighbor_port="+wantOfOther[1], "rdma_neighbor_name="+wantOfOther[2]), 1)
 	assert.Contains(t, collector.WaitLog("An active InfiniBand port is not in the topology file"), "0x0200000000000300")
 
-	fmt.Fprintln(f.console, `Unlink "node1 mlx5_0"`)
-	harness.Eventually(t, "the fabric to lose the cable", func() bool { return f.farEnd(pulledGUID) == nil })
-	writeTopology()
+	f.change(`Unlink "node1 mlx5_0"`)
+	require.Nil(t, f.farEnd(pulledGUID))
+	f.run("env RDMA_TOPOLOGY_FILE=%q %q", file, harness.Path(t, "deploy/linux/write-topology"))
 	require.NotContains(t, lab.ReadFile(t, file), pulledGUID)
 	collector.WaitLog(pulledGUID) // The new file has been read, and lacks the port.
 	pulled.Unplug()
@@ -150,16 +164,48 @@ service: {pipelines: {logs: {receivers: [rdma], exporters: [debug]}}}`, statusFi
 	assert.Len(t, link.RecentFalls, 1)
 	assert.EqualValues(t, 1, link.ErrorTotals["link_downed"])
 	assert.Equal(t, 0x200, s.Links[1].Hardware.LID)
+}
 
-	// Neither the same fabric nor a failure replaces the file.
+func testTopologyScript(t *testing.T) {
+	const unmanaged = `"Quantum-2 Mellanox Technologies"`
+	f, file := startFabric(t), filepath.Join(t.TempDir(), "shared/topology")
+	script := harness.Path(t, "deploy/linux/write-topology")
+	write := func(env string) string { return f.run("env RDMA_TOPOLOGY_FILE=%q %s %q || true", file, env, script) }
+	write("")
 	before, err := os.Stat(file)
 	require.NoError(t, err)
-	writeTopology()
-	failure := f.run("env SIM_HOST='node1 mlx5_1' RDMA_TOPOLOGY_FILE=%q RDMA_TOPOLOGY_PORTS='ibsim0:1 absent:1' %q || true", file, script)
-	assert.Regexp(t, `(?s)absent:1.*stays as it was`, failure)
-	after, err := os.Stat(file)
+	assertUntouched := func(by string) {
+		t.Helper()
+		after, err := os.Stat(file)
+		require.NoError(t, err)
+		require.True(t, os.SameFile(before, after), "%s has replaced the file", by)
+	}
+
+	write("")
+	assertUntouched("the same fabric")
+	assert.Regexp(t, `(?s)absent:1.*stays as it was`, write("SIM_HOST='node1 mlx5_1' RDMA_TOPOLOGY_PORTS='ibsim0:1 absent:1'"))
+	assertUntouched("a failure")
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	lab.Sh(t, "mkfifo %q", pipe)
+	assert.Contains(t, write("RDMA_TOPOLOGY_FILE="+pipe), "must name a regular file")
+	// ibsim drops the queries for a node's description (16), and then for the node itself (17).
+	for _, attribute := range []int{16, 17} {
+		f.change("Error %s 100 %d", unmanaged, attribute)
+		assert.Contains(t, write(""), fmt.Sprintf("Attr %#x:0) bad status", attribute))
+		assertUntouched("a switch that does not answer")
+	}
+	f.change("Error %s 0", unmanaged)
+	f.change(`Unlink "node1 mlx5_0"`)
+	write("")
+	assertUntouched("a link that is down")
+
+	// The other adapter takes the place of the one that is down.
+	f.change(`Unlink "node1 mlx5_1"`)
+	f.change(`Link "node1 mlx5_1"[1] "MF0;leaf-07:MQM9700/U1"[17]`)
+	write("")
+	found, err := ibnetdiscover.FarEnds(strings.NewReader(lab.ReadFile(t, file)), []model.GUID{0x0200000000000100, 0x0200000000000200})
 	require.NoError(t, err)
-	assert.True(t, os.SameFile(before, after))
+	assert.Equal(t, map[model.GUID]model.Neighbor{0x0200000000000200: {Name: "leaf-07", Port: "17", ChassisID: "0xb83fd20300a10000"}}, found)
 	assert.Equal(t, "644 topology", lab.Sh(t, "cd %q; stat -c '%%a %%n' *", filepath.Dir(file)))
 }
 
