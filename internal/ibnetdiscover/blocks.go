@@ -45,6 +45,7 @@ func (b *block) begin(c *cursor) {
 // nodeOf takes text such as `"S-b83fd20300a10000"`.
 func (c *cursor) nodeOf(e *end) {
 	c.expect(`"`)
+	e.isRouter = c.accept("R")
 	c.skipPast("-")
 	e.guid = c.guid()
 	c.expect(`"`)

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"io"
+	"math"
 	"regexp"
 	"strconv"
 
@@ -38,6 +39,8 @@ type end struct {
 	place
 	// portGUID is 0 on a switch, whose ports have none of their own.
 	portGUID model.GUID
+	// isRouter is set only in blocks.
+	isRouter bool
 	// description is valid only until the next line is read.
 	description []byte
 }
@@ -83,7 +86,7 @@ func FarEnds(text io.Reader, wanted []model.GUID) (map[model.GUID]model.Neighbor
 type search struct {
 	// wanted has the lowest number that each port has been found under. The planes of
 	// an adapter can share one GUID, and the first of them stands for the cable.
-	wanted map[model.GUID]int
+	wanted map[model.GUID]uint8
 	found  map[model.GUID]model.Neighbor
 	cables int
 	// The output has no last line that would show that it is whole. But it lists each
@@ -93,26 +96,30 @@ type search struct {
 }
 
 func newSearch(wanted []model.GUID) *search {
-	const beyondAllPorts = 256
-	s := &search{wanted: map[model.GUID]int{}, found: map[model.GUID]model.Neighbor{}, seed: maphash.MakeSeed()}
+	s := &search{wanted: map[model.GUID]uint8{}, found: map[model.GUID]model.Neighbor{}, seed: maphash.MakeSeed()}
 	for _, guid := range wanted {
-		s.wanted[guid] = beyondAllPorts
+		s.wanted[guid] = math.MaxUint8
 	}
 	return s
 }
 
 func (s *search) add(near, far end) {
 	s.cables++
-	s.balance += maphash.Comparable(s.seed, near.place) - maphash.Comparable(s.seed, far.place)
+	// With -g, a router within a chassis gets no block of its own.
+	if !near.isRouter && !far.isRouter {
+		s.balance += maphash.Comparable(s.seed, near.place) - maphash.Comparable(s.seed, far.place)
+	}
 	s.match(near, far)
 	s.match(far, near)
 }
 
+// match lets the last line of a port count, since that is the newest in a file that is added to.
 func (s *search) match(ours, theirs end) {
-	if ours.portGUID == 0 || int(ours.port) >= s.wanted[ours.portGUID] {
+	lowest, isWanted := s.wanted[ours.portGUID]
+	if ours.portGUID == 0 || !isWanted || ours.port > lowest {
 		return
 	}
-	s.wanted[ours.portGUID] = int(ours.port)
+	s.wanted[ours.portGUID] = ours.port
 	name := bytes.TrimSpace(theirs.description)
 	if parts := managedSwitch.FindSubmatch(name); parts != nil {
 		name = parts[1]

@@ -91,6 +91,30 @@ Switch	24 "S-00000000000000b1"		# "ISR9288 Voltaire sLB-24" base port 0 lid 6 lm
 Ca	2 "H-00000000000000a0"		# "node1 HCA-1"
 [1](a1) 	"S-00000000000000b1"[13][ext 6]		# lid 4 lmc 0 "ISR9288 Voltaire sLB-24" lid 6 4xDDR
 `, model.Neighbor{Name: "ISR9288 Voltaire sLB-24", Port: "13", ChassisID: "0x00000000000000b1"}},
+		"a router within a chassis with -g": {`
+Chassis 1 (guid 0xb0)
+Switch	149 "S-00000000000000b1"		# "MF0;leaf:Q3400_RA/U1" base port 0 lid 6 lmc 0
+[17]	"H-00000000000000a0"[1](a1) 		# "node1 mlx5_0" lid 4 1xXDR
+[149]	"R-00000000000000b8"[1](b9) 		# "MF0;leaf:Q3400_RA/U1/RT" lid 9 1xXDR
+Non-Chassis Nodes
+Ca	1 "H-00000000000000a0"		# "node1 mlx5_0"
+[1](a1) 	"S-00000000000000b1"[17]		# lid 4 lmc 0 "MF0;leaf:Q3400_RA/U1" lid 6 1xXDR
+`, model.Neighbor{Name: "leaf", Port: "17", ChassisID: "0x00000000000000b1"}},
+		"a router on its own, and a split port": {`
+Switch	129 "S-00000000000000b1"		# "MF0;leaf:MQM9700/U1" enhanced port 0 lid 6 lmc 0
+[1]	"R-00000000000000d0"[1](d1) 		# "router" lid 9 4xNDR
+[128]	"H-00000000000000a0"[1](a1) 		# "node1 mlx5_0" lid 4 2xNDR
+Ca	1 "H-00000000000000a0"		# "node1 mlx5_0"
+[1](a1) 	"S-00000000000000b1"[128]		# lid 4 lmc 0 "MF0;leaf:MQM9700/U1" lid 6 2xNDR
+Rt	8 "R-00000000000000d0"		# "router"
+[1](d1) 	"S-00000000000000b1"[1]		# lid 9 lmc 0 "MF0;leaf:MQM9700/U1" lid 6 4xNDR
+`, model.Neighbor{Name: "leaf", Port: "128", ChassisID: "0x00000000000000b1"}},
+		"a cable that has moved, in a file that is added to": {`
+CA     4  1 0x00000000000000a1 4x HDR - SW     2 17 0x00000000000000b1 ( 'node1' - 'old' )
+SW     2 17 0x00000000000000b1 4x HDR - CA     4  1 0x00000000000000a1 ( 'old' - 'node1' )
+CA     4  1 0x00000000000000a1 4x HDR - SW     3 18 0x00000000000000b2 ( 'node1' - 'new' )
+SW     3 18 0x00000000000000b2 4x HDR - CA     4  1 0x00000000000000a1 ( 'new' - 'node1' )
+`, model.Neighbor{Name: "new", Port: "18", ChassisID: "0x00000000000000b2"}},
 		"two hosts and no switch": {`
 Ca	2 "H-00000000000000c0"		# "node2 mlx5_0"
 [2](c2) 	"H-00000000000000a0"[1] (a1) 		# lid 2 lmc 0 "node1 mlx5_0" lid 1 4xEDR
