@@ -12,8 +12,10 @@ import (
 // fileProblem says why the file cannot be used. It is advisory, because one file serves
 // all hosts, and no verdict depends on it.
 func fileProblem(path string, err error) model.Problem {
-	what, remedy := "cannot be read", "let the collector's user read the file and enter its directories, and check its file system"
+	what, remedy := "cannot be read", "check its path and its file system"
 	switch {
+	case errors.Is(err, fs.ErrPermission):
+		remedy = "let every user read the file and enter its directories, and keep it out of /home, which the packaged service cannot enter"
 	case errors.Is(err, fs.ErrNotExist):
 		what, remedy = "does not exist", "write the output of ibnetdiscover to it, as otelcol-rdma-topology.timer does, or correct infiniband.topology_file"
 	case errors.Is(err, errNotAFile):

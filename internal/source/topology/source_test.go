@@ -163,6 +163,11 @@ func TestABadFileGivesOneProblemAndCostsNoFarEnd(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesTheHomeDirectories(t *testing.T) {
+	const path = "/home/shared/topology"
+	assert.Contains(t, fileProblem(path, &os.PathError{Op: "stat", Path: path, Err: syscall.EACCES}).Remedy, "keep it out of /home")
+}
+
 func TestAHungFileSystemHoldsOneGoroutineAndNoScrape(t *testing.T) {
 	run(t, func(r *rig) {
 		r.write(cable(1, 17))

@@ -30,9 +30,10 @@ func (p *page) cables(s *status.Status) (known bool) {
 	if rows == nil {
 		return false
 	}
+	name := portNamer(s)
 	p.gap()
 	table(p, rows, []column[cableRow]{
-		{title: "LINK", cell: textCell(func(r cableRow) string { return r.link.Device })},
+		{title: "LINK", cell: textCell(func(r cableRow) string { return name(&r.link.Port) })},
 		{title: "INTERFACE", drop: 3, cell: textCell(func(r cableRow) string { return r.Interface })},
 		{title: "FAR END", least: 20, cell: textCell(func(r cableRow) string { return r.Neighbor.String() })},
 		{title: "MODULE", cell: textCell(func(r cableRow) string { return r.Module.SerialNumber })},

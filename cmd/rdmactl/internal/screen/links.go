@@ -58,17 +58,22 @@ func (r linkRow) users(width int) span {
 	return cell
 }
 
-func (p *page) linkRows(s *status.Status) (rows []linkRow) {
+// portNamer returns what the tables call a port. That has its number only if its device has several.
+func portNamer(s *status.Status) func(*status.Port) string {
 	ports := map[string]int{}
 	for i := range s.Links {
 		ports[s.Links[i].Device]++
 	}
-	name := func(port *status.Port) string {
+	return func(port *status.Port) string {
 		if ports[port.Device] > 1 || port.Number > 1 {
 			return fmt.Sprintf("%s:%d", port.Device, port.Number)
 		}
 		return port.Device
 	}
+}
+
+func (p *page) linkRows(s *status.Status) (rows []linkRow) {
+	name := portNamer(s)
 
 	// A missing adapter has no link, and the table would look healthy without it.
 	for i := range s.Faults {

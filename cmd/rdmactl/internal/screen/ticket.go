@@ -89,7 +89,7 @@ func (p *page) falls(link *status.Link) string {
 // unknownFarEnds says what would make the far ends known, for each kind of link of which none is.
 func (p *page) unknownFarEnds(s *status.Status) {
 	for _, layer := range []struct{ name, needs string }{
-		{model.LinkInfiniBand, "InfiniBand does not announce them, so set the collector's infiniband.topology_file to a file that has the output of ibnetdiscover."},
+		{model.LinkInfiniBand, "InfiniBand does not announce them, so they need the output of ibnetdiscover in the file that the collector's infiniband.topology_file names."},
 		{model.LinkEthernet, "They need a switch that sends LLDP, and a collector with lldp.enabled and CAP_NET_RAW, which the drop-in cables.conf or the chart's cables.access gives."},
 	} {
 		links := slices.DeleteFunc(slices.Clone(s.Links), func(l status.Link) bool { return l.LinkLayer != layer.name })

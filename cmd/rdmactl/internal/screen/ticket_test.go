@@ -36,9 +36,17 @@ func TestALinkThatBouncedSaysWhen(t *testing.T) {
 	assert.Regexp(t, `mlx5_3 +up +3m 0s ago`, text(hostThatBounced(), Options{Width: 80, Now: now}))
 }
 
+func TestTheCablesOfAnAdaptersPortsAreToldApart(t *testing.T) {
+	link := func(number int, leaf string) status.Link {
+		return status.Link{Port: status.Port{Device: "mlx4_0", Number: number}, Cables: []status.Cable{{Neighbor: model.Neighbor{Name: leaf, Port: "5"}}}}
+	}
+	s := &status.Status{Links: []status.Link{link(1, "leaf-01"), link(2, "leaf-02")}}
+	assert.Regexp(t, `LINK +FAR END\nmlx4_0:1 +leaf-01 port 5\nmlx4_0:2 +leaf-02 port 5`, text(s, Options{Width: 80, Now: now, All: true}))
+}
+
 func TestAllSaysWhatWouldNameTheCables(t *testing.T) {
 	s, all := hostThatBounced(), Options{Width: 200, Now: now, All: true}
-	assert.Contains(t, text(s, all), "set the collector's infiniband.topology_file")
+	assert.Contains(t, text(s, all), "the file that the collector's infiniband.topology_file names")
 	s.Links[0].LinkLayer = model.LinkEthernet
 	assert.Contains(t, text(s, all), "a switch that sends LLDP")
 	s.Links[0].Cables = []status.Cable{{Neighbor: model.Neighbor{Name: "Quantum-2 Mellanox Technologies", Port: "5", ChassisID: "0xb83fd20300a20000"}}}
