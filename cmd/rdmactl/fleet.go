@@ -90,16 +90,14 @@ func cablesCommand() *cobra.Command {
 	var asCSV bool
 	cmd := &cobra.Command{Use: "cables", Short: "List the cluster's cables that should be replaced, the worst first", Args: cobra.NoArgs}
 	flags.command(cmd, 7*day, func(ctx context.Context, prometheus *fleet.Prometheus, since time.Duration, _ []string) error {
-		cables, err := prometheus.Cables(ctx, since)
+		bad, err := prometheus.Cables(ctx, since)
 		if err != nil {
 			return err
 		}
 		if asCSV {
-			return fleet.WriteCSV(os.Stdout, cables)
+			return fleet.WriteCSV(os.Stdout, bad.Cables)
 		}
-		return show(&flags, cables, func(cables []fleet.Cable, options screen.Options) []string {
-			return screen.BadCables(cables, flags.since.String(), options)
-		})
+		return show(&flags, bad, screen.BadCables)
 	})
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print the whole list as CSV")
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")

@@ -22,10 +22,12 @@ var boards = []board{
 			{"Incidents", []panel{
 				list("Incidents", "Within the time range, with the most hosts that each had at once."+needsRules, "incident, cluster, rdma_neighbor_name, k8s_namespace_name, job_name",
 					"Hosts", "max_over_time(rdma:incident:hosts[$__range])"),
+				graph("Incidents over time", "The hosts of each incident."+needsRules, count,
+					query{"{{cluster}} {{incident}} {{rdma_neighbor_name}}{{job_name}}", "rdma:incident:hosts"}),
 				suspects("rdma:job_suspect:timestamp_seconds"),
 				list("Silent hosts by name", "Hosts that reported within the time range, but not in its last 3 minutes.", "host_name", "",
 					reported("$__range")+" unless "+reported("3m")),
-				ranking(half, "Links by falls", "Within the time range. `rdmactl cables` leaves out the falls that a switch caused.", port, "Falls", count,
+				ranking(full, "Links by falls", "Within the time range. `rdmactl cables` leaves out the falls that an incident explains.", port, "Falls", count,
 					"round(increase(rdma_port_falls_total{SCOPE}[$__range])) > 0"),
 			}},
 			faults(

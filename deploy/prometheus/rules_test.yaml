@@ -4,14 +4,14 @@
 
 rule_files: [rules.yaml]
 evaluation_interval: 1m
-group_eval_order: [rdma, rdma-slow]
+group_eval_order: [rdma, rdma-survey, rdma-slow]
 
 tests:
   - name: a port that is down has one alert, whose text follows the reason
     input_series:
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_detail="it has no link", rdma_fault_advice="check the cable", rdma_fault_cable="Module SN0042, to leaf-07 Ethernet17/1", rdma_fault_workloads="slurm_job/7"}', values: _ 1x2 stale}
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a", rack="12", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_advice="check the manager", rdma_fault_workloads="slurm_job/7"}', values: _x4 1 1 stale}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 1 0x5 1x5}
       # This virtual function only shares the link.
       - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 0 1x4 0x5}
     alert_rule_test:
@@ -235,7 +235,7 @@ tests:
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="new", rail="0", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: _x62 1x27 stale}
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="a/pod/1", k8s_pod_name="train-0", k8s_namespace_name="ml", rdma_workload_kind="pod", k8s_pod_label_app="train", experiment="7", rail="0", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: _x92 1x27 stale}
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="new", rail="0", rdma_port_condition="down", rdma_fault_reason="disabled"}', values: _x122 1x57 stale}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="new", rail="0", rdma_port_condition="down"}', values: _x122 1x57 0x12}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="d", rdma_port_number="1", instance="new", rail="0"}', values: _x122 0x57 1x12}
     promql_expr_test:
       # The minutes in which each alert fired. An alert whose labels changed would be two series.
       - expr: count_over_time(ALERTS{alertstate="firing"}[2d])
@@ -272,7 +272,7 @@ tests:
       # The port was repaired while its collector was dead, so nothing ended the fault's series.
       - {series: 'rdma_source_up{host_name="repaired", rdma_source_name="sysfs"}', values: 1x40}
       - {series: 'rdma_port_fault{host_name="repaired", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x9}
-      - {series: 'rdma_port_status{host_name="repaired", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down"}', values: 1x9 _ 0x29}
+      - {series: 'rdma_port_up{host_name="repaired", rdma_device_name="d", rdma_port_number="1"}', values: 0x9 _ 1x29}
       # The port is in view, but is no longer judged.
       - {series: 'rdma_source_up{host_name="ignored", rdma_source_name="sysfs"}', values: 1x40}
       - {series: 'rdma_port_fault{host_name="ignored", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link"}', values: 1x9 stale}
@@ -416,10 +416,27 @@ tests:
         exp_samples:
           - {labels: 'rdma:virtual_function:info{host_name="a", rdma_device_name="vf", rdma_device_parent="pf"}', value: 1}
 
+  - name: a port has a condition while its link has the fault, whichever port reports that
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: 1x4 stale}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="pf", rdma_port_number="1"}', values: 0x4 1}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', values: 1x4 0}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', values: 1x4 0}
+      - {series: 'rdma_port_status{host_name="a", rdma_device_name="well", rdma_port_number="1", rdma_port_condition="down"}', values: 0x5}
+    promql_expr_test:
+      - expr: rdma:port_condition:info
+        eval_time: 4m
+        exp_samples:
+          - {labels: 'rdma:port_condition:info{host_name="a", rdma_device_name="pf", rdma_port_number="1", rdma_port_condition="down"}', value: 1}
+          - {labels: 'rdma:port_condition:info{host_name="a", rdma_device_name="vf", rdma_port_number="1", rdma_port_condition="down"}', value: 1}
+      - {expr: 'rdma:port_condition:info', eval_time: 5m}
+
   - name: which jobs are on an unhealthy link
     input_series:
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping"}', values: "1"}
+      - {series: 'rdma_port_fault{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping"}', values: "1"}
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="failing"}', values: "1"}
+      - {series: 'rdma_port_fault{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="failing"}', values: "1"}
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="2", rdma_port_condition="down"}', values: "0"}
       - {series: 'rdma_port_up{host_name="a", instance="a", rdma_device_name="d", rdma_port_number="1"}', values: "1"}
       - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="job1", rdma_device_name="d", rdma_port_number="1", rdma_queue_pair_state="RTS"}', values: "8"}
@@ -444,6 +461,7 @@ tests:
       - {series: 'rdma_port_up{host_name="a", instance="a", rdma_device_name="dual", rdma_port_number="1"}', values: "1"}
       # This port's state cannot be read.
       - {series: 'rdma_port_status{host_name="a", instance="a", rdma_device_name="dual", rdma_port_number="2", rdma_port_condition="down"}', values: "1"}
+      - {series: 'rdma_port_fault{host_name="a", instance="a", rdma_device_name="dual", rdma_port_number="2", rdma_port_condition="down"}', values: "1"}
       - {series: 'rdma_port_up{host_name="b", instance="b", rdma_device_name="dual", rdma_port_number="3"}', values: "1"}
       - {series: 'rdma_port_up{host_name="a", instance="a", rdma_device_name="switchdev", rdma_port_number="17"}', values: "1"}
       - {series: 'rdma_workload_object_count{host_name="a", instance="ucx", rdma_device_name="dual", rdma_object_type="ctx"}', values: "2"}
@@ -709,6 +727,7 @@ tests:
   - name: of two jobs on a stalled port, only the stuck one is on an unhealthy link
     input_series:
       - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 1x2}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 1x2}
       - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="a/stuck", rdma_workload_kind="pbs_job", rdma_workload_name="9.head", pbs_job_id="9.head", user_id="1300", rdma_device_name="d", rdma_port_number="1"}', values: 1x2}
       - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/stuck", rdma_workload_kind="pbs_job", rdma_workload_name="9.head", pbs_job_id="9.head", user_id="1300", rdma_port_condition="stalled"}', values: 0+60x2}
       - {series: 'rdma_workload_queue_pair_count{host_name="a", instance="a/spared", rdma_workload_kind="slurm_job", rdma_workload_name="5", slurm_job_id="5", user_id="1200", user_name="alice", slurm_job_account="ml", rdma_device_name="d", rdma_port_number="1"}', values: 1x2}
@@ -887,26 +906,96 @@ tests:
           - {labels: '{alertname="RDMAPortFlapping", host_name="b"}', value: 1}
           - {labels: '{alertname="RDMAPortFlapping", host_name="c"}', value: 1}
 
+  - name: a flapping switch recovers, and one host sees it an evaluation after the others
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: 1x9 stale}
+      - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_up{host_name="b", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: 1x9 stale}
+      - {series: 'rdma_source_up{host_name="c", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf"}', values: 1x30}
+      - {series: 'rdma_port_up{host_name="c", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="flapping", rdma_fault_reason="falls", rdma_fault_scope="node"}', values: 1x10 stale}
+    promql_expr_test:
+      - expr: group by (alertname, host_name, job_name) (present_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="RDMASwitchDown"}', value: 1}
+
+  - name: two switches die at 5m, and each names the jobs that it has hit, but none that had left or is spared
+    interval: 30s
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf-1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x9 1x20}
+      - {series: 'rdma_port_neighbor_info{host_name="a", rdma_device_name="e", rdma_port_number="1", rdma_neighbor_name="leaf-2"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="e", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x9 1x20}
+      - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf-1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x9 1x20}
+      - {series: 'rdma_port_neighbor_info{host_name="b", rdma_device_name="e", rdma_port_number="1", rdma_neighbor_name="leaf-2"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="e", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x9 1x20}
+      - {series: 'rdma_source_up{host_name="c", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_neighbor_info{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="leaf-1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x9 1x20}
+      - {series: 'rdma_port_neighbor_info{host_name="c", rdma_device_name="e", rdma_port_number="1", rdma_neighbor_name="leaf-2"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="e", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x9 1x20}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/hangs", rdma_workload_kind="slurm_job", rdma_workload_name="hangs", rdma_port_condition="down"}', values: 0x8 0+30x20}
+      # It dies before the rules run again.
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/dies", rdma_workload_kind="slurm_job", rdma_workload_name="dies", rdma_port_condition="down"}', values: 0x8 10 stale}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="c", instance="c/left", rdma_workload_kind="slurm_job", rdma_workload_name="left", rdma_port_condition="down"}', values: 0x8 stale}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="c", instance="c/spared", rdma_workload_kind="slurm_job", rdma_workload_name="spared", rdma_port_condition="down"}', values: 0x30}
+    promql_expr_test:
+      - expr: group by (rdma_neighbor_name, job_name) (rdma:incident_job:info)
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{rdma_neighbor_name="leaf-1", job_name="hangs"}', value: 1}
+          - {labels: '{rdma_neighbor_name="leaf-1", job_name="dies"}', value: 1}
+          - {labels: '{rdma_neighbor_name="leaf-2", job_name="hangs"}', value: 1}
+          - {labels: '{rdma_neighbor_name="leaf-2", job_name="dies"}', value: 1}
+
+  - name: a stall is its job's alone, also if scrapes repeat their values, and ends when the job leaves at 10m
+    interval: 30s
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="timeouts", rdma_fault_scope="fabric"}', values: _x3 1x17 stale}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/stuck", rdma_workload_kind="slurm_job", rdma_workload_name="stuck", rdma_port_condition="stalled"}', values: 0x2 60x1 120x1 180x1 240x1 300x1 360x1 420x1 480x1 stale}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/slow", rdma_workload_kind="slurm_job", rdma_workload_name="slow", rdma_port_condition="stalled"}', values: 0x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/slow", rdma_workload_kind="slurm_job", rdma_workload_name="slow", rdma_port_condition="degraded"}', values: 0+30x30}
+      - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="timeouts", rdma_fault_scope="fabric"}', values: _x3 1x17 stale}
+      - {series: 'rdma_port_up{host_name="b", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/stuck", rdma_workload_kind="slurm_job", rdma_workload_name="stuck", rdma_port_condition="stalled"}', values: 0x2 60x1 120x1 180x1 240x1 300x1 360x1 420x1 480x1 stale}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/slow", rdma_workload_kind="slurm_job", rdma_workload_name="slow", rdma_port_condition="stalled"}', values: 0x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/slow", rdma_workload_kind="slurm_job", rdma_workload_name="slow", rdma_port_condition="degraded"}', values: 0+30x30}
+    promql_expr_test:
+      - expr: group by (alertname, host_name, job_name) (present_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="RDMAJobStalled", job_name="stuck"}', value: 1}
+      - {expr: 'ALERTS{job_name="stuck"}', eval_time: 10m}
+
   - name: a stalled owner has the suspect with the strongest evidence, or none
     input_series:
       - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
-      - {series: 'rdma_workload_object_count{host_name="a", instance="a/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-a", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
       - {series: 'rdma_workload_impaired_time_seconds_total{host_name="a", instance="a/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-a", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="stalled"}', values: 0+60x30}
-      - {series: 'rdma_port_status{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 0 0 1x28}
       - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="timeouts", rdma_fault_scope="fabric"}', values: _ _ 1x28}
       - {series: 'rdma_source_up{host_name="b", rdma_source_name="sysfs"}', values: 1x30}
-      - {series: 'rdma_workload_object_count{host_name="b", instance="b/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-b", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
       - {series: 'rdma_workload_impaired_time_seconds_total{host_name="b", instance="b/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-b", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="stalled"}', values: 0+60x30}
-      - {series: 'rdma_port_status{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled"}', values: 0 0 1x28}
       - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="stalled", rdma_fault_reason="timeouts", rdma_fault_scope="fabric"}', values: _ _ 1x28}
       # One kind of evidence appears after the other: pauses at 5m, an exit at 10m, and a fault at 20m.
       - {series: 'rdma_source_up{host_name="pauses", rdma_source_name="sysfs"}', values: 1x30}
-      - {series: 'rdma_workload_object_count{host_name="pauses", instance="pauses/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-c", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="pauses", instance="pauses/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-c", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="stalled"}', values: 0x30}
       - {series: 'rdma_port_fault{host_name="pauses", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="congested", rdma_fault_reason="pausing", rdma_fault_scope="fabric"}', values: _x5 1x25}
       - {series: 'rdma_source_up{host_name="leaves", rdma_source_name="sysfs"}', values: 1x30}
-      - {series: 'rdma_workload_object_count{host_name="leaves", instance="leaves/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-d", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x9 stale}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="leaves", instance="leaves/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-d", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="stalled"}', values: 0x9 stale}
       - {series: 'rdma_source_up{host_name="breaks", rdma_source_name="sysfs"}', values: 1x30}
-      - {series: 'rdma_workload_object_count{host_name="breaks", instance="breaks/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-e", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_device_name="d", rdma_object_type="ctx"}', values: 1x30}
+      - {series: 'rdma_workload_impaired_time_seconds_total{host_name="breaks", instance="breaks/w", k8s_namespace_name="ml", rdma_workload_kind="pod", rdma_workload_name="train-e", rdma_workload_owner_kind="Job", rdma_workload_owner_name="train", rdma_port_condition="stalled"}', values: 0x30}
       - {series: 'rdma_port_fault{host_name="breaks", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x20 1x10}
       # This host is not the job's.
       - {series: 'rdma_source_up{host_name="other", rdma_source_name="sysfs"}', values: 1x30}
@@ -960,6 +1049,23 @@ tests:
               description: "What to do: check the cable and where it leads. If the difference is intended, name the port in the receiver's health.ignore."
               threshold: Nine in ten like hosts agree on the speed, or three in four ports on the switch. This, and waiting 12m, are our own choice.
               runbook_url: docs/troubleshooting.md#rdmaportunlikefleet
+
+  - name: each fall of a cable counts once, unless an incident explains it
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: _x5 1 1 stale}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: _x5 1 1 stale}
+      - {series: 'rdma_port_up{host_name="b", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="fabric"}', values: _x5 1 1 stale}
+      - {series: 'rdma_port_up{host_name="c", rdma_device_name="d", rdma_port_number="1"}', values: 1x30}
+      - {series: 'rdma_port_falls_total{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 0x4 1x25}
+      # Its collector restarts at 15m.
+      - {series: 'rdma_port_falls_total{host_name="own", rdma_device_name="d", rdma_port_number="1"}', values: 7x4 8 9x8 0x4 1x10}
+    promql_expr_test:
+      # promtool ignores a group's interval, so the subquery stands for it.
+      - expr: sum by (host_name) (sum_over_time(rdma:cable_falls:rise[1h:10m]))
+        eval_time: 30m
+        exp_samples: [{labels: '{host_name="own"}', value: 3}]
 
   - name: a cable's bit error rate is recorded only if it is high
     input_series:

@@ -51,9 +51,10 @@ func TestDemo(t *testing.T) {
 	f.Stall(f.Hosts[4:11])
 	f.Hosts[5].Bounce(1, 2)
 	f.Await(`count(ALERTS{alertname=~"RDMASwitchDown|RDMAJobStalled", alertstate="firing"}) == 2 and on () rdma:job_suspect:timestamp_seconds`)
-	f.Await("present_over_time(rdma:cable_falls:rise[1h])")
 	show("demo12 fell silent", "fleet")
 	show("8 links down", "job", "4711")
+	say("The rules survey the cables every 10 minutes, which here is 40 seconds.")
+	f.Await("present_over_time(rdma:cable_falls:rise[1h])")
 	show("leaf-08 port 4", "cables")
 
 	if *stay {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -92,26 +91,34 @@ func TestChartChangesSingleAlerts(t *testing.T) {
 		Alert, Record, Expr, For string
 		Labels                   map[string]string
 	}
-	var shipped, got struct{ Groups []struct{ Rules []rule } }
+	var shipped, got struct {
+		Groups []struct {
+			Name, Interval string
+			Rules          []rule
+		}
+	}
 	spec, err := yaml.Marshal(decode[map[string]any](t, render(t, "test", usualValues(t))["PrometheusRule"])["spec"])
 	require.NoError(t, err)
 	require.NoError(t, yaml.Unmarshal(spec, &got))
 	require.NoError(t, yaml.Unmarshal([]byte(read(t, harness.Path(t, rules))), &shipped))
 
-	var want []rule
-	for _, r := range slices.Concat(shipped.Groups[0].Rules, shipped.Groups[1].Rules) {
-		switch r.Alert {
-		case "RDMACounterSaturated":
-			continue
-		case "RDMAPortDown":
-			r.For, r.Labels["severity"] = "5m", "warning"
+	for i, group := range shipped.Groups {
+		var want []rule
+		for _, r := range group.Rules {
+			switch r.Alert {
+			case "RDMACounterSaturated":
+				continue
+			case "RDMAPortDown":
+				r.For, r.Labels["severity"] = "5m", "warning"
+			}
+			if r.Alert != "" {
+				r.Labels["team"] = "network"
+			}
+			want = append(want, r)
 		}
-		if r.Alert != "" {
-			r.Labels["team"] = "network"
-		}
-		want = append(want, r)
+		shipped.Groups[i].Rules = want
 	}
-	assert.Equal(t, want, slices.Concat(got.Groups[0].Rules, got.Groups[1].Rules))
+	assert.Equal(t, shipped, got)
 
 	file := write(t, filepath.Join(t.TempDir(), "rules.yaml"), string(spec))
 	output, err := exec.Command(harness.Tool(t, "promtool"), "check", "rules", file).CombinedOutput()

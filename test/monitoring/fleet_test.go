@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +18,9 @@ import (
 	"github.com/otel-rdma/rdmareceiver/test/internal/harness"
 	"github.com/otel-rdma/rdmareceiver/test/internal/samplefleet"
 )
+
+// surveyMinutes is how long the group rdma-survey can take to record something.
+const surveyMinutes = 13
 
 // site is what all clusters share, as one cluster's test sees it.
 type site struct {
@@ -84,13 +88,13 @@ func (s site) rdmactl(args ...string) string {
 	return output
 }
 
-// table returns one label of the rows of a dashboard's table, for the cluster and a job.
+// table returns one label of the rows of a dashboard's table, for the cluster and a job. A host is silent sooner, as in the rules.
 func (s site) table(name, job, label string) []string {
 	s.t.Helper()
 	queries := dashboardQueries(s.t)
 	i := slices.IndexFunc(queries, func(q query) bool { return q.name == name+"/A" })
 	require.GreaterOrEqual(s.t, i, 0, name)
-	choices := strings.NewReplacer("$namespace", ".*", "$workload", job, "$hosts", s.cluster+".*")
+	choices := strings.NewReplacer("$namespace", ".*", "$workload", job, "$hosts", s.cluster+".*", "[3m]", "[12s]")
 	return s.prometheus.Query(variables.Replace(choices.Replace(queries[i].expr))).Values(label)
 }
 
@@ -132,6 +136,7 @@ func leafDies(s site) {
 	now := s.rdmactl("fleet")
 	assert.Regexp(s.t, `leaf-07 is down in leaf: 4 hosts\n  When .*\n  Jobs     4711\n`, now)
 	assert.NotContains(s.t, now, "leaf01", "a symptom")
+	assert.Contains(s.t, s.table("rdma-cluster/Incidents over time", "", "rdma_neighbor_name"), "leaf-07")
 
 	// The morning after, the job is gone and the switch is back.
 	f.EndJob(f.Hosts)
@@ -139,7 +144,7 @@ func leafDies(s site) {
 		h.Adapters[0].Port(1)
 	}
 	f.Await(`absent(rdma:port_fault:info{cluster="leaf", rdma_port_condition="down"})`)
-	f.Outlast(9)
+	f.Outlast(surveyMinutes)
 	story := s.rdmactl("job", "4711")
 	assert.Contains(s.t, story, "Job 4711 of alice in leaf\n")
 	assert.Contains(s.t, story, "leaf-07 was down in leaf: 4 hosts\n")
@@ -184,6 +189,8 @@ func hostOfAJobDies(s site) {
 	assert.Regexp(s.t, `(?m)^dead05 +\d\d:\d\d:\d\d$`, s.rdmactl("fleet", "--all"))
 	assert.Equal(s.t, []string{"dead05"}, s.table("rdma-workload/Suspects", "4713", "host_name"))
 	f.Outlast(2)
+	assert.Equal(s.t, []string{"dead05"}, s.table("rdma-cluster/Silent hosts by name", "", "host_name"))
+	assert.Contains(s.t, s.table("rdma-workload/Silent hosts by name", "4713", "host_name"), "dead05")
 	assert.Equal(s.t, []string{"RDMAJobStalled"}, s.fired())
 }
 
@@ -204,8 +211,11 @@ func cablesGoBad(s site) {
 		f.Outlast(0)
 	}
 	f.Await(`count(present_over_time(rdma:cable_falls:rise{cluster="cables"}[1h])) == 2 and on () present_over_time(rdma:cable_errors:rise{cluster="cables"}[1h])`)
-	assert.Regexp(s.t, `^2 cables did badly within 1w, the worst first\n\n.*\n`+
+	assert.Regexp(s.t, `^2 cables did badly since [-\d: ]+, the worst first\n\n.*\n`+
 		`cables02:mlx5_0/1 +=leaf0 port 2 +2 +0\ncables04:mlx5_1/1 +=leaf1 port 4 +0 +\d.*\n$`, s.rdmactl("cables"))
+	var answer struct{ From time.Time }
+	require.NoError(s.t, json.Unmarshal([]byte(s.rdmactl("cables", "--json")), &answer))
+	assert.WithinDuration(s.t, time.Now(), answer.From, time.Hour, "the rules have not watched for the whole week")
 	assert.Contains(s.t, s.rdmactl("cables", "--csv"), "\ncables,cables02,mlx5_0,1,'=leaf0,2,,2,0,\n")
 
 	unlike := func(host, device string) string {
@@ -218,26 +228,27 @@ func cablesGoBad(s site) {
 	assert.Equal(s.t, []string{"RDMAPortUnlikeFleet cables05", "RDMAPortUnlikeFleet cables06", "RDMAPortUnlikeFleet cables06"}, fired)
 }
 
-// staysQuiet waits for two runs of the slow rules. No alert may even have begun to wait.
+// staysQuiet waits until the slowest rules have run. No alert may even have begun to wait.
 func (s site) staysQuiet(f *samplefleet.Fleet) {
 	s.t.Helper()
-	f.Outlast(9)
+	f.Outlast(surveyMinutes)
 	require.NotEmpty(s.t, s.prometheus.Query(fmt.Sprintf("rdma:slot_usual:bytes_per_second{cluster=%q}", s.cluster)))
+	assert.Empty(s.t, s.prometheus.Query(fmt.Sprintf("present_over_time(rdma:port_unlike_fleet:info{cluster=%q}[1h])", s.cluster)))
 	assert.Empty(s.t, s.prometheus.Query(fmt.Sprintf("present_over_time(ALERTS{cluster=%q}[1h])", s.cluster)))
 	assert.Empty(s.t, s.alertmanager.Sent(s.cluster))
 }
 
-// The job ends on one host after the other, as jobs do.
+// The job ends on one host after the other, as jobs do. It has the id of a stalled job in another cluster.
 func healthyRails(s site) {
 	f := s.fleet(5, 2, samplefleet.Rails).Start()
-	f.RunJob("4715", "carol", f.Hosts)
+	f.RunJob("4713", "carol", f.Hosts)
 	f.RestartCollectors()
 	f.EndJob(f.Hosts[:1])
 	f.Outlast(1)
 	f.EndJob(f.Hosts)
 	s.staysQuiet(f)
 	assert.NotEmpty(s.t, s.prometheus.Query(`rdma:rail_usual:ports{cluster="quiet"}`))
-	assert.Contains(s.t, s.rdmactl("job", "4715"), "No link of its hosts had a fault")
+	assert.Contains(s.t, s.rdmactl("job", "4713"), "on bad links\n\nNo link of its hosts had a fault")
 }
 
 // All of a host's ports are on one switch. The last host has other adapters, which are slower.

@@ -29,7 +29,7 @@ import (
 // TestIncidents, or in package lab. The count of congested ports needs pause statistics.
 // Stalls are in TestRules and TestDashboardsOfAJobOn500Hosts, and what needs many hosts in TestFleet.
 var coveredElsewhere = regexp.MustCompile(`^RDMA(SubnetManagerDown|SwitchDown|JobStalled|PortUnlikeFleet)$|` +
-	`^rdma:(.*incident|job_on|stalled_job|job_suspect|switch|cable|slot_usual|rail|port_rail|port_unlike)|/(Incidents|Suspects|Silent hosts by name)/|` +
+	`^rdma:(.*incident|job_stalled|workload_on_multiport|stalled_job|job_suspect|switch|cable|slot_usual|rail|port_rail|port_unlike)|/(Incidents.*|Suspects|Silent hosts by name)/|` +
 	`^RDMAPort(Unresponsive|Failing|Mismatched|Stalled)$|^RDMAPauseShareHigh$|/(Ports congested|Stalled longest)/`)
 
 // TestEveryQueryReturnsData feeds one Prometheus from two hosts. node1 is the

@@ -19,58 +19,6 @@ groups:
   # Faults and incidents. These rules start from the few series that faults have.
   - name: rdma
     rules:
-      # Every port that is in a bad condition, also one that only shares a bad link.
-      - record: rdma:port_condition:info
-        expr: rdma_port_status == 1
-
-      # Each workload on a device with a bad port. It has the port's number where that is known.
-      - record: rdma:workload_near_fault:info
-        expr: |
-          group without (rdma_queue_pair_state) (
-            (rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0)
-            and on (host_name, rdma_device_name) rdma:port_condition:info
-          )
-          or on (host_name, instance, rdma_device_name) group without (rdma_object_type) (
-            rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0 and on (host_name, rdma_device_name) rdma:port_condition:info
-          )
-
-      # The part of rdma:workload_port:info that is on such devices, without the slow group's delay.
-      - record: rdma:workload_port_near_fault:info
-        expr: |
-          rdma:workload_near_fault:info{rdma_port_number!=""}
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="1"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="2"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="3"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="4"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number!~"[1-4]"})
-
-      # Which jobs are on an unhealthy link? A join cannot be many-to-many, hence one for each condition.
-      - record: rdma:workload_on_unhealthy_link:info
-        expr: |
-          rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="unresponsive"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="down"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="flapping"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="stalled"})
-            # A stall can spare some of its port's workloads. Their time in it, or in any graver condition, stands still.
-            and on (host_name, instance) idelta(rdma_workload_impaired_time_seconds_total{rdma_port_condition=~"unresponsive|down|flapping|degraded|stalled"}[3m]) > 0
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="failing"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="congested"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
-
       # When each host last reported, in Unix time. A host is forgotten after a day of silence.
       - record: rdma:host_last_report:timestamp_seconds
         expr: |
@@ -89,8 +37,8 @@ groups:
               or label_replace(timestamp(rdma_port_fault{host_name=""}), "host_name", "$1", "instance", "([^/]*).*")
             )
             unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
-              max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (timestamp(rdma_port_fault)) < on (host_name) group_left () rdma:host_last_report:timestamp_seconds
-              unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_condition:info
+              # The host has reported again without it. One report's series can arrive apart, hence the margin.
+              max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (timestamp(rdma_port_fault)) + 90 < on (host_name) group_left () rdma:host_last_report:timestamp_seconds
             )
           )
           # A fault stands for up to 15m while its port is out of view, as in a restart or a move to a pod.
@@ -98,7 +46,7 @@ groups:
             rdma:port_fault:info
             and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma_port_fault[15m])
             # This reads no earlier rule, because a scrape can fail between two rules.
-            unless on (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!="", rdma_port_condition="down"})
+            unless on (host_name, rdma_device_name, rdma_port_number) rdma_port_up{host_name!=""}
             # The alert on an adapter that is gone takes over.
             unless on (host_name) (rdma_device_missing > 0 and rdma_device_missing offset 3m > 0)
             # A port may go down just before its device is removed.
@@ -108,6 +56,69 @@ groups:
               unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 2m
             )
           )
+
+      # Every port that is in a bad condition, also one that only shares a bad link. Reading all verdicts would
+      # take half of this group's time. So a port that has neither the fault nor an owner is found by the slower group.
+      - record: rdma:port_condition:info
+        expr: |
+          group without (rdma_fault_scope, rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads, rdma_fault_cable) (
+            rdma_port_fault and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info
+          )
+          or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_status{rdma_workload_kind!=""} == 1
+          or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_shared_condition:info and on (host_name, rdma_port_condition) rdma:port_fault:info
+
+      # Each workload on a device with a bad port. It has the port's number where that is known.
+      - record: rdma:workload_near_fault:info
+        expr: |
+          group without (rdma_queue_pair_state) (
+            (rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0)
+            and on (host_name, rdma_device_name) rdma:port_condition:info
+          )
+          or on (host_name, instance, rdma_device_name) group without (rdma_object_type) (
+            rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0 and on (host_name, rdma_device_name) rdma:port_condition:info
+          )
+
+      # The part of rdma:workload_port:info that is on such devices, without the slow group's delay.
+      - record: rdma:workload_port_near_fault:info
+        expr: |
+          rdma:workload_near_fault:info{rdma_port_number!=""}
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            group by (host_name, rdma_device_name, rdma_port_number) (rdma:port_condition:info{rdma_port_number="1"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="2"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="3"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="4"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number!~"[1-4]"})
+
+      # The workloads that have just lost time to a stall or to anything graver, even if they have died of it.
+      # The range spans two scrapes and two reports, since a scrape can repeat the last one's values.
+      - record: rdma:workload_losing_time:info
+        expr: increase(rdma_workload_impaired_time_seconds_total{rdma_port_condition=~"unresponsive|down|flapping|degraded|stalled"}[150s]) > 0
+
+      # Which jobs are on an unhealthy link? A join cannot be many-to-many, hence one for each condition.
+      - record: rdma:workload_on_unhealthy_link:info
+        expr: |
+          rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="unresponsive"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="down"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="flapping"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="stalled"})
+            # A stall can spare some of its port's workloads.
+            and on (host_name, instance) rdma:workload_losing_time:info
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="failing"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="congested"})
+          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
 
       # Each adapter that the receiver remembers and that is gone. It too stands for up to 15m without a report.
       - record: rdma:device_vanished:info
@@ -127,22 +138,20 @@ groups:
 
       # An incident is one cause of faults on many hosts. Here a job is a Slurm or PBS job, or the top owner of pods.
 
-      # rdmactl asks for this, so that it cannot take missing rules for a healthy fleet.
-      - record: rdma:rules:info
-        expr: vector(1)
+      # rdmactl asks for this, so that it cannot take a time without rules for a healthy one.
+      - record: rdma:rules_run:timestamp_seconds
+        expr: vector(time())
 
       - record: rdma:host_reporting:info
         expr: group by (host_name) (present_over_time(rdma_source_up{rdma_source_name="sysfs"}[75s]))
 
+      # A workload has an impaired time for each condition from its start, so one of those shows where it runs.
       - record: rdma:job_host:info
         expr: |
           group by (cluster, k8s_namespace_name, job_kind, job_name, user_name, host_name) (
             label_replace(label_replace(label_replace(label_replace(
-              group by (cluster, k8s_namespace_name, rdma_workload_kind, rdma_workload_name, rdma_workload_owner_kind, rdma_workload_owner_name, user_name, host_name) (
-                rdma_workload_object_count{host_name!="", rdma_object_type="ctx", rdma_workload_kind=~"slurm_job|pbs_job"} > 0
-                or rdma_workload_object_count{host_name!="", rdma_object_type="ctx", rdma_workload_owner_name!=""} > 0
-                or rdma_port_up{host_name!="", rdma_workload_owner_name!=""}
-              ),
+              rdma_workload_impaired_time_seconds_total{host_name!="", rdma_port_condition="stalled", rdma_workload_kind=~"slurm_job|pbs_job"}
+              or rdma_workload_impaired_time_seconds_total{host_name!="", rdma_port_condition="stalled", rdma_workload_owner_name!=""},
               "job_kind", "$1", "rdma_workload_kind", "(slurm_job|pbs_job)"), "job_kind", "$1", "rdma_workload_owner_kind", "(.+)"),
               "job_name", "$1", "rdma_workload_name", "(.+)"), "job_name", "$1", "rdma_workload_owner_name", "(.+)")
           )
@@ -150,14 +159,23 @@ groups:
       - record: rdma:job:hosts
         expr: count by (cluster, k8s_namespace_name, job_kind, job_name) (group by (cluster, k8s_namespace_name, job_kind, job_name, host_name) (rdma:job_host:info))
 
-      - record: rdma:job_on_unhealthy_link:info
+      # Only the receiver knows whom a fault spares, and which virtual functions share a link. So a job is tied to a fault by the time that it loses.
+      - record: rdma:job_losing_time:info
         expr: |
-          group by (cluster, k8s_namespace_name, job_kind, job_name, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+          group by (cluster, k8s_namespace_name, job_kind, job_name, host_name, rdma_port_condition) (
             label_replace(label_replace(label_replace(label_replace(
-              rdma:workload_on_unhealthy_link:info{rdma_workload_kind=~"slurm_job|pbs_job"} or rdma:workload_on_unhealthy_link:info{rdma_workload_owner_name!=""},
+              rdma:workload_losing_time:info{host_name!="", rdma_workload_kind=~"slurm_job|pbs_job"}
+              or rdma:workload_losing_time:info{host_name!="", rdma_workload_owner_name!=""},
               "job_kind", "$1", "rdma_workload_kind", "(slurm_job|pbs_job)"), "job_kind", "$1", "rdma_workload_owner_kind", "(.+)"),
               "job_name", "$1", "rdma_workload_name", "(.+)"), "job_name", "$1", "rdma_workload_owner_name", "(.+)")
           )
+
+      # Each host on which a job is stalled. Time counts only for the gravest condition, so a degraded link can hide whose stall it is.
+      - record: rdma:job_stalled:info
+        expr: |
+          group by (cluster, k8s_namespace_name, job_kind, job_name, host_name) (rdma:job_losing_time:info{rdma_port_condition="stalled"} or on (host_name) rdma:job_losing_time:info)
+          and on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info
+          and on (host_name) rdma:port_fault:info{rdma_port_condition="stalled"}
 
       # Each fault that its switch could have caused, with that switch.
       - record: rdma:switch_fault:info
@@ -180,7 +198,9 @@ groups:
                 # Nothing tells which of a bond's switches has let it fall.
                 rdma:switch_fault:info unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) count by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"}) > 1
               )) >= 3
-              >= count by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name) (rdma_port_neighbor_info) and on (host_name) rdma:host_reporting:info) / 2
+              >= count by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name) (
+                rdma_port_neighbor_info and on (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) rdma:switch_fault:info and on (host_name) rdma:host_reporting:info
+              )) / 2
             ),
             "incident", "switch", "", "")
           or label_replace(
@@ -188,33 +208,34 @@ groups:
             and on (cluster) count by (cluster) (group by (cluster, host_name) (rdma:port_fault:info{rdma_fault_reason="no_subnet_manager"})) >= 3,
             "incident", "subnet_manager", "", "")
 
-      # The jobs that have been on those links. A job stays listed while its incident lasts.
+      # The jobs that have lost a link on those hosts. A job stays listed while its incident lasts, even if it dies of it.
+      # A join cannot be many-to-many, hence one for a host's several jobs, and one for its several switches.
       - record: rdma:incident_job:info
         expr: |
           group by (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, k8s_namespace_name, job_kind, job_name) (
-            rdma:job_on_unhealthy_link:info * on (host_name, rdma_device_name, rdma_port_number) group_left (incident, rdma_neighbor_name, rdma_neighbor_chassis_id)
-              topk by (host_name, rdma_device_name, rdma_port_number) (1, rdma:fabric_incident_port:info)
+            rdma:job_losing_time:info{rdma_port_condition=~"down|flapping"} * on (host_name) group_left (incident, rdma_neighbor_name, rdma_neighbor_chassis_id)
+              topk by (host_name) (1, rdma:fabric_incident_port:info)
+            or rdma:fabric_incident_port:info * on (host_name) group_left (k8s_namespace_name, job_kind, job_name)
+              topk by (host_name) (1, rdma:job_losing_time:info{rdma_port_condition=~"down|flapping"})
           )
           or rdma:incident_job:info and on (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) rdma:fabric_incident_port:info
 
-      # Every fault that an incident explains. A job's stalls belong to the incident that has hit the job, if there is one.
-      - record: rdma:incident_port:info
-        expr: |
-          rdma:fabric_incident_port:info
-          or label_replace(
-            rdma:job_on_unhealthy_link:info{rdma_port_condition="stalled"} and on (cluster, k8s_namespace_name, job_kind, job_name) rdma:incident_job:info,
-            "incident", "victim", "", "")
-          or label_replace(
-            rdma:job_on_unhealthy_link:info{rdma_port_condition="stalled"}
-            and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (group by (cluster, k8s_namespace_name, job_kind, job_name, host_name) (rdma:job_on_unhealthy_link:info{rdma_port_condition="stalled"})) >= 2
-            unless on (cluster, k8s_namespace_name, job_kind, job_name) rdma:incident_job:info,
-            "incident", "job", "", "")
-
-      # Each incident, with the number of its hosts.
+      # Each incident, with the number of its hosts. A job's stalls belong to the incident that has hit the job, if there is one.
       - record: rdma:incident:hosts
         expr: |
-          count without (host_name) (
-            group without (rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:incident_port:info{incident!="victim"})
+          count by (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (group by (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name) (rdma:fabric_incident_port:info))
+          or label_replace(
+            count by (cluster, k8s_namespace_name, job_kind, job_name) (rdma:job_stalled:info) >= 2 unless on (cluster, k8s_namespace_name, job_kind, job_name) rdma:incident_job:info,
+            "incident", "job", "", "")
+
+      # Every fault that an incident explains.
+      - record: rdma:incident_port:info
+        expr: |
+          group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            rdma:fabric_incident_port:info
+            or rdma:port_fault:info{rdma_port_condition="stalled"} and on (host_name) (
+              rdma:job_stalled:info and on (cluster, k8s_namespace_name, job_kind, job_name) (rdma:incident_job:info or rdma:incident:hosts{incident="job"})
+            )
           )
 
       # The hosts that a stalled job has, or had as its stall began.
@@ -280,7 +301,7 @@ groups:
               and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
           )
           # An incident stands for its symptoms. The range lets the last of its hosts recover.
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma:incident_port:info[60s])
+          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma:incident_port:info[90s])
           # RDMAPortFlapping does not wait, so a link to a known switch waits here for the switch's other hosts to report.
           unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"} unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 60s)
 
@@ -512,6 +533,10 @@ groups:
             rdma_device_info{host_name!="", rdma_device_virtual="true", rdma_device_parent!=""}
           )
 
+      # Each port without an owner that has the condition of another port's fault, as an idle virtual function does.
+      - record: rdma:port_shared_condition:info
+        expr: rdma_port_status{rdma_workload_kind=""} == 1 unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_fault
+
       # Every port, whoever owns it, and whether or not its state can be read just now.
       - record: rdma:port:info
         expr: |
@@ -526,6 +551,10 @@ groups:
             rdma_port_up{rdma_workload_kind!=""} or rdma_workload_queue_pair_count{rdma_port_number!="0"} > 0
           )
 
+      # Few of those devices have a port other than 1, so that most of the joins below are cheap.
+      - record: rdma:workload_on_multiport_device:info
+        expr: rdma:workload_without_port:info and on (host_name, rdma_device_name) rdma:port:info{rdma_port_number!="1"}
+
       # Each workload with each port that it owns or has queue pairs on, or else with all ports of
       # the device. A join cannot be many-to-many, hence one for each of an adapter's four ports at
       # most, and one for the uplink in switchdev mode, which can have any number.
@@ -534,15 +563,14 @@ groups:
           group without (rdma_queue_pair_state) (
             rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0
           )
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="1"})
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="1"}
+          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
             topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="2"})
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
             topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="3"})
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
             topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="4"})
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
+          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
             topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number!~"[1-4]"})
 
       # What have bad links cost? A plain sum of the hosts' counters would fall when a collector restarts
@@ -588,27 +616,147 @@ groups:
       - record: rdma:port_retransmits:rate5m
         expr: rate(rdma_port_retransmits_total[5m])
 
+      # The range spans one run of rdma-survey. The wait is longer than the range, so two runs must agree.
+      - alert: RDMAPortUnlikeFleet
+        expr: group by (cluster, host_name, rdma_device_name, rdma_port_number) (last_over_time(rdma:port_unlike_fleet:info[690s]) unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info)
+        for: 12m
+        labels:
+          severity: warning
+          rdma_fault_scope: node
+        annotations:
+          summary: >-
+            {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }}
+            {{- $port := printf "{host_name=%q, rdma_device_name=%q, rdma_port_number=%q}" $labels.host_name $labels.rdma_device_name $labels.rdma_port_number }}
+            {{- range print "topk(1, last_over_time(rdma:port_unlike_fleet:info" $port "[690s]))" | query }}
+            {{- if eq .Labels.differs "switch" }} is on {{ .Labels.rdma_neighbor_name }}, where like hosts have their adapter at {{ .Labels.usual }}
+            {{- else }}{{ range print "max(last_over_time(rdma:port_slot:bytes_per_second" $port "[690s])) * 8 / 1e9" | query }}
+            {{- if .Value }} runs at {{ .Value }} Gb/s{{ else }} is not active{{ end }}{{ end }}, while that slot runs at {{ .Labels.usual }} Gb/s on like hosts
+            {{- end }}{{ end }}.
+          description: "What to do: check the cable and where it leads. If the difference is intended, name the port in the receiver's health.ignore."
+          threshold: Nine in ten like hosts agree on the speed, or three in four ports on the switch. This, and waiting 12m, are our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaportunlikefleet
+
+      # These alerts relay no verdict. Those on a port give way to a verdict that explains them.
+
+      - alert: RDMARetransmitsHigh
+        expr: |
+          (rdma:port_retransmits:rate5m > 1)
+          / ignoring (network_io_direction) rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
+          > 0.001
+          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_condition:info{rdma_port_condition=~"down|flapping|stalled|failing|congested"}
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} retransmits for {{ $value | humanizePercentage }} of its packets."
+          description: "Packets are lost beyond this link. What to do: look at the peer's link, and for drops at the switches."
+          threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
+
+      # port_xmit_wait fills up on any busy fabric. The range spans a restart or a failed read.
+      - record: rdma:port_near_saturated:up
+        expr: rdma_port_up and on (host_name) present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m])
+
+      - record: rdma:port_near_saturated:down
+        expr: rdma_port_status{rdma_port_condition="down"} and on (host_name) present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m])
+
+      - alert: RDMACounterSaturated
+        expr: |
+          group without (
+            instance, container_id, pbs_job_id, user_id, user_name,
+            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
+            k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+            k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
+            rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
+          ) (present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m]))
+          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition=~"flapping|failing"}
+          unless on (host_name, rdma_device_name, rdma_port_number) (
+            # A spare port is not active and not down either.
+            (rdma:port_near_saturated:up == 0 and on (host_name, rdma_device_name, rdma_port_number) rdma:port_near_saturated:down == 0)
+            # An ignored port has no verdicts, although its host reports some.
+            or (rdma:port_near_saturated:up unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_near_saturated:down)
+            and on (host_name) rdma:port_near_saturated:down
+          )
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.rdma_counter_name }} of {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is stuck at its maximum."
+          description: "The counter hides any further rise. What to do: clear it, as with perfquery -R."
+          threshold: The counter's width in the kernel. Waiting 15m is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmacountersaturated
+
+      - alert: RDMAReadsFailing
+        # A read that keeps failing is tried as rarely as every 5m, so the range spans several
+        # tries. The wait is longer than the range, so one failure stays quiet.
+        expr: |
+          sum without (
+            instance, container_id, pbs_job_id, user_id, user_name,
+            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
+            k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
+            k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
+            rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
+          ) (increase(rdma_device_read_errors_total[35m])) > 0
+          unless on (host_name, rdma_device_name) rdma:port_condition:info{rdma_port_condition="unresponsive"}
+        for: 40m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Reads of {{ $labels.rdma_device_name }} on {{ $labels.host_name }} keep failing or timing out."
+          description: "Some of the device's values are missing. What to do: look in the collector's log, which names the read."
+          threshold: A failure at least every 35m, for 40m. This is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmareadsfailing
+
+      - alert: RDMASourceDown
+        # The range spans a restart.
+        expr: max without (instance) (last_over_time(rdma_source_up[10m])) == 0
+        for: 15m
+        labels:
+          # Without sysfs no link is watched.
+          severity: '{{ if eq $labels.rdma_source_name "sysfs" }}warning{{ else }}info{{ end }}'
+        annotations:
+          summary: "The source {{ $labels.rdma_source_name }} does not work on {{ $labels.host_name }}."
+          description: "What to do: look in the collector's log, which has the cause and the remedy."
+          threshold: The receiver's own report. Waiting 15m is our own choice.
+          runbook_url: docs/troubleshooting.md#rdmasourcedown
+
+      - alert: NIXLTelemetryLost
+        expr: increase(nixl_telemetry_overflows_total[5m]) > 0 or increase(nixl_telemetry_dropped_total[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The NIXL agent {{ $labels.nixl_agent_name }} on {{ $labels.host_name }} keeps losing telemetry, so its metrics read low."
+          description: "Its transfers are unharmed. What to do: raise NIXL_TELEMETRY_BUFFER_SIZE in the application."
+          threshold: A loss at least every 5m, for 10m. This is our own choice.
+          runbook_url: docs/troubleshooting.md#nixltelemetrylost
+
+  # These rules keep the cables' history, and compare each port with the fleet.
+  # Prometheus forgets their series between two runs, so other groups read them with a range.
+  - name: rdma-survey
+    interval: 10m
+    rules:
       # What each cable has done since this group last ran. Only a bad cable has a series, so that a week is quick to add up.
-      # The rules look two minutes back, by when it is known whether the switch was to blame.
+      # The rules look two minutes back, by when it is known whether an incident was to blame.
       - record: rdma:cable_falls:rise
         expr: |
           (
-            max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 120s) - max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 360s) >= 0
+            max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 120s > 0) - max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 720s) >= 0
             # The counter is new, or has begun again.
-            or max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 120s) - min by (cluster, host_name, rdma_device_name, rdma_port_number) (min_over_time(rdma_port_falls_total[240s] offset 120s))
+            or max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 120s > 0) - min by (cluster, host_name, rdma_device_name, rdma_port_number) (min_over_time(rdma_port_falls_total[600s] offset 120s))
           ) > 0
-          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info{incident="switch"}[480s])
+          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info[840s])
 
       # One damaged frame can count under several types.
       - record: rdma:cable_errors:rise
         expr: |
-          max by (cluster, host_name, rdma_device_name, rdma_port_number) (increase(rdma_port_errors_total[240s] offset 120s) > 0)
-          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info{incident="switch"}[480s])
+          max by (cluster, host_name, rdma_device_name, rdma_port_number) (increase(rdma_port_errors_total[600s] offset 120s) > 0)
+          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info[840s])
 
       # The share of bits that FEC had to repair. The FEC of 400 Gb/s Ethernet gives out near 2.4e-4.
       - record: rdma:cable_bit_errors:ratio
         expr: |
-          max by (cluster, host_name, rdma_device_name, rdma_port_number) (rate(rdma_phy_corrected_bits_total[240s]))
+          max by (cluster, host_name, rdma_device_name, rdma_port_number) (rate(rdma_phy_corrected_bits_total[600s]))
           / (8 * max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_speed_bytes_per_second > 0))
           >= 1e-5
 
@@ -668,111 +816,3 @@ groups:
           # An ignored port has no verdicts.
           and on (host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"}
           unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info
-
-      - alert: RDMAPortUnlikeFleet
-        expr: group by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma:port_unlike_fleet:info unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info)
-        for: 12m
-        labels:
-          severity: warning
-          rdma_fault_scope: node
-        annotations:
-          summary: >-
-            {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }}
-            {{- $port := printf "{host_name=%q, rdma_device_name=%q, rdma_port_number=%q}" $labels.host_name $labels.rdma_device_name $labels.rdma_port_number }}
-            {{- range print "topk(1, rdma:port_unlike_fleet:info" $port ")" | query }}
-            {{- if eq .Labels.differs "switch" }} is on {{ .Labels.rdma_neighbor_name }}, where like hosts have their adapter at {{ .Labels.usual }}
-            {{- else }}{{ range print "max(rdma:port_slot:bytes_per_second" $port ") * 8 / 1e9" | query }}
-            {{- if .Value }} runs at {{ .Value }} Gb/s{{ else }} is not active{{ end }}{{ end }}, while that slot runs at {{ .Labels.usual }} Gb/s on like hosts
-            {{- end }}{{ end }}.
-          description: "What to do: check the cable and where it leads. If the difference is intended, name the port in the receiver's health.ignore."
-          threshold: Nine in ten like hosts agree on the speed, or three in four ports on the switch. This, and waiting 12m, are our own choice.
-          runbook_url: docs/troubleshooting.md#rdmaportunlikefleet
-
-      # These alerts relay no verdict. Those on a port give way to a verdict that explains them.
-
-      - alert: RDMARetransmitsHigh
-        expr: |
-          (rdma:port_retransmits:rate5m > 1)
-          / ignoring (network_io_direction) rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
-          > 0.001
-          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_condition:info{rdma_port_condition=~"down|flapping|stalled|failing|congested"}
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} retransmits for {{ $value | humanizePercentage }} of its packets."
-          description: "Packets are lost beyond this link. What to do: look at the peer's link, and for drops at the switches."
-          threshold: More than 1 a second and 0.1% of the packets sent, for 10m. This is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmaretransmitshigh
-
-      - alert: RDMACounterSaturated
-        # port_xmit_wait fills up on any busy fabric. The range spans a restart or a failed read.
-        expr: |
-          group without (
-            instance, container_id, pbs_job_id, user_id, user_name,
-            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
-            k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
-            k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
-            rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
-          ) (present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m]))
-          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition=~"flapping|failing"}
-          unless on (host_name, rdma_device_name, rdma_port_number) (
-            # A spare port is not active and not down either.
-            (rdma_port_up == 0 and on (host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"} == 0)
-            # An ignored port has no verdicts, although its host reports some.
-            or (rdma_port_up unless on (host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"})
-            and on (host_name) rdma_port_status{rdma_port_condition="down"}
-          )
-        for: 15m
-        labels:
-          severity: info
-        annotations:
-          summary: "{{ $labels.rdma_counter_name }} of {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is stuck at its maximum."
-          description: "The counter hides any further rise. What to do: clear it, as with perfquery -R."
-          threshold: The counter's width in the kernel. Waiting 15m is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmacountersaturated
-
-      - alert: RDMAReadsFailing
-        # A read that keeps failing is tried as rarely as every 5m, so the range spans several
-        # tries. The wait is longer than the range, so one failure stays quiet.
-        expr: |
-          sum without (
-            instance, container_id, pbs_job_id, user_id, user_name,
-            slurm_job_id, slurm_job_account, slurm_job_array_id, slurm_job_partition,
-            k8s_namespace_name, k8s_pod_name, k8s_pod_uid,
-            k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
-            rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
-          ) (increase(rdma_device_read_errors_total[35m])) > 0
-          unless on (host_name, rdma_device_name) rdma:port_condition:info{rdma_port_condition="unresponsive"}
-        for: 40m
-        labels:
-          severity: warning
-        annotations:
-          summary: "Reads of {{ $labels.rdma_device_name }} on {{ $labels.host_name }} keep failing or timing out."
-          description: "Some of the device's values are missing. What to do: look in the collector's log, which names the read."
-          threshold: A failure at least every 35m, for 40m. This is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmareadsfailing
-
-      - alert: RDMASourceDown
-        # The range spans a restart.
-        expr: max without (instance) (last_over_time(rdma_source_up[10m])) == 0
-        for: 15m
-        labels:
-          # Without sysfs no link is watched.
-          severity: '{{ if eq $labels.rdma_source_name "sysfs" }}warning{{ else }}info{{ end }}'
-        annotations:
-          summary: "The source {{ $labels.rdma_source_name }} does not work on {{ $labels.host_name }}."
-          description: "What to do: look in the collector's log, which has the cause and the remedy."
-          threshold: The receiver's own report. Waiting 15m is our own choice.
-          runbook_url: docs/troubleshooting.md#rdmasourcedown
-
-      - alert: NIXLTelemetryLost
-        expr: increase(nixl_telemetry_overflows_total[5m]) > 0 or increase(nixl_telemetry_dropped_total[5m]) > 0
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: "The NIXL agent {{ $labels.nixl_agent_name }} on {{ $labels.host_name }} keeps losing telemetry, so its metrics read low."
-          description: "Its transfers are unharmed. What to do: raise NIXL_TELEMETRY_BUFFER_SIZE in the application."
-          threshold: A loss at least every 5m, for 10m. This is our own choice.
-          runbook_url: docs/troubleshooting.md#nixltelemetrylost

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -37,20 +37,31 @@ type Cable struct {
 	BitErrorRate float64 `json:"bit_error_rate,omitempty"`
 }
 
-// Cables returns the cables that have done badly within a time, the worst first.
-func (p *Prometheus) Cables(ctx context.Context, since time.Duration) ([]Cable, error) {
+// BadCables are the cables that have done badly, the worst first.
+type BadCables struct {
+	// From is later than was asked for if the rules have not run that long, or Prometheus has not kept their results.
+	From   time.Time `json:"from"`
+	Cables []Cable   `json:"cables"`
+}
+
+// Cables returns the cables that have done badly within a time.
+func (p *Prometheus) Cables(ctx context.Context, since time.Duration) (*BadCables, error) {
 	c, err := p.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var falls, damage, rates model.Matrix
+	var firstRun, falls, damage, rates model.Matrix
 	err = p.ask(ctx, c.now, questions{
+		"min(min_over_time(" + rulesRun + over(since) + "))":            &firstRun,
 		"sum_over_time(rdma:cable_falls:rise" + over(since) + ")":       &falls,
 		"sum_over_time(rdma:cable_errors:rise" + over(since) + ")":      &damage,
 		"max_over_time(rdma:cable_bit_errors:ratio" + over(since) + ")": &rates,
 	})
 	if err != nil {
 		return nil, err
+	}
+	if len(firstRun) == 0 {
+		return nil, fmt.Errorf("the rules have not run within %v; give a longer --since", model.Duration(since))
 	}
 	byPort := map[Port]*Cable{}
 	cableOf := func(s *model.SampleStream) *Cable {
@@ -79,7 +90,7 @@ func (p *Prometheus) Cables(ctx context.Context, since time.Duration) ([]Cable, 
 	slices.SortFunc(cables, func(a, b Cable) int {
 		return cmp.Or(cmp.Compare(b.Falls, a.Falls), cmp.Compare(b.Errors, a.Errors), cmp.Compare(b.BitErrorRate, a.BitErrorRate), a.compare(b.Port))
 	})
-	return cables, p.addEnds(ctx, c.now, cables)
+	return &BadCables{From: unixTime(value(firstRun[0])), Cables: cables}, p.addEnds(ctx, c.now, cables)
 }
 
 func (p *Prometheus) addEnds(ctx context.Context, now time.Time, cables []Cable) error {
@@ -139,14 +150,18 @@ func WriteCSV(w io.Writer, cables []Cable) error {
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
+// notText matches the names that a spreadsheet could read as something else: any that begins
+// with no letter, a month with a number, and a truth value.
+var notText = regexp.MustCompile(`(?i)^(\PL|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]?\d|(true|false)$)`)
+
 // asText keeps a spreadsheet from taking a name for a formula, a number or a date, as it
-// would =A1, 0042 or the port 1/3. A short whole number reads the same either way.
+// would =A1, 0042, the port 1/3 or the host dec01. A short whole number reads the same either way.
 func asText(name string) string {
 	name = rdma.OneLine(name)
 	if number, err := strconv.ParseUint(name, 10, 16); err == nil && strconv.FormatUint(number, 10) == name {
 		return name
 	}
-	if name != "" && strings.ContainsAny(name[:1], "=+-@ .0123456789") {
+	if notText.MatchString(name) {
 		return "'" + name
 	}
 	return name

@@ -30,7 +30,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 
 // withoutHosts answers as a server does that runs the rules on no data.
 func withoutHosts(w http.ResponseWriter, r *http.Request) {
-	if strings.HasPrefix(r.FormValue("query"), "rdma:rules:info") {
+	if strings.HasPrefix(r.FormValue("query"), rulesRun) {
 		fmt.Fprint(w, oneSeries)
 	} else {
 		fmt.Fprint(w, emptyAnswer+"}")
@@ -98,6 +98,7 @@ func TestNamesInCSVStayText(t *testing.T) {
 	for name, want := range map[string]string{
 		"leaf-07": "leaf-07", "17": "17", `a,"b"`: `a,"b"`,
 		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@A1": "'@A1", "0042": "'0042", "1/3": "'1/3", "1e5": "'1e5",
+		"dec01": "'dec01", "Sept-2": "'Sept-2", "TRUE": "'TRUE", "(5)": "'(5)", "#N/A": "'#N/A",
 	} {
 		var text strings.Builder
 		require.NoError(t, WriteCSV(&text, []Cable{{Switch: name}}))

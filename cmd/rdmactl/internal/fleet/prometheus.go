@@ -107,6 +107,9 @@ func asMatrix(value model.Value) model.Matrix {
 	return matrix
 }
 
+// rulesRun has the time of each run of the rules.
+const rulesRun = "rdma:rules_run:timestamp_seconds"
+
 // clock is the pace of the rules.
 type clock struct {
 	// now is the server's time. The rules' last run may have been up to a step earlier.
@@ -120,7 +123,7 @@ type clock struct {
 func (p *Prometheus) begin(ctx context.Context) (clock, error) {
 	var rules, runs, hosts model.Matrix
 	err := p.ask(ctx, time.Time{}, questions{
-		"rdma:rules:info": &rules, "rdma:rules:info[10m]": &runs, "count(rdma:host_last_report:timestamp_seconds)": &hosts,
+		rulesRun: &rules, rulesRun + "[10m]": &runs, "count(rdma:host_last_report:timestamp_seconds)": &hosts,
 	})
 	switch {
 	case err != nil:

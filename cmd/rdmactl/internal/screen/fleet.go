@@ -70,14 +70,15 @@ func Jobs(jobs []fleet.Job, options Options) []string {
 	return p.lines
 }
 
-// BadCables returns the screen of `rdmactl cables`. since is the time that was asked for.
-func BadCables(cables []fleet.Cable, since string, options Options) []string {
+// BadCables returns the screen of `rdmactl cables`.
+func BadCables(answer *fleet.BadCables, options Options) []string {
 	p := &page{Options: options}
+	cables, since := answer.Cables, p.clock(answer.From)
 	if len(cables) == 0 {
-		p.paragraph(span{}, span{text: fmt.Sprintf("No cable has had %d falls, %d errors or a high bit error rate within %s.", fleet.MinFalls, fleet.MinErrors, since)})
+		p.paragraph(span{}, span{text: fmt.Sprintf("No cable has had %d falls, %d errors or a high bit error rate since %s.", fleet.MinFalls, fleet.MinErrors, since)})
 		return p.lines
 	}
-	p.paragraph(span{}, span{fmt.Sprintf("%s did badly within %s, the worst first", counted(len(cables), "cable"), since), bold})
+	p.paragraph(span{}, span{fmt.Sprintf("%s did badly since %s, the worst first", counted(len(cables), "cable"), since), bold})
 	shortTable(p, cables, []column[fleet.Cable]{
 		{title: "HOST END", cell: textCell(func(c fleet.Cable) string { return portName(c.Port) })},
 		{title: "SWITCH END", least: 10, cell: func(c fleet.Cable, _ int) span {

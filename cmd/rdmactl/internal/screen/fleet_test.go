@@ -21,7 +21,7 @@ func TestFleetScreensAreShortAndKeepNamesAsText(t *testing.T) {
 	for _, lines := range [][]string{
 		Fleet(&fleet.Overview{Incidents: incidents, Faults: slices.Repeat([]fleet.Fault{fault}, 1000)}, options),
 		Jobs([]fleet.Job{{User: name, Incidents: incidents, Faults: slices.Repeat([]fleet.PastFault{{Fault: fault}}, 1000)}}, options),
-		BadCables(slices.Repeat([]fleet.Cable{{Port: port, Switch: name, Serial: name, Falls: 2}}, 1000), "1w", options),
+		BadCables(&fleet.BadCables{Cables: slices.Repeat([]fleet.Cable{{Port: port, Switch: name, Serial: name, Falls: 2}}, 1000)}, options),
 	} {
 		assert.Contains(t, strings.Join(lines, " "), "980 more")
 		for _, line := range lines {
