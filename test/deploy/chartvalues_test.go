@@ -139,3 +139,10 @@ func TestChartRefusesBadUsualValuesByName(t *testing.T) {
 		assert.Contains(t, output, want, values)
 	}
 }
+
+func TestChartTakesTheManualsFirstValues(t *testing.T) {
+	config := render(t, "test", yamlBlock(t, "docs/kubernetes.md", "REGISTRY/otelcol-rdma")).config(t)
+	output, valid := harness.Validate(t, config, nodeEnv)
+	assert.True(t, valid, output)
+	assert.Contains(t, config, `"speed_gbps": 400`)
+}
