@@ -26,18 +26,19 @@ hardware='duplicate_request implied_nak_seq_err local_ack_timeout_err np_cnp_sen
   rp_cnp_ignored rx_atomic_requests rx_dct_connect rx_icrc_encapsulated rx_read_requests'
 
 put "$root/proc/sys/kernel" hostname=sample-host
-mkdir -p "$root/sys/class/infiniband" "$root/sys/bus/pci/drivers/mlx5_core"
+mkdir -p "$root/sys/class/infiniband" "$root/sys/bus/pci/drivers/mlx5_core" "$root/sys/bus/pci/devices" "$root/sys/module/nvidia_peermem"
 for n in 0 1 2 3 4 5 6 7; do
   bus=0000:$((n + 1))
   switch=devices/pci${bus}0/${bus}0:01.0/${bus}1:00.0
   slot=$switch/${bus}2:00.0
   adapter=$slot/${bus}3:00.0
+  gpu=$switch/${bus}2:01.0/${bus}4:00.0
   device=$root/sys/$adapter/infiniband/mlx5_$n
   port=$device/ports/1
   guid=0200:0000:0000:000$((n + 1))
   packets=$((52000000000 + n * 7000000))
 
-  put "$root/sys/$switch/${bus}2:01.0/${bus}4:00.0" class=0x030200 vendor=0x10de
+  put "$root/sys/$gpu" class=0x030200 vendor=0x10de
   put "$root/sys/$slot" 'max_link_speed=32.0 GT/s PCIe' max_link_width=16
   put "$root/sys/$adapter" class=0x020700 vendor=0x15b3 numa_node=$((n / 4)) \
     'max_link_speed=32.0 GT/s PCIe' max_link_width=16 'current_link_speed=32.0 GT/s PCIe' current_link_width=16 \
@@ -54,6 +55,7 @@ for n in 0 1 2 3 4 5 6 7; do
   for name in $zero; do echo 0 >"$port/counters/$name"; done
   for name in $hardware; do echo 0 >"$port/hw_counters/$name"; done
 
+  ln -sf "../../../$adapter" "../../../$gpu" "$root/sys/bus/pci/devices/"
   ln -sfn ../.. "$device/device"
   ln -sfn ../../../../../../bus/pci/drivers/mlx5_core "$root/sys/$adapter/driver"
   ln -sfn "../../$adapter/infiniband/mlx5_$n" "$root/sys/class/infiniband/mlx5_$n"
