@@ -52,6 +52,7 @@ func TestDemo(t *testing.T) {
 	f.Hosts[5].Bounce(1, 2)
 	f.Await(`count(ALERTS{alertname=~"RDMASwitchDown|RDMAJobStalled", alertstate="firing"}) == 2 and on () rdma:job_suspect:timestamp_seconds`)
 	show("demo12 fell silent", "fleet")
+	f.Await(`rdma:workload_impaired:node_seconds_total{slurm_job_id="4711"} > 0`)
 	show("8 links down", "job", "4711")
 	say("The rules survey the cables every 10 minutes, which here is 40 seconds.")
 	f.Await("present_over_time(rdma:cable_falls:rise[1h])")

@@ -59,7 +59,11 @@ func Jobs(jobs []fleet.Job, options Options) []string {
 		p.paragraph(span{}, span{"Job " + j.String() + prefixed(" of ", j.User) + prefixed(" in ", j.Cluster), bold})
 		p.paragraph(span{"  Ran    ", faint}, span{text: p.during(j.Span)})
 		p.paragraph(span{"  Hosts  ", faint}, span{text: fmt.Sprint(len(j.Hosts), ": ", p.some(j.Hosts))})
-		p.paragraph(span{"  Lost   ", faint}, span{text: duration(time.Duration(j.LostNodeSeconds*float64(time.Second))) + " of node time on bad links"})
+		lost := duration(time.Duration(j.LostNodeSeconds*float64(time.Second))) + " of node time on bad links"
+		if j.To.IsZero() {
+			lost += ", without the last few minutes"
+		}
+		p.paragraph(span{"  Lost   ", faint}, span{text: lost})
 		p.incidents(j.Incidents)
 		p.timeline(j.Faults)
 		if len(j.Incidents)+len(j.Faults) == 0 {
