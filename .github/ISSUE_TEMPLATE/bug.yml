@@ -13,6 +13,7 @@ body:
       label: Capture
       description: |
         Run `sudo rdmactl capture node.tar.gz` on the host while it shows the problem, and drop the file here.
+        On Kubernetes, run `kubectl -n rdma exec POD -- rdmactl capture - >node.tar.gz` with that node's collector pod.
         It lets us replay your host. Names, addresses and serial numbers are replaced, and `docs/audit.md` lists what is kept.
         This issue is public, so do not use `--no-redact`.
   - type: input

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,19 +24,17 @@ func auditCommand(from *reader, exitCode *int) *cobra.Command {
 			if from.namedFile {
 				return fmt.Errorf("audit reads the host or --root, and no status file such as %s", from.statusFile)
 			}
-			ignored := glob.Ports(ignore)
-			for _, pattern := range ignored {
-				if err := pattern.Validate(); err != nil {
-					return fmt.Errorf("--ignore: %w", err)
-				}
+			ignored, err := parsePorts(ignore)
+			if err != nil {
+				return fmt.Errorf("--ignore: %w", err)
 			}
-			host := direct.NewReader(from.root)
+			host := direct.NewReader(from.root, ignored.Strings()...)
 			defer host.Close()
 			node, err := host.Describe()
 			if err != nil {
 				return err
 			}
-			report := audit.Judge(node, ignored)
+			report := audit.Judge(node)
 			*exitCode = report.Answer.ExitCode()
 			if asJSON {
 				return printJSON(report)
@@ -44,6 +43,20 @@ func auditCommand(from *reader, exitCode *int) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
-	cmd.Flags().StringSliceVar(&ignore, "ignore", nil, "leave out these `ports`, such as mlx5_8 or 'mlx4_0:2'")
+	cmd.Flags().StringSliceVar(&ignore, "ignore", nil, "leave out these `ports`, as health.ignore names them: mlx5_8, 'mlx4_0:2', a node GUID or a PCI address")
 	return cmd
+}
+
+// parsePorts reads each entry as the collector's configuration does.
+func parsePorts(entries []string) (glob.PortList, error) {
+	ports := make(glob.PortList, len(entries))
+	for i, entry := range entries {
+		if err := ports[i].UnmarshalText([]byte(strings.TrimSpace(entry))); err != nil {
+			return nil, err
+		}
+		if err := ports[i].Validate(); err != nil {
+			return nil, err
+		}
+	}
+	return ports, nil
 }

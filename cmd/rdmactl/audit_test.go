@@ -78,10 +78,16 @@ func TestAuditOfAHostAndOfItsCapture(t *testing.T) {
 		answer audit.Answer
 		want   string
 	}{
-		"healthy":        {func(h host) { rails(h) }, audit.Ready, ""},
-		"no RDMA":        {func(host) {}, audit.Unknown, ""},
-		"down":           {func(h host) { rails(h).Down(1) }, audit.NotReady, "links fail"},
-		"never up":       {func(h host) { neverUp(rails(h)) }, audit.NotReady, "links fail"},
+		"healthy":  {func(h host) { rails(h) }, audit.Ready, ""},
+		"no RDMA":  {func(host) {}, audit.Unknown, ""},
+		"down":     {func(h host) { rails(h).Down(1) }, audit.NotReady, "links fail"},
+		"never up": {func(h host) { neverUp(rails(h)) }, audit.NotReady, "links fail"},
+		"seven of eight never up": {func(h host) {
+			h.MLX5("mlx5_0")
+			for i := range 7 {
+				neverUp(h.MLX5(fmt.Sprint("mlx5_", i+1)))
+			}
+		}, audit.NotReady, "links fail"},
 		"none up":        {func(h host) { neverUp(h.MLX5("mlx5_0")) }, audit.NotReady, "links fail"},
 		"unlike spare":   {func(h host) { neverUp(rails(h)).Set("board_id", "MT_0000000001") }, audit.Ready, "links note"},
 		"slow link":      {func(h host) { rails(h).Set("ports/1/rate", "200 Gb/sec (4X HDR)") }, audit.NotReady, "speed fail"},
@@ -104,6 +110,12 @@ func TestAuditOfAHostAndOfItsCapture(t *testing.T) {
 				d.SetIPv4("eth0", "10.0.0.1").PCI.Set("current_link_width", "8").Set("max_link_width", "8")
 			}
 		}, audit.Ready, ""},
+		"half of the rails unlike the others": {func(h host) {
+			rails(h)
+			for i := range 4 {
+				h.MLX5(fmt.Sprint("mlx5_", i+4)).Set("ports/1/rate", "200 Gb/sec (4X HDR)").Set("fw_ver", "28.41.1000")
+			}
+		}, audit.Ready, "speed note, firmware note"},
 		"RoCE without an address": {func(h host) {
 			first, _ := h.RoCE("mlx5_0", "rail-a")
 			first.SetIPv4("rail-a", "10.0.0.1")
@@ -171,7 +183,42 @@ func TestAuditScreenSaysWhatToDoAndWhatRootWouldAdd(t *testing.T) {
 	assert.Regexp(t, `^NOT READY  failed: links\n`, output)
 	assert.Regexp(t, `\nlinks +FAIL +mlx5_1 port 1: not up, although like ports are\n +To do: check the cable`, output)
 	assert.Regexp(t, `\nacs +not checked +mlx5_0 port 1: only root can read it\n +To do: run as root`, output)
-	assert.Equal(t, audit.Ready, auditOf(t, h.Root, "--ignore", "mlx5_1").Answer)
+	assert.Regexp(t, `\ndriver_log +not checked +the kernel's log was not read\n +To do: run as root`, output)
+}
+
+func TestAuditIgnoresPortsAsTheCollectorDoes(t *testing.T) {
+	t.Parallel()
+	h := hosttest.New(t)
+	neverUp(rails(h))
+	for _, name := range []string{"mlx5_3", "=mlx5_3:1", "mlx5_9, mlx5_3", "0x0200000000000004", "0003:01:00.0"} {
+		assert.Equal(t, audit.Ready, auditOf(t, h.Root, "--ignore", name).Answer, name)
+	}
+	assert.Equal(t, audit.Unknown, auditOf(t, h.Root, "--ignore", "mlx5_*").Answer)
+
+	pair := hosttest.New(t)
+	pair.MLX5("mlx5_0").Set("ports/1/rate", "200 Gb/sec (4X HDR)")
+	pair.MLX5("mlx5_1")
+	assert.Equal(t, "speed note", remarks(auditOf(t, pair.Root)))
+	assert.Empty(t, remarks(auditOf(t, pair.Root, "--ignore", "mlx5_1")), "an ignored port is no measure for others")
+}
+
+func TestAuditSaysThatPodsMayHideDevices(t *testing.T) {
+	t.Parallel()
+	h := hosttest.New(t)
+	h.MLX5("mlx5_0")
+	h.Set("sys/module/ib_core/parameters/netns_mode", "N")
+	output, _ := rdmactl(t, "audit", "--root", h.Root)
+	assert.Regexp(t, `\nlinks +not checked +pods may hold further devices\n +To do: run as root.*\n +mlx5_0 port 1: up\n`, output)
+}
+
+func TestAuditScreenCountsManyPorts(t *testing.T) {
+	t.Parallel()
+	h := hosttest.New(t)
+	for i := range 12 {
+		h.Device(fmt.Sprint("mlx5_", i)).Down(1)
+	}
+	output, _ := rdmactl(t, "audit", "--root", h.Root)
+	assert.Contains(t, strings.Join(strings.Fields(output), " "), "port 1 and 2 more: not up")
 }
 
 // verdictsOf returns the parts of a status that no time or rate is in.

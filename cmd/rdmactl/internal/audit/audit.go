@@ -1,13 +1,13 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/check"
-	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
@@ -77,6 +77,9 @@ type row struct {
 	// ofPort returns the zero Finding for a port that the check does not apply to.
 	ofPort func(*Node, *Port) Finding
 	ofNode func(*Node) Finding
+	// mustAgree notes like ports that pass with different values. The receiver's rules
+	// blame only a port that differs from most others, and so none if they are split.
+	mustAgree bool
 	// otherwise says why there was nothing to check.
 	otherwise string
 }
@@ -84,8 +87,9 @@ type row struct {
 // rows has every check. The first also relays the faults that no other does.
 var rows = []row{
 	{name: "links", ofPort: checkState, ofNode: checkEvidence, otherwise: "no port is in use"},
-	{name: "speed", relays: []model.Reason{model.ReasonSpeed}, ofPort: checkSpeed, otherwise: "no active port tells its speed"},
-	{name: "firmware", relays: []model.Reason{model.ReasonFirmwareVersion}, ofPort: checkFirmware, otherwise: "no adapter tells its version"},
+	{name: "speed", relays: []model.Reason{model.ReasonSpeed}, ofPort: checkSpeed, mustAgree: true, otherwise: "no active port tells its speed"},
+	{name: "firmware", relays: []model.Reason{model.ReasonFirmwareVersion}, ofPort: checkFirmware, mustAgree: true, otherwise: "no adapter tells its version"},
+	{name: "driver_log", ofPort: checkReports, ofNode: checkLog, otherwise: "the adapter that its driver has reported does not answer"},
 	{name: "errors", relays: []model.Reason{model.ReasonSymbolErrors, model.ReasonReceiveErrors}, ofPort: checkErrors, otherwise: "no port counts errors"},
 	{name: "falls", relays: []model.Reason{model.ReasonFalls}, ofPort: checkFalls, otherwise: "no port counts its falls"},
 	{name: "pcie", relays: []model.Reason{model.ReasonPCIe}, ofPort: checkPCIe, otherwise: "no active port shows its PCIe link"},
@@ -93,16 +97,15 @@ var rows = []row{
 	{name: "subnet", ofPort: checkSubnet, otherwise: "no active InfiniBand port shows one"},
 	{name: "partitions", ofPort: checkPartitions, otherwise: "no active InfiniBand port shows any"},
 	{name: "address", relays: []model.Reason{model.ReasonNoAddress}, ofPort: checkAddress, otherwise: "no RoCE port is active"},
-	{name: "mtu", relays: []model.Reason{model.ReasonMTU}, ofPort: checkMTU, otherwise: "no active RoCE port shows one"},
+	{name: "mtu", relays: []model.Reason{model.ReasonMTU}, ofPort: checkMTU, mustAgree: true, otherwise: "no active RoCE port shows one"},
 	{name: "congestion", relays: []model.Reason{model.ReasonPFC}, ofPort: checkCongestion, otherwise: "no RoCE port is active"},
 	{name: "gpudirect", ofNode: checkGPUDirect, otherwise: noGPU},
 	{name: "iommu", ofPort: checkIOMMU, otherwise: "no adapter is on PCI"},
 	{name: "acs", ofPort: checkACS, otherwise: "no adapter shares a PCIe switch with a GPU"},
 }
 
-// Judge runs every check on the ports that ignore does not name.
-func Judge(whole *Node, ignore glob.PortList) *Report {
-	n := whole.without(ignore)
+// Judge runs every check.
+func Judge(n *Node) *Report {
 	report := &Report{Version: Version, Host: n.Status.Host, Time: n.Status.Time}
 	var failed []string
 	for i := range rows {
@@ -117,22 +120,12 @@ func Judge(whole *Node, ignore glob.PortList) *Report {
 		report.Answer, report.Reason = NotReady, "failed: "+strings.Join(failed, ", ")
 	case !verdict.Level.Passes():
 		report.Answer, report.Reason = Unknown, verdict.Reason
+	case len(n.Ports) == 0:
+		report.Answer, report.Reason = Unknown, "--ignore names every port"
 	default:
 		report.Answer, report.Reason = Ready, "no check has failed"
 	}
 	return report
-}
-
-func (n *Node) without(ignore glob.PortList) *Node {
-	rest, s := *n, *n.Status
-	s.Ignore = ignore
-	isIgnored := func(f status.Fault) bool { return s.Ignores(f.Device, f.Port) }
-	s.Faults = slices.DeleteFunc(slices.Clone(s.Faults), isIgnored)
-	s.Suspicions = slices.DeleteFunc(slices.Clone(s.Suspicions), isIgnored)
-	s.Links = slices.DeleteFunc(slices.Clone(s.Links), func(l status.Link) bool { return s.Ignores(l.Device, l.Number) })
-	rest.Status = &s
-	rest.Ports = slices.DeleteFunc(slices.Clone(n.Ports), func(p Port) bool { return s.Ignores(p.Link.Device, p.Link.Number) })
-	return &rest
 }
 
 func run(n *Node, index int) Check {
@@ -148,11 +141,18 @@ func run(n *Node, index int) Check {
 			judged[f.Subject()] = true
 		}
 	}
+	found := make([]Finding, len(n.Ports))
 	for i := range n.Ports {
 		// Of a port that hides its state, the other values may or may not have been read in time.
 		if p := &n.Ports[i]; r.ofPort != nil && !judged[p.name()] && p.Link.State != status.StateUnknown {
-			c.add(r.ofPort(n, p), p.name())
+			found[i] = r.ofPort(n, p)
 		}
+	}
+	if r.mustAgree {
+		noteDisagreement(n.Ports, found)
+	}
+	for i := range n.Ports {
+		c.add(found[i], n.Ports[i].name())
 	}
 	if c.Findings == nil {
 		c.add(Finding{Result: NotChecked, Seen: r.otherwise})
@@ -160,6 +160,22 @@ func run(n *Node, index int) Check {
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return slices.Index(gravity, a.Result) - slices.Index(gravity, b.Result) })
 	c.Result = c.Findings[0].Result
 	return c
+}
+
+// noteDisagreement turns the ports' passes into notes in each group whose passes differ.
+func noteDisagreement(ports []Port, found []Finding) {
+	first, split := map[string]string{}, map[string]bool{}
+	for i := range ports {
+		if group := ports[i].Link.Group; group != "" && found[i].Result == Pass {
+			first[group] = cmp.Or(first[group], found[i].Seen)
+			split[group] = split[group] || found[i].Seen != first[group]
+		}
+	}
+	for i := range ports {
+		if split[ports[i].Link.Group] && found[i].Result == Pass {
+			found[i].Result, found[i].Advice = Note, "make like ports agree, unless some are for another use, such as storage"
+		}
+	}
 }
 
 func rowOf(reason model.Reason) int {

@@ -34,12 +34,14 @@ func (n *Node) count(p *Port, test func(*Port) bool) (count int) {
 
 // checkEvidence covers what no single port shows.
 func checkEvidence(n *Node) Finding {
-	mayBeUp := func(l status.Link) bool { return l.State == status.StateActive || l.State == status.StateUnknown }
+	mayBeUp := func(p Port) bool { return p.isUp() || p.Link.State == status.StateUnknown }
 	switch verdict := check.Judge(n.Status, check.Default); {
-	case len(n.Status.Links) > 0 && !slices.ContainsFunc(n.Status.Links, mayBeUp):
+	case len(n.Ports) > 0 && !slices.ContainsFunc(n.Ports, mayBeUp):
 		return Finding{Result: Fail, Seen: "no link is up", Advice: "check the cables, the switches and the subnet manager"}
 	case verdict.Level == check.Unknown && len(n.Status.Suspicions) == 0:
 		return Finding{Result: NotChecked, Seen: verdict.Reason}
+	case n.MayHideDevices:
+		return Finding{Result: NotChecked, Seen: "pods may hold further devices", Advice: "run as root on the host to see those"}
 	default:
 		return Finding{}
 	}
@@ -74,6 +76,25 @@ func checkFirmware(_ *Node, p *Port) Finding {
 		return Finding{}
 	}
 	return pass("%s", p.Link.Hardware.Firmware)
+}
+
+func checkLog(n *Node) Finding {
+	switch {
+	case !n.LogRead:
+		return Finding{Result: NotChecked, Seen: "the kernel's log was not read", Advice: "run as root on the host to see whether any firmware has crashed"}
+	case slices.ContainsFunc(n.Ports, func(p Port) bool { return p.Fatal != "" }):
+		return Finding{}
+	default:
+		return pass("no driver has reported a fatal fault")
+	}
+}
+
+// checkReports also shows a crash that the adapter has recovered from, and that is no fault any more.
+func checkReports(_ *Node, p *Port) Finding {
+	if p.Fatal == "" {
+		return Finding{}
+	}
+	return Finding{Result: Note, Seen: "its driver has reported that " + p.Fatal, Advice: "read `dmesg`, and update the firmware or replace the adapter if that recurs"}
 }
 
 func checkErrors(_ *Node, p *Port) Finding {

@@ -5,6 +5,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -24,9 +25,13 @@ const partitionSlots = 8
 // Node is all that the checks look at.
 type Node struct {
 	Status *status.Status
-	// Ports has one entry for each of the status's links.
+	// Ports has one entry for each of the status's links that is not ignored.
 	Ports []Port
-	GPUs  int
+	// LogRead says that the kernel's log was searched for fatal faults.
+	LogRead bool
+	// MayHideDevices says that devices may be in pods that could not be looked into.
+	MayHideDevices bool
+	GPUs           int
 	// Modules has those of GPUModules that are loaded, each with whether it is proprietary.
 	Modules map[string]bool
 }
@@ -39,7 +44,9 @@ type Port struct {
 	Link status.Link
 	// Card is the same for the functions of one adapter.
 	Card string
-	PCIe model.PCIe
+	// Fatal is the meaning of the last fatal fault that its driver has logged.
+	Fatal string
+	PCIe  model.PCIe
 	// OtherPaths are those of a socket-direct adapter's other functions.
 	OtherPaths [][]model.PCIeHop
 	// Errors is the count of the most frequent kind of error on the wire, which ErrorType names.
@@ -70,9 +77,9 @@ func (p *Port) name() string { return fmt.Sprintf("%s port %d", p.Link.Device, p
 func (p *Port) isUp() bool { return p.Link.State == status.StateActive }
 
 // Describe returns the node that a snapshot and its status show.
-func Describe(snap *model.Snapshot, s *status.Status, tree *sysfs.Tree) *Node {
+func Describe(snap *model.Snapshot, s *status.Status, tree *sysfs.Tree, logRead bool) *Node {
 	gpus := tree.GPUs()
-	n := &Node{Status: s, GPUs: len(gpus), Modules: map[string]bool{}}
+	n := &Node{Status: s, LogRead: logRead, MayHideDevices: snap.MayHideDevices(), GPUs: len(gpus), Modules: map[string]bool{}}
 	for _, name := range GPUModules {
 		if loaded, proprietary := tree.Module(name); loaded {
 			n.Modules[name] = proprietary
@@ -83,7 +90,7 @@ func Describe(snap *model.Snapshot, s *status.Status, tree *sysfs.Tree) *Node {
 		for j := range d.Ports {
 			read := &d.Ports[j]
 			at := slices.IndexFunc(s.Links, func(l status.Link) bool { return l.Device == d.Name && l.Number == read.Number })
-			if at < 0 {
+			if at < 0 || s.Links[at].Ignored {
 				continue
 			}
 			p := portOf(s.Links[at], d, read)
@@ -100,6 +107,7 @@ func Describe(snap *model.Snapshot, s *status.Status, tree *sysfs.Tree) *Node {
 
 func portOf(link status.Link, d *model.Device, read *model.Port) Port {
 	p := Port{Link: link, PCIe: d.PCIe, Card: strings.TrimSuffix(d.PCIAddress, path.Ext(d.PCIAddress))}
+	p.Fatal = cmp.Or(d.Fatal.Value.Meaning, d.EarlierFatal.Value.Meaning)
 	p.countErrors(read)
 	p.HasAddress = slices.ContainsFunc(read.GIDs, func(gid netip.Addr) bool { return !gid.IsLinkLocalUnicast() })
 	p.Notified = slices.ContainsFunc(read.Counters, func(c model.Counter) bool { return strings.Contains(c.Name, "cnp") && c.Value > 0 })

@@ -112,15 +112,57 @@ func unpack(file io.Reader) (map[string]entry, error) {
 		return nil, errTooLarge
 	case err != nil:
 		return nil, err
-	case entries[manifestFile].data == nil:
-		return nil, fmt.Errorf("this is no capture, since it has no %s; unpack a copy of sys, and name its directory", manifestFile)
+	}
+	entries, err = findCapture(entries)
+	if err != nil {
+		return nil, err
 	}
 	_, err = parseManifest(entries[manifestFile].data)
 	return entries, err
 }
 
+// findCapture returns what is beside the manifest. A capture that someone has unpacked
+// and packed again is often in a directory.
+func findCapture(entries map[string]entry) (map[string]entry, error) {
+	var tops []string
+	for name, e := range entries {
+		if dir, file := path.Split(name); file == manifestFile && e.data != nil {
+			tops = append(tops, dir)
+		}
+	}
+	switch {
+	case len(tops) == 0:
+		return nil, fmt.Errorf("this is no capture, since it has no %s; if it holds one, or a copy of sys, unpack it and name that", manifestFile)
+	case len(tops) > 1:
+		return nil, fmt.Errorf("this archive holds %d captures; unpack it, and name the directory of one", len(tops))
+	}
+	found := make(map[string]entry, len(entries))
+	for name, e := range entries {
+		inner, isInCapture := strings.CutPrefix(name, tops[0])
+		if !isInCapture {
+			continue
+		}
+		if e.target != "" && !strings.HasPrefix(e.target, tops[0]) {
+			return nil, leadsOutside(name)
+		}
+		e.target = strings.TrimPrefix(e.target, tops[0])
+		found[inner] = e
+	}
+	return found, nil
+}
+
+func leadsOutside(link string) error {
+	return fmt.Errorf("the link %.80q leads outside the capture", link)
+}
+
+// isClutter reports whether an archiver has added an entry of its own, as those of macOS and git do.
+func isClutter(header *tar.Header) bool {
+	base := path.Base(header.Name)
+	return header.Name == "./" || header.Typeflag == tar.TypeXGlobalHeader || base == ".DS_Store" || strings.HasPrefix(base, "._")
+}
+
 func damaged(err error) error {
-	return fmt.Errorf("this is no capture, or it is damaged: %w", err)
+	return fmt.Errorf("this is no capture, which is a .tar.gz, or it is damaged: %w", err)
 }
 
 func readEntries(stream io.Reader) (map[string]entry, error) {
@@ -134,7 +176,7 @@ func readEntries(stream io.Reader) (map[string]entry, error) {
 		if err != nil {
 			return nil, damaged(err)
 		}
-		if header.Name == "./" {
+		if isClutter(header) {
 			continue
 		}
 		name := strings.TrimSuffix(strings.TrimPrefix(header.Name, "./"), "/")
@@ -170,7 +212,7 @@ func readEntry(name string, header *tar.Header, content io.Reader) (entry, error
 	case tar.TypeSymlink:
 		target := path.Join(path.Dir(name), header.Linkname)
 		if path.IsAbs(header.Linkname) || !isInside(target) {
-			return entry{}, fmt.Errorf("the link %.80q leads outside the capture", name)
+			return entry{}, leadsOutside(name)
 		}
 		return entry{target: target}, nil
 	case tar.TypeReg:

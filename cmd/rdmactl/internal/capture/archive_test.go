@@ -60,6 +60,7 @@ func TestUnsoundArchiveIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		{"outside", tarOf(t, plainManifest, symlink("sys/x", "../../x"))},
 		{"below it", tarOf(t, plainManifest, symlink("a/b/c", ".."), symlink("a/b/c/d", "../../../x"))},
 		{"twice", tarOf(t, plainManifest, symlink("a/b/c/d", "../../../x"), symlink("a/b/c", ".."))},
+		{"2 captures", tarOf(t, plainManifest, tar.Header{Name: "other/" + manifestFile})},
 		{"no file, directory", tarOf(t, plainManifest, tar.Header{Name: "x", Typeflag: tar.TypeFifo})},
 		{"no file, directory", tarOf(t, plainManifest, tar.Header{Name: "x", Linkname: manifestFile, Typeflag: tar.TypeLink})},
 		{"limit of 16 MiB", tarOf(t, plainManifest, tar.Header{Name: "x", Size: MaxFileSize + 1})},
@@ -71,6 +72,25 @@ func TestUnsoundArchiveIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		require.NoError(t, err)
 		assert.Empty(t, written, c.want)
 	}
+}
+
+func TestCaptureThatWasPackedAgain(t *testing.T) {
+	want := map[string]entry{
+		manifestFile: {data: []byte("\uFEFF" + plainManifest)}, "sys": {}, "sys/a": {target: "sys/b"}, "sys/b": {data: []byte("1\n")},
+	}
+	repacked := map[string]entry{
+		"notes.txt": {data: []byte("x")}, "tmp/node/sys/._b": {data: []byte("x")}, "tmp/node/.DS_Store": {data: []byte("x")},
+		"tmp/node/" + manifestFile: want[manifestFile], "tmp/node/sys/a": {target: "tmp/node/sys/b"}, "tmp/node/sys/b": want["sys/b"],
+	}
+	archive, err := pack(repacked, time.Now())
+	require.NoError(t, err)
+	got, err := unpack(bytes.NewReader(archive))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+
+	repacked["tmp/node/sys/a"] = entry{target: "notes.txt"}
+	_, err = pack(repacked, time.Now())
+	require.ErrorContains(t, err, "leads outside")
 }
 
 type zeros struct{}

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/kmsg"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 	"github.com/otel-rdma/rdmareceiver/internal/source/optics"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
@@ -23,12 +25,22 @@ const maxLogLines = 2000
 // Options says what goes into a capture.
 type Options struct {
 	Redact bool
-	// StatusFile is the collector's. It is left out if this is empty.
+	// StatusFile is the collector's.
 	StatusFile string
 	// Rdmactl is the version of the program.
 	Rdmactl string
+}
+
+// Reading is a machine, with the snapshot that has just been taken of it.
+type Reading struct {
+	Machine  *machine.Machine
+	Snapshot *model.Snapshot
+	// Handles has the way to each of the snapshot's devices, in the same order.
+	Handles []inventory.Handle
+	// LogRead says that the kernel's log was searched for fatal faults.
+	LogRead bool
 	// ReadModule is nil if modules cannot be read.
-	ReadModule optics.ReadModule `json:"-"`
+	ReadModule optics.ReadModule
 }
 
 // Capture is an archive, with what it lacks in words.
@@ -40,30 +52,36 @@ type Capture struct {
 
 type capturer struct {
 	*redactor
-	machine  *machine.Machine
+	Reading
 	options  Options
 	manifest manifest
 	entries  map[string]entry
 }
 
-// Make captures a machine, of which a snapshot has just been taken. A read that hangs
-// is left behind on its goroutine.
-func Make(m *machine.Machine, snap *model.Snapshot, options Options) (*Capture, error) {
+// Make captures a machine. A read that hangs is left behind on its goroutine.
+func Make(reading Reading, options Options) (*Capture, error) {
+	m, snap := reading.Machine, reading.Snapshot
 	c := &capturer{
-		redactor: newRedactor(!options.Redact), machine: m, options: options, entries: map[string]entry{},
+		redactor: newRedactor(!options.Redact), Reading: reading, options: options, entries: map[string]entry{},
 		manifest: manifest{
 			Version: Version, Time: snap.Time.UTC(), Rdmactl: options.Rdmactl, Redacted: options.Redact,
 			Live: m.Kernel.Ethtool != nil, Interfaces: map[string]iface{},
+			Boot: m.Boot.UTC().Truncate(time.Second), LogRead: reading.LogRead, Searched: snap.Searched,
 		},
 	}
 	c.entries[hostnameFile] = entry{data: []byte(c.alias("host", machine.Hostname(m.Root)) + "\n")}
-	c.addKernelVersion()
 
-	tasks := c.addTree(findFiles(m.Tree, snap))
+	tasks := c.addTree(findFiles(reading))
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
-		c.addDevice(d, snap.Accounts)
+		c.addDevice(d)
 		if m.Kernel.Ethtool == nil {
+			continue
+		}
+		if reading.Handles[i].Tree != m.Tree {
+			if slices.ContainsFunc(d.Ports, func(p model.Port) bool { return len(p.Ethernet) > 0 }) {
+				c.omit("the statistics of interfaces in pods and containers")
+			}
 			continue
 		}
 		for _, link := range askableLinks(d) {
@@ -79,8 +97,16 @@ func Make(m *machine.Machine, snap *model.Snapshot, options Options) (*Capture, 
 	if runTasks(tasks) > 0 {
 		c.omit("some files, because their adapter did not answer in time")
 	}
-	c.addStatus()
-	c.addLog(snap)
+	if m.Tree.Live() {
+		c.addKernelVersion()
+		c.addStatus()
+		c.addLog()
+	} else {
+		c.omit("the collector's status, the kernel's log and the modules' memory, which only a running host gives")
+	}
+	if snap.MayHideDevices() {
+		c.omit("any devices in the network namespaces of pods and containers, which needs root")
+	}
 	described, err := json.MarshalIndent(c.manifest, "", "  ")
 	if err != nil {
 		return nil, err
@@ -116,9 +142,6 @@ func (c *capturer) addText(name, text string, err error, what string) {
 var releaseNumber = lazy(`^\d+\.\d+\.\d+(-\d{1,4}\b)?`)
 
 func (c *capturer) addKernelVersion() {
-	if !c.machine.Tree.Live() {
-		return
-	}
 	release, _ := os.ReadFile("/proc/sys/kernel/osrelease") // The version is only for people.
 	c.manifest.Kernel = strings.TrimSpace(string(release))
 	if c.options.Redact {
@@ -138,7 +161,7 @@ func (c *capturer) addTree(found *treeCopy) (tasks []task) {
 	for _, files := range found.byDirectory() {
 		tasks = append(tasks, func(keep func(func())) {
 			for _, f := range files {
-				if value, ok := f.read(found.tree); ok {
+				if value, ok := f.read(); ok {
 					keep(func() { c.addFile(f, value) })
 				}
 			}
@@ -154,12 +177,12 @@ func (c *capturer) addFile(f *treeFile, value string) {
 	c.entries["sys/"+c.path(f.name)] = entry{data: []byte(value + "\n")}
 }
 
-func (c *capturer) addDevice(d *model.Device, accounts map[model.Workload]model.Account) {
-	if d.Owner != model.Host {
-		c.omit("the devices in the network namespaces of pods and containers")
-		return
-	}
-	recorded := device{Name: c.name(d.Name), CountersFailed: d.CountersFailed}
+func (c *capturer) workloadOf(w model.Workload) workload {
+	return workload{Kind: w.Kind, Key: c.key(w.Kind, w.Name(nil)), Account: c.account(c.Snapshot.Accounts[w])}
+}
+
+func (c *capturer) addDevice(d *model.Device) {
+	recorded := device{Name: c.name(d.Name), Owner: c.workloadOf(d.Owner), CountersFailed: d.CountersFailed}
 	for i := range d.Ports {
 		if d.Ports[i].StateFailed {
 			recorded.FailedPorts = append(recorded.FailedPorts, d.Ports[i].Number)
@@ -171,8 +194,7 @@ func (c *capturer) addDevice(d *model.Device, accounts map[model.Workload]model.
 		}
 	}
 	for i := range d.Users {
-		w := d.Users[i].Workload
-		u := user{Kind: w.Kind, Key: c.key(w.Kind, w.Name(nil)), Account: c.account(accounts[w])}
+		u := user{workload: c.workloadOf(d.Users[i].Workload)}
 		for j := range d.Ports {
 			if d.Users[i].IsOn(d.Ports[j].Number) {
 				u.Ports = append(u.Ports, d.Ports[j].Number)
@@ -184,9 +206,6 @@ func (c *capturer) addDevice(d *model.Device, accounts map[model.Workload]model.
 }
 
 func (c *capturer) addStatus() {
-	if c.options.StatusFile == "" {
-		return
-	}
 	var data []byte
 	s, err := status.Load(c.options.StatusFile)
 	if err == nil {
@@ -200,16 +219,14 @@ func (c *capturer) addStatus() {
 }
 
 // addLog adds the lines that the kernel has tied to one of the adapters.
-func (c *capturer) addLog(snap *model.Snapshot) {
+func (c *capturer) addLog() {
 	const what = "the kernel's log"
-	if !c.machine.Tree.Live() {
-		return
-	}
-	if c.machine.OpenLog == nil {
+	snap := c.Snapshot
+	if c.Machine.OpenLog == nil {
 		c.addText(logFile, "", fs.ErrPermission, what)
 		return
 	}
-	log, err := c.machine.OpenLog()
+	log, err := c.Machine.OpenLog()
 	if err != nil {
 		c.addText(logFile, "", err, what)
 		return

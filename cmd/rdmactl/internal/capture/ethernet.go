@@ -20,14 +20,14 @@ func (c *capturer) askInterface(link *model.Link) task {
 	c.manifest.Interfaces[storedName] = recorded
 	askStatistics := c.askStatistics(name)
 	return func(keep func(func())) {
-		if c.machine.Cables != nil {
-			blocks, _ := c.machine.Cables.UncorrectableBlocks(name) // Many drivers count none.
+		if c.Machine.Cables != nil {
+			blocks, _ := c.Machine.Cables.UncorrectableBlocks(name) // Many drivers count none.
 			recorded.UncorrectableBlocks = pointerTo(blocks)
 			keep(func() { c.manifest.Interfaces[storedName] = recorded })
 		}
 		askStatistics(keep)
-		if c.options.ReadModule != nil {
-			memory, err := dumpModule(c.options.ReadModule, name, c.options.Redact)
+		if c.ReadModule != nil {
+			memory, err := dumpModule(c.ReadModule, name, c.options.Redact)
 			keep(func() { c.addText(moduleDir+"/"+storedName+".txt", memory, err, "the memory of some modules") })
 		}
 	}
@@ -36,7 +36,7 @@ func (c *capturer) askInterface(link *model.Link) task {
 func (c *capturer) askStatistics(name string) task {
 	file := ethtoolDir + "/" + c.name(name) + ".txt"
 	return func(keep func(func())) {
-		statistics, err := readStatistics(c.machine.Kernel.Ethtool, name)
+		statistics, err := readStatistics(c.Machine.Kernel.Ethtool, name)
 		keep(func() { c.addText(file, statistics, err, "the statistics of some interfaces") })
 	}
 }

@@ -18,11 +18,23 @@ func like(pattern string) func(*redactor, string) string {
 	return func(r *redactor, value string) string { return r.keep(f, value) }
 }
 
+// quotable is like for values that texts may have too.
+func quotable(pattern string) func(*redactor, string) string {
+	keep := like(pattern)
+	return func(r *redactor, value string) string {
+		kept := keep(r, value)
+		if kept == value {
+			r.names[value] = value
+		}
+		return kept
+	}
+}
+
 var (
 	decimal     = like(`-?\d{1,20}|N/A( \(no PMA\))?`)
 	shortHex    = like(`0x[0-9a-f]{1,6}`)
-	boardID     = like(`[A-Z]{2,3}_?\d{10}|MT_[0-9A-F]{10}`)
-	firmware    = like(`\d{1,4}\.\d{1,4}(\.\d{1,5}){0,2}(-[a-zA-Z]-\d{1,4})?`)
+	boardID     = like(`[A-Z]{2,3}_[0-9A-F]{10,13}|[A-Z]{3}[0-9A-F]{10}`)
+	firmware    = quotable(`\d{1,4}\.\d{1,4}(\.\d{1,5}){0,2}(-[a-zA-Z]-\d{1,4})?`)
 	globalClass = lazy(`Global tclass=\d{1,3}\b`)
 )
 

@@ -46,6 +46,12 @@ type manifest struct {
 	Redacted bool      `json:"redacted"`
 	// Live says that a kernel could be asked, which it cannot in a copied tree.
 	Live bool `json:"live"`
+	// Boot is when the host started. Links are given time to come up after that.
+	Boot time.Time `json:"boot,omitzero"`
+	// LogRead says that the kernel's log was searched for fatal faults, and Searched
+	// that the other network namespaces were searched for devices.
+	LogRead  bool `json:"log_read,omitempty"`
+	Searched bool `json:"searched,omitempty"`
 	// Omissions say in words what the capture lacks.
 	Omissions  []string         `json:"omissions,omitempty"`
 	Devices    []device         `json:"devices,omitempty"`
@@ -55,6 +61,8 @@ type manifest struct {
 // device has what sysfs does not say of an RDMA device.
 type device struct {
 	Name string `json:"name"`
+	// Owner is the workload whose network namespace holds the device.
+	Owner workload `json:"owner,omitzero"`
 	// FailedPorts are those whose state the driver refused or did not give in time.
 	FailedPorts    []int  `json:"failed_ports,omitempty"`
 	CountersFailed bool   `json:"counters_failed,omitempty"`
@@ -69,12 +77,17 @@ type fatal struct {
 	Lasting bool         `json:"lasting,omitempty"`
 }
 
+// workload is a job, pod or process. It is zero for the host.
+type workload struct {
+	Kind model.WorkloadKind `json:"kind"`
+	Key  string             `json:"key"`
+	model.Account
+}
+
 // user is a workload on some ports of a device.
 type user struct {
-	Kind  model.WorkloadKind `json:"kind"`
-	Key   string             `json:"key"`
-	Ports []int              `json:"ports"`
-	model.Account
+	workload
+	Ports []int `json:"ports"`
 }
 
 // iface has the kernel's answers about a network interface.

@@ -215,10 +215,13 @@ var wordList string
 
 var (
 	commonWords = sync.OnceValue(func() map[string]bool { return setOf(wordList) })
-	// token is a word, or anything else that has no space or bracket in it, without a stop at its end.
-	token = lazy(`[^\s()\[\],;="]*[^\s()\[\],;=".:]`)
+	// token is a word, or anything else that has no space, bracket or quote in it, without a stop at its end.
+	token = lazy(`[^\s()\[\],;="\x60]*[^\s()\[\],;="\x60.:]`)
 	// identifying are the words after which even a short number or a common word is a name.
 	identifying = setOf("uid account partition array lid serial sn comm vlan")
+	// coded are the words after which a longer number is one of the firmware's error codes.
+	coded     = setOf("synd ext_synd syndrome")
+	errorCode = whole(`0x[0-9a-f]{1,8}`)
 )
 
 // text keeps the common words, short numbers and plain names of a line, and has * for all else.
@@ -228,12 +231,12 @@ func (r *redactor) text(line string) string {
 	}
 	var previous string
 	return token().ReplaceAllStringFunc(line, func(word string) string {
-		isName := identifying[previous]
+		isName, isCode := identifying[previous], coded[previous] && errorCode.fits(word)
 		previous = strings.ToLower(word)
 		switch {
 		case r.names[word] != "":
 			return r.names[word]
-		case !isName && (commonWords()[previous] || plainNumber.fits(word) || plainName.fits(word)):
+		case isCode, !isName && (commonWords()[previous] || plainNumber.fits(word) || plainName.fits(word)):
 			return word
 		default:
 			return "*"

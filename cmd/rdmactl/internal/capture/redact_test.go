@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,7 +18,8 @@ import (
 
 const secret = "Zq9secret"
 
-// fill puts the secret in every string that a value can hold, also in fields that are added later.
+// fill puts the secret in every string that a value can hold, and something in all else,
+// also in fields that are added later.
 func fill(v reflect.Value) {
 	switch {
 	case !v.CanSet():
@@ -25,6 +27,14 @@ func fill(v reflect.Value) {
 		v.Set(reflect.ValueOf(netip.MustParseAddr("10.99.88.77")))
 	case v.Type() == reflect.TypeFor[model.ModuleIdentity](): // A module's vendor and part number are kept.
 		v.Set(reflect.ValueOf(model.ModuleIdentity{SerialNumber: secret}))
+	case v.Type() == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(time.Now()))
+	case v.CanInt():
+		v.SetInt(1)
+	case v.CanFloat():
+		v.SetFloat(1)
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
 	case v.Kind() == reflect.String:
 		v.SetString(secret)
 	case v.Kind() == reflect.Struct:
@@ -55,6 +65,59 @@ func TestNoStringOfAStatusIsCopied(t *testing.T) {
 		assert.Equal(t, off, strings.Contains(string(data), secret), "%s", data)
 		assert.Equal(t, off, strings.Contains(string(data), "10.99"), "%s", data)
 	}
+}
+
+// keysOf returns the path of every key in a status's JSON. The secret's stand-ins are keys too.
+func keysOf(t *testing.T, s *status.Status) (keys []string) {
+	t.Helper()
+	data, err := json.Marshal(s)
+	require.NoError(t, err)
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		switch value := value.(type) {
+		case []any:
+			for _, item := range value {
+				walk(path, item)
+			}
+		case map[string]any:
+			for key, item := range value {
+				if strings.HasSuffix(path, "accounts") || strings.HasSuffix(path, "totals") {
+					key = "*"
+				}
+				walk(path+"."+key, item)
+			}
+		case nil:
+		default:
+			keys = append(keys, path)
+		}
+	}
+	var decoded any
+	require.NoError(t, json.Unmarshal(data, &decoded))
+	walk("", decoded)
+	return keys
+}
+
+func TestNoFieldOfAStatusIsLost(t *testing.T) {
+	var s status.Status
+	fill(reflect.ValueOf(&s).Elem())
+	assert.ElementsMatch(t, keysOf(t, &s), keysOf(t, newRedactor(false).status(&s)), "add the field to status.go")
+}
+
+func TestOurOwnAdviceStaysReadable(t *testing.T) {
+	for _, advice := range model.Advice {
+		assert.Equal(t, advice, newRedactor(false).text(advice), "add its words to words.txt")
+	}
+}
+
+func TestWhatAVendorNeedsIsKept(t *testing.T) {
+	r := newRedactor(false)
+	for _, id := range []string{"MT_0000000838", "DEL0A30000019", "SM_1141000001000", "HPE0000000014"} {
+		assert.Equal(t, id, boardID(r, id))
+	}
+	assert.Equal(t, "value1", boardID(r, "MT2243A01234"), "that is a serial number")
+	firmware(r, "28.39.1002")
+	assert.Equal(t, "firmware version: 28.39.1002, syndrome (0x6f2f01), ext_synd 0x8a3f, guid *, syndrome *",
+		r.text("firmware version: 28.39.1002, syndrome (0x6f2f01), ext_synd 0x8a3f, guid 0x5ec4e0, syndrome 0xa088c203005ec4e0"))
 }
 
 func TestNoFileKeepsAValueOfAnUnknownForm(t *testing.T) {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/ethtool"
+	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
 	"github.com/otel-rdma/rdmareceiver/internal/machine"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/source"
@@ -27,7 +29,7 @@ func parseManifest(data []byte) (*manifest, error) {
 		return nil, fmt.Errorf("%s has more values than the limit of %d", manifestFile, status.MaxValues)
 	}
 	var m manifest
-	err := json.Unmarshal(data, &m)
+	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &m) // An editor may have added the mark.
 	switch {
 	case m.Version > Version:
 		return nil, fmt.Errorf("the capture has format %d, and this rdmactl reads up to %d", m.Version, Version)
@@ -59,6 +61,13 @@ func Replay(m *machine.Machine) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Without its devices' links, a capture would show a smaller host, and perhaps a healthy one.
+	for _, d := range recorded.Devices {
+		if info, err := os.Stat(m.Tree.Abs(sysfs.ClassDir + "/" + d.Name)); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("the capture is damaged: it lacks the device %.80q, as it does after a copy that loses symbolic links", d.Name)
+		}
+	}
+	m.Boot = time.Now().Add(-recorded.Time.Sub(recorded.Boot))
 	of := recorded.Interfaces
 	if recorded.Live {
 		m.Kernel.Ethtool = func() (ethtool.Socket, error) { return statisticFiles(filepath.Join(m.Root, ethtoolDir)), nil }
@@ -74,6 +83,9 @@ func Replay(m *machine.Machine) (*Recording, error) {
 // Time returns when the capture was made.
 func (r *Recording) Time() time.Time { return r.manifest.Time }
 
+// LogRead reports whether the kernel's log was searched for fatal faults.
+func (r *Recording) LogRead() bool { return r.manifest.LogRead }
+
 // Name implements source.Source.
 func (*Recording) Name() string { return "capture" }
 
@@ -88,7 +100,7 @@ func (*Recording) Shutdown() {}
 
 // Collect implements source.Source.
 func (r *Recording) Collect(_ context.Context, snap *model.Snapshot) source.Report {
-	snap.Accounts = map[model.Workload]model.Account{}
+	snap.Accounts, snap.Searched = map[model.Workload]model.Account{}, r.manifest.Searched
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
 		if at := slices.IndexFunc(r.manifest.Devices, func(recorded device) bool { return recorded.Name == d.Name }); at >= 0 {
@@ -108,15 +120,21 @@ func (recorded *device) restore(d *model.Device, accounts map[model.Workload]mod
 	if f := recorded.Fatal; f != nil {
 		d.EarlierFatal = model.Some(model.DriverReport{Reason: f.Reason, Meaning: f.Meaning, Fatal: true, Lasting: f.Lasting})
 	}
+	d.Owner = recorded.Owner.restore(accounts)
 	d.Users, d.UsersListed = nil, true
 	for _, u := range recorded.Users {
-		usage := model.Usage{Workload: model.Workload{Kind: u.Kind, Key: u.Key}}
+		usage := model.Usage{Workload: u.restore(accounts)}
 		for _, port := range u.Ports {
 			usage.QueuePairs = append(usage.QueuePairs, model.QueuePairCount{Port: port})
 		}
 		d.Users = append(d.Users, usage)
-		accounts[usage.Workload] = u.Account
 	}
+}
+
+func (recorded *workload) restore(accounts map[model.Workload]model.Account) model.Workload {
+	w := model.Workload{Kind: recorded.Kind, Key: recorded.Key}
+	accounts[w] = recorded.Account
+	return w
 }
 
 // statisticFiles is an ethtool.Socket that answers from a directory. Each file has the

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/otel-rdma/rdmareceiver/internal/glob"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
@@ -26,16 +27,25 @@ func (r *redactor) status(s *status.Status) *status.Status {
 	out := &status.Status{
 		Version: s.Version, Host: r.alias("host", s.Host), Origin: keepTerm(r, s.Origin), Time: s.Time.UTC(), NextDue: s.NextDue.UTC(),
 		BackFromBoot: s.BackFromBoot.UTC(), PassedThrough: each(s.PassedThrough, r.name),
-		Links: each(s.Links, r.link), Workloads: each(s.Workloads, r.workload),
+		Links: each(s.Links, r.link), Workloads: each(s.Workloads, r.workload), Ignore: each(s.Ignore, r.portPattern),
 	}
+	out.Fallback = r.text(s.Fallback)
 	out.Faults, out.Suspicions = each(s.Faults, r.fault), each(s.Suspicions, r.fault)
 	out.Events = each(s.Events, func(e status.Event) status.Event {
 		return status.Event{Time: e.Time.UTC(), Name: keepTerm(r, e.Name), Workloads: each(e.Workloads, r.label), Accounts: r.accounts(e.Accounts), Text: r.text(e.Text)}
 	})
 	out.Problems = each(s.Problems, func(p status.Problem) status.Problem {
-		return status.Problem{Message: r.text(p.Message), Normal: p.Normal}
+		return status.Problem{Message: r.text(p.Message), Remedy: r.text(p.Remedy), Normal: p.Normal, Subjects: each(p.Subjects, r.name)}
 	})
 	return out
+}
+
+func (r *redactor) portPattern(pattern glob.PortPattern) glob.PortPattern {
+	device, port := pattern.Split()
+	if port == 0 {
+		return glob.PortPattern(r.name(string(device)))
+	}
+	return glob.PortPattern(fmt.Sprintf("%s:%d", r.name(string(device)), port))
 }
 
 func (r *redactor) link(l status.Link) status.Link {
@@ -84,7 +94,14 @@ func (r *redactor) cable(c status.Cable) status.Cable {
 func (r *redactor) workload(w status.Workload) status.Workload {
 	return status.Workload{
 		Name: r.label(w.Name), Account: r.account(w.Account), Devices: each(w.Devices, r.name), Idle: w.Idle, Impaired: w.Impaired,
-		ReceivedBits: w.ReceivedBits, SentBits: w.SentBits, Shared: w.Shared,
+		ReceivedBits: w.ReceivedBits, SentBits: w.SentBits, Shared: w.Shared, Agents: each(w.Agents, r.agent),
+	}
+}
+
+func (r *redactor) agent(a status.Agent) status.Agent {
+	return status.Agent{
+		Name: r.alias("agent", a.Name), ReadBytes: a.ReadBytes, WrittenBytes: a.WrittenBytes, Transfers: a.Transfers, Errors: a.Errors,
+		MeanLatency: a.MeanLatency, P99Latency: a.P99Latency,
 	}
 }
 

@@ -24,6 +24,7 @@ const (
 
 // treeCopy finds the files of a sysfs that are to be captured. Finding them reaches no firmware.
 type treeCopy struct {
+	// tree is the sysfs of the network namespace that is being searched.
 	tree *sysfs.Tree
 	// structure has the directories and links, by paths that hold no links.
 	structure map[string]entry
@@ -33,11 +34,15 @@ type treeCopy struct {
 }
 
 type treeFile struct {
+	tree   *sysfs.Tree
 	name   string
 	redact func(*redactor, string) string
 }
 
-func findFiles(tree *sysfs.Tree, snap *model.Snapshot) *treeCopy {
+// findFiles joins the host's sysfs with those of the pods that hold devices. A device has
+// the same path in all of them. Where other paths collide, the host's file is kept.
+func findFiles(reading Reading) *treeCopy {
+	tree, snap := reading.Machine.Tree, reading.Snapshot
 	c := &treeCopy{tree: tree, structure: map[string]entry{"class": {}}, known: map[string]bool{}}
 	c.add(".", hostFiles)
 	vendors := map[string]bool{}
@@ -49,6 +54,9 @@ func findFiles(tree *sysfs.Tree, snap *model.Snapshot) *treeCopy {
 		c.addDevice(dir, d)
 		vendors[c.vendorOf(tree.Locate(d.Name).Function)] = true
 	}
+	for i := range reading.Handles {
+		vendors[c.vendorOf(reading.Handles[i].Function)] = true
+	}
 	// An adapter that has lost its RDMA device is found by its vendor.
 	addresses, _ := os.ReadDir(tree.Abs(pciDir)) // A host may have no PCI.
 	for _, address := range addresses {
@@ -59,6 +67,12 @@ func findFiles(tree *sysfs.Tree, snap *model.Snapshot) *treeCopy {
 	}
 	for _, gpu := range tree.GPUs() {
 		c.addFunction(c.resolve(".", gpu))
+	}
+	for i := range reading.Handles {
+		if h := &reading.Handles[i]; h.Tree != tree {
+			c.tree = h.Tree
+			c.addDevice(c.resolve(".", h.Dir()), &snap.Devices[i])
+		}
 	}
 	return c
 }
@@ -165,7 +179,7 @@ func (c *treeCopy) add(dir string, table []file) {
 			for _, name := range c.expand(dir, pattern) {
 				_, isStructure := c.structure[name]
 				if f.redact != nil && !isStructure && c.once(name) {
-					c.files = append(c.files, &treeFile{name, f.redact})
+					c.files = append(c.files, &treeFile{c.tree, name, f.redact})
 				}
 			}
 		}
@@ -225,7 +239,7 @@ func (c *treeCopy) follow(name string, depth int) string {
 		c.structure[name] = entry{}
 	case info.Mode()&os.ModeSymlink != 0:
 		target := c.tree.Follow(name)
-		if isInside(target) && target != name { // A copy may lack the target, whose name still counts.
+		if _, known := c.structure[name]; !known && isInside(target) && target != name { // A copy may lack the target, whose name still counts.
 			c.structure[name] = entry{target: target}
 		}
 		return c.follow(target, depth+1)
@@ -246,8 +260,8 @@ func (c *treeCopy) byDirectory() (groups [][]*treeFile) {
 }
 
 // read returns a file's value, unless it has none that a reader would use.
-func (f *treeFile) read(tree *sysfs.Tree) (value string, ok bool) {
-	opened, err := os.Open(tree.Abs(f.name))
+func (f *treeFile) read() (value string, ok bool) {
+	opened, err := os.Open(f.tree.Abs(f.name))
 	if err != nil {
 		return "", false
 	}

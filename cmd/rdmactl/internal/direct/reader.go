@@ -32,6 +32,8 @@ const replayTime = 2 * time.Minute
 // Reader takes statuses of one host. Rates are known from the second one on.
 type Reader struct {
 	root string
+	// ignore is the reading's health.ignore.
+	ignore []string
 	// replays says that root is a capture, which the child unpacks.
 	replays bool
 
@@ -43,9 +45,9 @@ type Reader struct {
 }
 
 // NewReader returns a Reader for a capture, for the sys and proc under a directory, or
-// for this host if root is empty.
-func NewReader(root string) *Reader {
-	return &Reader{root: cmp.Or(root, "/")}
+// for this host if root is empty. It does not judge the ports that ignore names.
+func NewReader(root string, ignore ...string) *Reader {
+	return &Reader{root: cmp.Or(root, "/"), ignore: ignore}
 }
 
 // Read returns the host's status within a bounded time, whatever its adapters do.
@@ -109,7 +111,7 @@ func (r *Reader) start() error {
 	}
 	defer childOutput.Close()
 	// The child shares none of our streams, or a pipeline would wait for it.
-	child := exec.Command(self, childName, "--", r.root)
+	child := exec.Command(self, append([]string{childName, "--", r.root}, r.ignore...)...)
 	child.Stdout, child.Stderr = childOutput, childOutput
 	r.requests, err = child.StdinPipe()
 	if err == nil {

@@ -23,7 +23,7 @@ func Audit(report *audit.Report, options Options) []string {
 		label.text = fmt.Sprintf("%-11s  %-11s  ", c.Name, label.text)
 		indent := span{text: strings.Repeat(" ", label.width())}
 		for i, f := range c.Findings {
-			if f.Result == audit.Pass && c.Result != audit.Pass {
+			if f.Result == audit.Pass && (c.Result == audit.Fail || c.Result == audit.Note) {
 				break
 			}
 			p.paragraph(label, span{text: subjectsOf(f) + f.Seen})
@@ -36,6 +36,9 @@ func Audit(report *audit.Report, options Options) []string {
 	return p.lines
 }
 
+// maxSubjects keeps a finding on many virtual functions from filling the screen.
+const maxSubjects = 10
+
 // subjectsOf names the ports that need attention, and only counts the others.
 func subjectsOf(f audit.Finding) string {
 	switch n := len(f.Subjects); {
@@ -43,6 +46,8 @@ func subjectsOf(f audit.Finding) string {
 		return ""
 	case n > 1 && (f.Result == audit.Pass || f.Result == audit.NotChecked):
 		return fmt.Sprintf("%d ports: ", n)
+	case n > maxSubjects:
+		return fmt.Sprintf("%s and %d more: ", strings.Join(f.Subjects[:maxSubjects], ", "), n-maxSubjects)
 	default:
 		return strings.Join(f.Subjects, ", ") + ": "
 	}
