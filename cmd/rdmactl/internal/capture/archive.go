@@ -77,14 +77,35 @@ func write(entries map[string]entry, dir string) error {
 		return err
 	}
 	defer root.Close()
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		switch e := entries[name]; {
+	children := map[string][]string{}
+	for name := range entries {
+		parent, _ := path.Split(name)
+		children[parent] = append(children[parent], name)
+	}
+	for _, parent := range slices.Sorted(maps.Keys(children)) {
+		if err := writeDir(root, path.Clean(parent), children[parent], entries); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeDir writes the entries of one directory. It opens that once, since a Root
+// walks the whole of each path that it is given.
+func writeDir(root *os.Root, parent string, names []string, entries map[string]entry) error {
+	dir, err := root.OpenRoot(parent)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for _, name := range names {
+		switch e, base := entries[name], path.Base(name); {
 		case e.data != nil:
-			err = root.WriteFile(name, e.data, 0o600)
+			err = dir.WriteFile(base, e.data, 0o600)
 		case e.target != "":
-			err = root.Symlink(e.linkFrom(name), name)
+			err = dir.Symlink(e.linkFrom(name), base)
 		default:
-			err = root.Mkdir(name, 0o700)
+			err = dir.Mkdir(base, 0o700)
 		}
 		if err != nil {
 			return err

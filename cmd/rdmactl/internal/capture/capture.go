@@ -71,9 +71,14 @@ func Make(reading Reading, options Options) (*Capture, error) {
 	}
 	c.entries[hostnameFile] = entry{data: []byte(c.alias("host", machine.Hostname(m.Root)) + "\n")}
 
-	tasks := c.addTree(findFiles(reading))
+	found := findFiles(reading)
+	tasks := c.addTree(found)
 	for i := range snap.Devices {
 		d := &snap.Devices[i]
+		if !found.devices[d.Name] {
+			c.omit("a device that left while it was read")
+			continue
+		}
 		c.addDevice(d)
 		if m.Kernel.Ethtool == nil {
 			continue

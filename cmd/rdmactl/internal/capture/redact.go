@@ -1,12 +1,14 @@
 package capture
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,6 +26,8 @@ type redactor struct {
 	numbers map[string]map[string]int
 	// names has the stand-in of each name that has been replaced, for free text.
 	names map[string]string
+	// phrases are those names that have several words, the longest first.
+	phrases []string
 }
 
 func newRedactor(off bool) *redactor {
@@ -76,9 +80,19 @@ func (r *redactor) alias(kind, value string) string {
 	}
 	alias := kind + strconv.Itoa(r.number(kind, value))
 	if !plainNumber.fits(value) {
-		r.names[value] = alias
+		r.remember(value, alias)
 	}
 	return alias
+}
+
+// remember has texts show a stand-in for a name.
+func (r *redactor) remember(name, standIn string) {
+	if r.names[name] == "" && strings.Contains(name, " ") {
+		r.phrases = append(r.phrases, name)
+		slices.SortFunc(r.phrases, func(a, b string) int { return len(b) - len(a) })
+	}
+	r.names[name] = standIn
+	r.names[standIn] = cmp.Or(r.names[standIn], standIn) // A phrase's stand-in is then read as a word.
 }
 
 // keep returns a value that has a form, and a stand-in for any other.
@@ -189,7 +203,7 @@ func (r *redactor) label(label string) string {
 		return r.alias("job", label)
 	}
 	redacted := kind + "/" + r.key(model.WorkloadKind(kind), key)
-	r.names[label] = redacted
+	r.remember(label, redacted)
 	return redacted
 }
 
@@ -228,6 +242,9 @@ var (
 func (r *redactor) text(line string) string {
 	if r.off {
 		return line
+	}
+	for _, phrase := range r.phrases {
+		line = strings.ReplaceAll(line, phrase, r.names[phrase])
 	}
 	var previous string
 	return token().ReplaceAllStringFunc(line, func(word string) string {

@@ -153,6 +153,17 @@ func TestTextKeepsOnlyCommonWords(t *testing.T) {
 	assert.Equal(t, "mlx5_core 0000:1a:00.0 *: Link down\n", r.text("mlx5_core 0000:1a:00.0 enx0c42a1b2c3d4: Link down\n"))
 }
 
+func TestNoPartOfALongerNameIsKept(t *testing.T) {
+	s := newRedactor(false).status(&status.Status{
+		Links:     []status.Link{{Cables: []status.Cable{{Neighbor: model.Neighbor{Name: "storage switch 1"}}, {Neighbor: model.Neighbor{Name: "storage switch 12"}}}}},
+		Workloads: []status.Workload{{Name: "process/big job 7"}},
+		Events:    []status.Event{{Text: "from storage switch 12 to storage switch 1. Used by process/big job 7"}},
+		Problems:  []status.Problem{{Subjects: []string{"mlx5_0", "4711", "/home/alice"}}},
+	})
+	assert.Equal(t, "from switch2 to switch1. Used by process/job1", s.Events[0].Text)
+	assert.Equal(t, []string{"mlx5_0", "name1", "name2"}, s.Problems[0].Subjects)
+}
+
 func TestModuleDumpHasNoSerialNumber(t *testing.T) {
 	for identifier, serialAt := range map[byte]int{0x11: 196, 0x18: 166} {
 		memory := make([]byte, 256)

@@ -35,9 +35,17 @@ func (r *redactor) status(s *status.Status) *status.Status {
 		return status.Event{Time: e.Time.UTC(), Name: keepTerm(r, e.Name), Workloads: each(e.Workloads, r.label), Accounts: r.accounts(e.Accounts), Text: r.text(e.Text)}
 	})
 	out.Problems = each(s.Problems, func(p status.Problem) status.Problem {
-		return status.Problem{Message: r.text(p.Message), Remedy: r.text(p.Remedy), Normal: p.Normal, Subjects: each(p.Subjects, r.name)}
+		return status.Problem{Message: r.text(p.Message), Remedy: r.text(p.Remedy), Normal: p.Normal, Subjects: each(p.Subjects, r.subject)}
 	})
 	return out
+}
+
+// subject is for what a problem is about. Unlike a part of a path, a number there may be a job's.
+func (r *redactor) subject(subject string) string {
+	if plainName.fits(subject) {
+		return subject
+	}
+	return r.alias("name", subject)
 }
 
 func (r *redactor) portPattern(pattern glob.PortPattern) glob.PortPattern {

@@ -31,6 +31,8 @@ type treeCopy struct {
 	// files has the files in the order of the tables.
 	files []*treeFile
 	known map[string]bool
+	// devices has the names of the RDMA devices that were found.
+	devices map[string]bool
 }
 
 type treeFile struct {
@@ -43,7 +45,7 @@ type treeFile struct {
 // the same path in all of them. Where other paths collide, the host's file is kept.
 func findFiles(reading Reading) *treeCopy {
 	tree, snap := reading.Machine.Tree, reading.Snapshot
-	c := &treeCopy{tree: tree, structure: map[string]entry{"class": {}}, known: map[string]bool{}}
+	c := &treeCopy{tree: tree, structure: map[string]entry{"class": {}}, known: map[string]bool{}, devices: map[string]bool{}}
 	c.add(".", hostFiles)
 	vendors := map[string]bool{}
 	for _, dir := range c.expand(".", sysfs.ClassDir+"/*") {
@@ -83,6 +85,7 @@ func (c *treeCopy) vendorOf(function string) string {
 }
 
 func (c *treeCopy) addDevice(dir string, d *model.Device) {
+	c.devices[d.Name] = dir != ""
 	c.add(dir, deviceFiles)
 	hasCounters := false
 	for _, port := range c.expand(dir, "ports/*") {

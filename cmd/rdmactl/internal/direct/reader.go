@@ -26,8 +26,8 @@ import (
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
-// replayTime is enough to unpack and read the largest capture.
-const replayTime = 2 * time.Minute
+// replayTime is enough to unpack and read the largest capture on a busy disk.
+const replayTime = 10 * time.Minute
 
 // Reader takes statuses of one host. Rates are known from the second one on.
 type Reader struct {
