@@ -218,7 +218,7 @@ func TestAuditScreenCountsManyPorts(t *testing.T) {
 		h.Device(fmt.Sprint("mlx5_", i)).Down(1)
 	}
 	output, _ := rdmactl(t, "audit", "--root", h.Root)
-	assert.Contains(t, strings.Join(strings.Fields(output), " "), "port 1 and 2 more: not up")
+	assert.Contains(t, strings.Join(strings.Fields(output), " "), "mlx5_8 port 1, mlx5_9 port 1 and 2 more: not up")
 }
 
 // verdictsOf returns the parts of a status that no time or rate is in.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/otel-rdma/rdmareceiver/internal/kernel/sysfs"
 	"github.com/otel-rdma/rdmareceiver/internal/model"
+	"github.com/otel-rdma/rdmareceiver/internal/source/inventory"
 	"github.com/otel-rdma/rdmareceiver/internal/status"
 )
 
@@ -76,31 +77,35 @@ func (p *Port) name() string { return fmt.Sprintf("%s port %d", p.Link.Device, p
 
 func (p *Port) isUp() bool { return p.Link.State == status.StateActive }
 
-// Describe returns the node that a snapshot and its status show.
-func Describe(snap *model.Snapshot, s *status.Status, tree *sysfs.Tree, logRead bool) *Node {
-	gpus := tree.GPUs()
+// Describe returns the node that a snapshot and its status show. There is a handle for each
+// of the snapshot's devices, since one that is in a pod is not in the host's tree.
+func Describe(snap *model.Snapshot, s *status.Status, host *sysfs.Tree, handles []inventory.Handle, logRead bool) *Node {
+	gpus := host.GPUs()
 	n := &Node{Status: s, LogRead: logRead, MayHideDevices: snap.MayHideDevices(), GPUs: len(gpus), Modules: map[string]bool{}}
 	for _, name := range GPUModules {
-		if loaded, proprietary := tree.Module(name); loaded {
+		if loaded, proprietary := host.Module(name); loaded {
 			n.Modules[name] = proprietary
 		}
 	}
+	indices := map[string]int{}
 	for i := range snap.Devices {
-		d := &snap.Devices[i]
-		for j := range d.Ports {
-			read := &d.Ports[j]
-			at := slices.IndexFunc(s.Links, func(l status.Link) bool { return l.Device == d.Name && l.Number == read.Number })
-			if at < 0 || s.Links[at].Ignored {
-				continue
-			}
-			p := portOf(s.Links[at], d, read)
-			p.OtherPaths = otherPaths(snap, d)
-			p.readPeerPath(tree, gpus)
-			if d.Answering && p.isUp() && read.LinkLayer == model.LinkInfiniBand {
-				p.readFabric(tree, read)
-			}
-			n.Ports = append(n.Ports, p)
+		indices[snap.Devices[i].Name] = i
+	}
+	for i := range s.Links {
+		link := &s.Links[i]
+		d, handle := &snap.Devices[indices[link.Device]], &handles[indices[link.Device]]
+		at := slices.IndexFunc(d.Ports, func(p model.Port) bool { return p.Number == link.Number })
+		if at < 0 || link.Ignored {
+			continue
 		}
+		read := &d.Ports[at]
+		p := portOf(*link, d, read)
+		p.OtherPaths = otherPaths(snap, d)
+		p.readPeerPath(host, handle.Function, gpus)
+		if d.Answering && p.isUp() && read.LinkLayer == model.LinkInfiniBand {
+			p.readFabric(handle.Tree, read)
+		}
+		n.Ports = append(n.Ports, p)
 	}
 	return n
 }
@@ -185,8 +190,7 @@ func (p *Port) readFabric(tree *sysfs.Tree, read *model.Port) {
 	p.Partitions = strings.Join(keys, " ")
 }
 
-func (p *Port) readPeerPath(tree *sysfs.Tree, gpus []string) {
-	function := tree.Locate(p.Link.Device).Function
+func (p *Port) readPeerPath(tree *sysfs.Tree, function string, gpus []string) {
 	if function == "" {
 		return
 	}

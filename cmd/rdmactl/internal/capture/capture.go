@@ -166,9 +166,12 @@ func (c *capturer) addTree(found *treeCopy) (tasks []task) {
 	for _, files := range found.byDirectory() {
 		tasks = append(tasks, func(keep func(func())) {
 			for _, f := range files {
-				if value, ok := f.read(); ok {
-					keep(func() { c.addFile(f, value) })
-				}
+				value, ok := f.read()
+				keep(func() { // A long table of unused GIDs is progress too.
+					if ok {
+						c.addFile(f, value)
+					}
+				})
 			}
 		})
 	}

@@ -79,7 +79,7 @@ func (h *host) answer(ctx context.Context, asked request) (any, error) {
 	}
 	switch {
 	case asked.Describe:
-		return audit.Describe(snap, h.statusOf(snap), h.machine.Tree, h.logRead), nil
+		return audit.Describe(snap, h.statusOf(snap), h.machine.Tree, h.devices.Handles(), h.logRead), nil
 	case asked.Capture != nil:
 		reading := capture.Reading{Machine: h.machine, Snapshot: snap, Handles: h.devices.Handles(), LogRead: h.logRead, ReadModule: h.readModule}
 		return capture.Make(reading, *asked.Capture)
