@@ -50,3 +50,19 @@ func TestCaptureOfDevicesInAPodOfWhichOneHasJustLeft(t *testing.T) {
 	assert.Equal(t, model.Host, snap.Devices[0].Owner)
 	assert.Equal(t, model.Workload{Kind: model.KindPod, Key: "job1"}, snap.Devices[1].Owner)
 }
+
+// A task that reports nothing for a while counts as hung, and a GID table can have a thousand unused entries.
+func TestReadingAnUnusedGIDIsProgress(t *testing.T) {
+	host := hosttest.New(t)
+	host.Device("rxe0").Set("ports/1/gids/0", "0000:0000:0000:0000:0000:0000:0000:0000")
+	c := &capturer{redactor: newRedactor(true), entries: map[string]entry{}}
+	reports := 0
+	for _, run := range c.addTree(findFiles(Reading{Machine: open(t, host.Root), Snapshot: &model.Snapshot{}})) {
+		run(func(store func()) {
+			store()
+			reports++
+		})
+	}
+	assert.Equal(t, 1, reports)
+	assert.NotContains(t, c.entries, "sys/class/infiniband/rxe0/ports/1/gids/0")
+}
