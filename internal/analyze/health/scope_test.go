@@ -188,3 +188,26 @@ func TestAdaptersThatDiedAtBootAreNoSparesIfMostLikeThemWork(t *testing.T) {
 		assert.Contains(t, h.report.scopes(), "a0 unresponsive "+string(want), "%d are dead", dead)
 	}
 }
+
+func TestVirtualFunctionNeverDrainsItsNodeEvenOutsideAPod(t *testing.T) {
+	h := newHost(t)
+	function := h.plugVirtual("vf", h.plugAdapters(1)[0], model.Host).carried().usedBy(job("1"))
+	h.scrape()
+	function.down()
+	h.runFor(time.Minute, interval)
+	assert.Equal(t, []string{"vf down port"}, h.report.scopes())
+}
+
+func TestFirmwareThatHasStalledIsNotForgottenForALaterLine(t *testing.T) {
+	h := newHost(t)
+	n := h.plugAdapters(1)[0]
+	n.Answering = true
+	h.scrape()
+	for _, lasting := range []bool{true, false} {
+		n.Fatal = model.Some(model.DriverReport{Reason: model.ReasonFirmwareFault, Fatal: true, Lasting: lasting})
+		h.observe()
+	}
+	n.Fatal.Valid = false
+	h.quiet(window)
+	assert.Equal(t, []string{"a0 unresponsive node"}, h.report.scopes())
+}
