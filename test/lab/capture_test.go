@@ -121,6 +121,24 @@ service: {pipelines: {logs: {receivers: [rdma], exporters: [debug]}}}`)
 	down.Heal()
 }
 
+func testCaptureOfAPodsDevice(t *testing.T, devices int) {
+	t.Helper()
+	pod := startSandboxes(t, "rxe0")[0]
+	plain, redacted := t.TempDir()+"/plain.tar.gz", t.TempDir()+"/redacted.tar.gz"
+	for _, args := range [][]string{{"capture", plain, "--no-redact"}, {"capture", redacted}} {
+		output, exitCode := harness.Rdmactl(t, args...)
+		require.Zero(t, exitCode, output)
+		assert.NotContains(t, output, "did not answer")
+	}
+	direct := answers(t, "--direct")
+	assert.Contains(t, direct, "pod/"+pod.uid)
+	assert.Equal(t, direct, answers(t, "--root", plain))
+	assert.Contains(t, answers(t, "--root", redacted), "pod/job1")
+	assert.NotContains(t, decompressed(t, redacted), pod.uid)
+	pod.Stop()
+	awaitReturn(t, devices)
+}
+
 // answers returns all that check, audit and status say, apart from times, rates and GUIDs.
 func answers(t *testing.T, from ...string) string {
 	t.Helper()

@@ -93,6 +93,7 @@ func TestExclusiveDevices(t *testing.T) {
 		devices := addDevices(t, 10)
 		t.Run("replaced", func(t *testing.T) { testPodReplacedBetweenScrapes(t, len(devices)) })
 		t.Run("no pod", func(t *testing.T) { testNamespaceWithoutAPod(t, len(devices)) })
+		t.Run("capture", func(t *testing.T) { testCaptureOfAPodsDevice(t, len(devices)) })
 		t.Run("privilege", testExclusivePrivilege)
 		t.Run("churn", func(t *testing.T) { testNamespaceChurn(t, devices) })
 	})
