@@ -122,6 +122,7 @@ func TestBadFileIsRefusedWithItsCause(t *testing.T) {
 		"[]":               "damaged",
 		good[:len(good)/2]: "damaged",
 		good + good:        "damaged",
+		"\x1f\x8b\x08":     "read a capture with --root",
 		`{"version": 1, "time": "2026-03-01T12:00:00Z", "next_due": "2999-01-01T00:00:00Z"}`: "damaged",
 		`{"version": 2, "links": "of another type"}`:                                         "format 2",
 		good: "stale",

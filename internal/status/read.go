@@ -21,6 +21,7 @@ const (
 	// maxClockStep is how far the clock may be set back before a file counts as
 	// stale. Otherwise a dead collector's file would stay fresh for that long.
 	maxClockStep = 5 * time.Second
+	gzipMagic    = "\x1f\x8b"
 )
 
 // Load returns the status in a file, however old it is. The error of a file that
@@ -40,6 +41,9 @@ func Load(path string) (*Status, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
+	}
+	if bytes.HasPrefix(data, []byte(gzipMagic)) {
+		return nil, fmt.Errorf("%s is compressed, and so is no status file: read a capture with --root", path)
 	}
 	return Parse(bytes.TrimPrefix(data, []byte("\uFEFF"))) // An editor may have added the mark.
 }

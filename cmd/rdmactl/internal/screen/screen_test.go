@@ -163,6 +163,12 @@ func TestHostWithoutRDMASaysWhyTheFileWasNotUsed(t *testing.T) {
 	assert.Equal(t, "No RDMA device was found on login-1 (read directly, because open s.json: permission denied).", text(s, Options{Width: 120}))
 }
 
+func TestSavedDirectReadingShowsItsAge(t *testing.T) {
+	s := sickHost(t)
+	s.Origin, s.Time = status.FromHost, now.Add(-26*time.Hour)
+	assert.Contains(t, text(s, Options{Width: 120}), "at 2026-02-28 10:00:03, 1d 2h ago, read directly")
+}
+
 var colors = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 func TestNoTextLeavesItsLineOrTheScreen(t *testing.T) {

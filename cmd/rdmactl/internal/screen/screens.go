@@ -103,11 +103,12 @@ func (p *page) header(s *status.Status) (more bool) {
 	}
 	result := check.Judge(s, check.Default)
 	p.paragraph(span{string(result.Level) + "  ", levelStyles[result.Level]}, span{result.Reason + result.Suffix(), bold})
+	age := duration(p.Now.Sub(s.Time)) // A saved file or a capture can be old.
 	switch {
 	case s.Origin == status.FromCollector:
-		p.paragraph(span{}, span{fmt.Sprintf("%s at %s, read by the collector %s ago", s.Host, p.clock(s.Time), duration(p.Now.Sub(s.Time))), faint})
+		p.paragraph(span{}, span{fmt.Sprintf("%s at %s, read by the collector %s ago", s.Host, p.clock(s.Time), age), faint})
 	case s.Fallback == "":
-		p.paragraph(span{}, span{fmt.Sprintf("%s at %s, read directly, without the collector's memory", s.Host, p.clock(s.Time)), faint})
+		p.paragraph(span{}, span{fmt.Sprintf("%s at %s, %s ago, read directly, without the collector's memory", s.Host, p.clock(s.Time), age), faint})
 	default:
 		p.paragraph(span{}, span{text: fmt.Sprintf("%s at %s, read directly and without the collector's memory, because %s", s.Host, p.clock(s.Time), s.Fallback)})
 	}
