@@ -95,9 +95,9 @@ func testStatusOnANode(t *testing.T, n *node) {
 
 	check := n.startDetector() + " --grace 0s"
 	assert.Regexp(t, `(?s)^OK: .*exit 0$`, n.exec("detector", check))
-	n.Sh("ip link set v3 down")
+	n.Sh("ip link set v1 down") // Jobs depend on rxe0, since it has carried traffic.
 	harness.Eventually(t, "the fault", func() bool { return strings.HasSuffix(n.exec("detector", check), "exit 1") })
-	assert.Contains(t, n.exec("detector", check), "FAULT: rxe2 port 1 is down")
-	n.Sh("ip link set v3 up")
+	assert.Contains(t, n.exec("detector", check), "FAULT: rxe0 port 1 is down")
+	n.Sh("ip link set v1 up")
 	harness.Eventually(t, "the repair", func() bool { return strings.HasSuffix(n.exec("detector", check), "exit 0") })
 }

@@ -69,15 +69,16 @@ func TestChartOnANode(t *testing.T) {
 
 		t.Run("verdicts outlast the pod", func(t *testing.T) {
 			const status = "rdma_port_status"
-			const logged = `logged() { cat /var/log/pods/default_%s_*/collector/*.log | grep 'rxe0 port 1 is %s'; }; `
-			n.Sh("ip link set v1 down; "+logged+"await 120 logged", "host", "down")
+			down := []string{"rdma_device_name=rxe2", "rdma_port_condition=down"}
+			const logged = `logged() { cat /var/log/pods/default_%s_*/collector/*.log | grep 'rxe2 port 1 is %s'; }; `
+			n.Sh("ip link set v3 down; "+logged+"await 120 logged", "host", "down")
 			n.Sh(`api /api/v1/namespaces/default/pods/host -X DELETE >/dev/null
 				gone() { ! api /api/v1/namespaces/default/pods/host; }; POLL=2 await 170 gone`)
 			// The next pod has another user, as after a change of mode.
 			n.startPod("successor", n.render("host", 9470, false, "pods: {enabled: false}\nsecurityContext: {runAsUser: 1234}"))
 			n.awaitReady("successor")
-			assert.EqualValues(t, 1, harness.Scrape(t, hostOnly, status, rxe0Down...).One(t, status, rxe0Down...).Int)
-			n.Sh("ip link set v1 up; "+logged+"await 120 logged", "successor", "up")
+			assert.EqualValues(t, 1, harness.Scrape(t, hostOnly, status, down...).One(t, status, down...).Int)
+			n.Sh("ip link set v3 up; "+logged+"await 120 logged", "successor", "up")
 			assert.Empty(t, n.Sh(logged+"logged || true", "successor", "down"), "a standing fault raises no second event")
 			assert.Equal(t, "0 1234 65532", n.Sh("echo $(stat -c %u /var/lib/otelcol-rdma-helm/default/{exclusive,host,shared}/receiver_rdma_)"))
 		})
@@ -101,8 +102,6 @@ func TestChartOnANode(t *testing.T) {
 
 // Soft-RoCE counts messages exactly.
 const counter = "rdma_driver_counter_total"
-
-var rxe0Down = []string{"rdma_device_name=rxe0", "rdma_port_condition=down"}
 
 var sends = []string{"rdma_counter_name=rdma_sends"}
 

@@ -42,6 +42,7 @@ func TestServiceUnderSystemd(t *testing.T) {
 		show := func(property string) string { return lab.Sh(t, "systemctl show --value -p %s otelcol-rdma", property) }
 		lab.AddPair(t, 0)
 		lab.AddPair(t, 1)
+		lab.PingPong(t, "rxe0", "rxe1", 20) // Jobs depend on a port that has carried traffic.
 		lab.Sh(t, "chmod 666 /dev/infiniband/*; mkdir -p /run/dpkg/updates")
 		// An empty database saves reading the host's.
 		const dpkg = "dpkg --admindir=/run/dpkg"
@@ -81,7 +82,8 @@ func TestServiceUnderSystemd(t *testing.T) {
 
 		t.Run("verdicts outlast a restart", func(t *testing.T) {
 			lab.Sh(t, "systemctl restart otelcol-rdma")
-			assert.EqualValues(t, 1, harness.Scrape(t, address, "rdma_port_status", rxe0Down...).One(t, "rdma_port_status", rxe0Down...).Int)
+			down := []string{"rdma_device_name=rxe0", "rdma_port_condition=down"}
+			assert.EqualValues(t, 1, harness.Scrape(t, address, "rdma_port_status", down...).One(t, "rdma_port_status", down...).Int)
 			lab.Sh(t, `ip link set v1 up; logged() { journalctl -u otelcol-rdma | grep 'rxe0 port 1 is up'; }; await 120 logged`)
 			assert.Equal(t, "1", lab.Sh(t, "journalctl -u otelcol-rdma | grep -c 'rxe0 port 1 is down'"))
 			lab.Sh(t, "test -s /var/lib/otelcol-rdma/verdicts/receiver_rdma_")
