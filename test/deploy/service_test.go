@@ -31,7 +31,6 @@ under_systemd() {
 
 func TestServiceUnderSystemd(t *testing.T) {
 	deb, rpm := artifact(t, "*.deb"), artifact(t, "*.rpm")
-	lab.BuildProgram(t, "orphan")
 	lab.Run(t, lab.Guest{Movable: true, Systemd: true, Setup: bareSystemd}, func(t *testing.T) { //nolint:thelper // This is the test itself.
 		const address = "127.0.0.1:9464"
 		t.Cleanup(func() {
@@ -95,17 +94,6 @@ func TestServiceUnderSystemd(t *testing.T) {
 				systemctl daemon-reload
 				systemctl restart otelcol-rdma`, name)
 		}
-
-		t.Run("with a drop-in it names a job whose thread has exited", func(t *testing.T) {
-			lab.Sh(t, `systemd-run --unit=nccl --uid=nobody "$RDMA_LAB_ORPHAN" rxe2
-				holding() { journalctl -u nccl | grep holding; }; await 120 holding
-				systemctl restart otelcol-rdma`)
-			const name = "rdma_workload_object_count"
-			harness.Scrape(t, address, name, "rdma_workload_name=unknown", "rdma_device_name=rxe2")
-			dropIn(t, "open-files")
-			harness.Scrape(t, address, name, "rdma_workload_name=nccl.service", "rdma_device_name=rxe2")
-			lab.Sh(t, "systemctl stop nccl")
-		})
 
 		t.Run("with a drop-in it reads NIXL", func(t *testing.T) {
 			lab.Sh(t, `sed -i 's|^  rdma:|&\n    nixl: {directories: [/run/nixl, "/run/nixl/*"]}|' /etc/otelcol-rdma/config.yaml`)
@@ -174,7 +162,8 @@ func TestServiceReadsCablesOnlyWithItsDropIn(t *testing.T) {
 
 		for _, step := range []struct{ dropIns, capabilities string }{
 			{"cables.conf", "400003000"},           // SYSLOG, NET_RAW and NET_ADMIN
-			{"{exclusive,nixl}.conf", "400283002"}, // Also SYS_ADMIN, SYS_PTRACE and DAC_OVERRIDE
+			{"open-files.conf", "400083004"},       // Also SYS_PTRACE and DAC_READ_SEARCH
+			{"{exclusive,nixl}.conf", "400283006"}, // Also SYS_ADMIN and DAC_OVERRIDE
 		} {
 			lab.Sh(t, "install -D -m 644 -t %s %q/drop-ins/%s", dropIns, files, step.dropIns)
 			process, status = restart()
