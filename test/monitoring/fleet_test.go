@@ -136,6 +136,7 @@ func leafDies(s site) {
 	now := s.rdmactl("fleet")
 	assert.Regexp(s.t, `leaf-07 is down in leaf: 4 hosts\n  When .*\n  Jobs     4711\n`, now)
 	assert.NotContains(s.t, now, "leaf01", "a symptom")
+	assert.Contains(s.t, s.rdmactl("fleet", "--since", "1ms"), "leaf-07 is down in leaf", "an incident that lasts shows for any --since")
 	assert.Contains(s.t, s.table("rdma-cluster/Incidents over time", "", "rdma_neighbor_name"), "leaf-07")
 
 	// The morning after, the job is gone and the switch is back.

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -90,10 +91,10 @@ func (p *Prometheus) Cables(ctx context.Context, since time.Duration) (*BadCable
 	slices.SortFunc(cables, func(a, b Cable) int {
 		return cmp.Or(cmp.Compare(b.Falls, a.Falls), cmp.Compare(b.Errors, a.Errors), cmp.Compare(b.BitErrorRate, a.BitErrorRate), a.compare(b.Port))
 	})
-	return &BadCables{From: unixTime(value(firstRun[0])), Cables: cables}, p.addEnds(ctx, c.now, cables)
+	return &BadCables{From: unixTime(value(firstRun[0])), Cables: cables}, p.addEnds(ctx, c.now, since, cables)
 }
 
-func (p *Prometheus) addEnds(ctx context.Context, now time.Time, cables []Cable) error {
+func (p *Prometheus) addEnds(ctx context.Context, now time.Time, since time.Duration, cables []Cable) error {
 	if len(cables) == 0 {
 		return nil
 	}
@@ -102,12 +103,24 @@ func (p *Prometheus) addEnds(ctx context.Context, now time.Time, cables []Cable)
 	for i := range cables {
 		byPort[cables[i].Port], hosts = &cables[i], append(hosts, cables[i].Host)
 	}
+	lastReports, err := p.lastReports(ctx, now, since, hosts)
+	if err != nil {
+		return err
+	}
+	// A host may have been switched off for its repair. Its cables are as it last reported them.
+	latest := func(metric string) string {
+		selectors := []string{fmt.Sprintf("%s{%s}", metric, onHosts(hosts))}
+		for _, s := range lastReports {
+			selectors = append(selectors, fmt.Sprintf("%s{host_name=%q} @ %.3f", metric, label(s, "host_name"), value(s)))
+		}
+		return strings.Join(selectors, " or ")
+	}
 	const link = "cluster, host_name, rdma_device_name, rdma_port_number, network_interface_name"
 	var neighbors, modules model.Matrix
-	err := p.ask(ctx, now, questions{
-		fmt.Sprintf("group by (%s, rdma_neighbor_name, rdma_neighbor_chassis_id, rdma_neighbor_port) (rdma_port_neighbor_info{%s})", link, onHosts(hosts)): &neighbors,
+	err = p.ask(ctx, now, questions{
+		fmt.Sprintf("group by (%s, rdma_neighbor_name, rdma_neighbor_chassis_id, rdma_neighbor_port) (%s)", link, latest("rdma_port_neighbor_info")): &neighbors,
 
-		fmt.Sprintf("group by (%s, rdma_module_serial_number) (rdma_module_info{%s})", link, onHosts(hosts)): &modules,
+		fmt.Sprintf("group by (%s, rdma_module_serial_number) (%s)", link, latest("rdma_module_info")): &modules,
 	})
 	if err != nil {
 		return err
@@ -124,6 +137,25 @@ func (p *Prometheus) addEnds(ctx context.Context, now time.Time, cables []Cable)
 		}
 	}
 	return nil
+}
+
+// lastReports returns a series for each of the hosts that is silent now, with the time of its last report.
+func (p *Prometheus) lastReports(ctx context.Context, now time.Time, since time.Duration, hosts []string) (model.Matrix, error) {
+	var reporting, reports model.Matrix
+	if err := p.ask(ctx, now, questions{"rdma:host_reporting:info": &reporting}); err != nil {
+		return nil, err
+	}
+	reportsNow := map[string]bool{}
+	for _, s := range reporting {
+		reportsNow[label(s, "host_name")] = true
+	}
+	silent := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return reportsNow[host] })
+	if len(silent) == 0 {
+		return nil, nil
+	}
+	query := fmt.Sprintf("max by (host_name) (max_over_time(rdma:host_last_report:timestamp_seconds{%s}%s))", onHosts(silent), over(since))
+	err := p.ask(ctx, now, questions{query: &reports})
+	return reports, err
 }
 
 func join(list, item string) string {

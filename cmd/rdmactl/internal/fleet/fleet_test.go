@@ -94,6 +94,47 @@ func TestEpisodesOutlastOneMissedRun(t *testing.T) {
 	assert.Equal(t, []episode{{Span{minute(1), minute(4)}, 4}, {Span{From: minute(10)}, 11}}, c.episodes(&s))
 }
 
+func TestSwitchesThatShareANameKeepTheirOwnJobs(t *testing.T) {
+	const name = "Quantum-2 Mellanox Technologies"
+	series := func(guid, job model.LabelValue) *model.SampleStream {
+		return &model.SampleStream{
+			Metric: model.Metric{"incident": "switch", "rdma_neighbor_name": name, "rdma_neighbor_chassis_id": guid, "job_name": job},
+			Values: []model.SamplePair{{Value: 3}},
+		}
+	}
+	h := history{incidents: model.Matrix{series("0xa", "")}, jobs: model.Matrix{series("0xa", "1"), series("0xb", "2")}}
+	incidents := h.list(clock{now: time.Unix(0, 0), step: time.Minute})
+	require.Len(t, incidents, 1)
+	assert.Equal(t, name+" 0xa", incidents[0].Switch)
+	assert.Equal(t, []JobID{{Name: "1"}}, incidents[0].Jobs)
+}
+
+func TestACableOfAHostThatIsOffHasItsFarEnd(t *testing.T) {
+	const port = `"host_name": "off", "rdma_device_name": "d", "rdma_port_number": "1"`
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		answer := func(labels string, value int) {
+			fmt.Fprintf(w, `{"status": "success", "data": {"resultType": "vector", "result": [{"metric": {%s}, "value": [9000, "%d"]}]}}`, labels, value)
+		}
+		switch query := r.FormValue("query"); {
+		case strings.Contains(query, "rdma:host_last_report"):
+			answer(`"host_name": "off"`, 1000)
+		case strings.Contains(query, "rdma:cable_falls"):
+			answer(port, 2)
+		case strings.Contains(query, `rdma_port_neighbor_info{host_name="off"} @ 1000.`):
+			answer(port+`, "rdma_neighbor_name": "leaf-07"`, 1)
+		case strings.Contains(query, rulesRun):
+			fmt.Fprint(w, oneSeries)
+		default:
+			fmt.Fprint(w, emptyAnswer+"}")
+		}
+	})
+	p, err := Open(server.URL, "")
+	require.NoError(t, err)
+	bad, err := p.Cables(t.Context(), 24*time.Hour)
+	require.NoError(t, err)
+	assert.Equal(t, []Cable{{Port: Port{Host: "off", Device: "d", Number: 1}, Switch: "leaf-07", Falls: 2}}, bad.Cables)
+}
+
 func TestNamesInCSVStayText(t *testing.T) {
 	for name, want := range map[string]string{
 		"leaf-07": "leaf-07", "17": "17", `a,"b"`: `a,"b"`,

@@ -1,11 +1,12 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	rdma "github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 // JobID names a Slurm or PBS job, or the top owner of some pods.
@@ -72,7 +73,8 @@ type Incident struct {
 type history struct{ incidents, jobs, suspects model.Matrix }
 
 // addTo asks for the history of a time, along with other questions.
-func (h *history) addTo(q questions, since time.Duration) questions {
+func (h *history) addTo(q questions, c clock, since time.Duration) questions {
+	since = max(since, c.gap()) // A shorter time could miss an incident that lasts.
 	q["rdma:incident:hosts"+over(since)] = &h.incidents
 	q["rdma:incident_job:info"+over(since)] = &h.jobs
 	q["rdma:job_suspect:timestamp_seconds"+over(since)] = &h.suspects
@@ -98,7 +100,7 @@ func (h *history) list(c clock) []Incident {
 }
 
 func switchOf(s *model.SampleStream) string {
-	return cmp.Or(label(s, "rdma_neighbor_name"), label(s, "rdma_neighbor_chassis_id"))
+	return rdma.Neighbor{Name: label(s, "rdma_neighbor_name"), ChassisID: label(s, "rdma_neighbor_chassis_id")}.String()
 }
 
 func (h *history) jobsOf(c clock, incident *Incident) (jobs []JobID) {
@@ -122,7 +124,7 @@ func (h *history) suspectsOf(c clock, job JobID, during Span) (suspects []Suspec
 		}
 		for _, sample := range slices.Backward(s.Values) {
 			t := sample.Timestamp.Time()
-			if sample.Timestamp < latest || during.To.IsZero() && c.now.Sub(t) > c.step*5/2 {
+			if sample.Timestamp < latest || during.To.IsZero() && c.now.Sub(t) > c.gap() {
 				break
 			}
 			if !during.overlaps(Span{t, t}) {

@@ -44,7 +44,7 @@ func (p *Prometheus) Jobs(ctx context.Context, id string, since time.Duration) (
 	err = p.ask(ctx, c.now, h.addTo(questions{
 		"rdma:job:hosts{" + matchers + "}" + over(since):                             &runs,
 		"present_over_time(rdma:job_host:info{" + matchers + "}" + over(since) + ")": &hosts,
-	}, since))
+	}, c, since))
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (p *Prometheus) addFaults(ctx context.Context, c clock, j *Job) error {
 		end = j.To.Add(c.step * 3 / 2)
 	}
 	length := end.Sub(j.From).Truncate(time.Millisecond) + time.Millisecond
-	hosts := onHosts(j.Hosts)
+	hosts := fmt.Sprintf("cluster=%q, %s", j.Cluster, onHosts(j.Hosts))
 	workloads := fmt.Sprintf("rdma_workload_kind=%q, rdma_workload_name=%q", j.Kind, j.Name)
 	if j.Namespace != "" {
 		workloads = fmt.Sprintf("k8s_namespace_name=%q, rdma_workload_owner_kind=%q, rdma_workload_owner_name=%q", j.Namespace, j.Kind, j.Name)

@@ -24,7 +24,7 @@ func portOf(s *model.SampleStream) Port {
 }
 
 func (p Port) compare(other Port) int {
-	return cmp.Or(cmp.Compare(p.Host, other.Host), cmp.Compare(p.Device, other.Device), p.Number-other.Number)
+	return cmp.Or(cmp.Compare(p.Cluster, other.Cluster), cmp.Compare(p.Host, other.Host), cmp.Compare(p.Device, other.Device), p.Number-other.Number)
 }
 
 // Fault is a verdict of a host's receiver.
@@ -78,12 +78,12 @@ func (p *Prometheus) Overview(ctx context.Context, since time.Duration) (*Overvi
 	var h history
 	var faults, alerts, silent model.Matrix
 	err = p.ask(ctx, c.now, h.addTo(questions{
-		`rdma:port_fault:info unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:incident_port:info`: &faults,
+		`rdma:port_fault:info unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:incident_port:info`: &faults,
 
 		`ALERTS{alertname=~"RDMA.+", alertname!="RDMACollectionStalled", alertstate="firing", severity!="info", host_name!="", rdma_port_condition=""}`: &alerts,
 
 		`rdma:host_last_report:timestamp_seconds unless on (host_name) rdma:host_reporting:info`: &silent,
-	}, since))
+	}, c, since))
 	if err != nil {
 		return nil, err
 	}

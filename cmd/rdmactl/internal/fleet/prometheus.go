@@ -119,6 +119,9 @@ type clock struct {
 	hosts int
 }
 
+// gap is how long a recorded series must be absent to have ended. It allows for one missed run.
+func (c clock) gap() time.Duration { return c.step * 5 / 2 }
+
 // begin makes sure that the rules run and have hosts to judge, so that an empty answer means that nothing is wrong.
 func (p *Prometheus) begin(ctx context.Context) (clock, error) {
 	var rules, runs, hosts model.Matrix
@@ -158,16 +161,15 @@ type episode struct {
 
 // episodes splits a recorded series wherever the rules have run twice without it.
 func (c clock) episodes(s *model.SampleStream) (all []episode) {
-	gap := c.step * 5 / 2
 	for _, sample := range s.Values {
 		t := sample.Timestamp.Time()
-		if len(all) == 0 || t.Sub(all[len(all)-1].To) > gap {
+		if len(all) == 0 || t.Sub(all[len(all)-1].To) > c.gap() {
 			all = append(all, episode{Span: Span{From: t}})
 		}
 		last := &all[len(all)-1]
 		last.To, last.peak = t, max(last.peak, float64(sample.Value))
 	}
-	if len(all) > 0 && c.now.Sub(all[len(all)-1].To) <= gap {
+	if len(all) > 0 && c.now.Sub(all[len(all)-1].To) <= c.gap() {
 		all[len(all)-1].To = time.Time{}
 	}
 	return all

@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/otel-rdma/rdmareceiver/cmd/rdmactl/internal/fleet"
+	"github.com/otel-rdma/rdmareceiver/internal/model"
 )
 
 // fleetRows is how long a list about the fleet is without --all.
@@ -85,11 +88,11 @@ func BadCables(answer *fleet.BadCables, options Options) []string {
 	p.paragraph(span{}, span{fmt.Sprintf("%s did badly since %s, the worst first", counted(len(cables), "cable"), since), bold})
 	shortTable(p, cables, []column[fleet.Cable]{
 		{title: "HOST END", cell: textCell(func(c fleet.Cable) string { return portName(c.Port) })},
-		{title: "SWITCH END", least: 10, cell: func(c fleet.Cable, _ int) span {
+		{title: "SWITCH END", least: 16, cell: func(c fleet.Cable, width int) span {
 			if c.Switch == "" {
 				return span{notKnown, faint}
 			}
-			return span{text: c.Switch + prefixed(" port ", c.SwitchPort)}
+			return span{text: cutMiddle(c.Switch+prefixed(" port ", c.SwitchPort), width)}
 		}},
 		{title: "FALLS", right: true, cell: textCell(func(c fleet.Cable) string { return strconv.FormatInt(c.Falls, 10) })},
 		{title: "ERRORS", right: true, cell: textCell(func(c fleet.Cable) string {
@@ -238,6 +241,18 @@ func portName(port fleet.Port) string {
 		name += "/" + strconv.Itoa(port.Number)
 	}
 	return name
+}
+
+// cutMiddle shortens a far end. It keeps most of the end, which has the port and any GUID.
+func cutMiddle(text string, width int) string {
+	text = model.OneLine(text)
+	excess := ansi.StringWidth(text) - width
+	if excess <= 0 {
+		return text
+	}
+	const dots = "..."
+	head := width / 4
+	return ansi.Truncate(text, head, "") + ansi.TruncateLeft(text, head+excess+len(dots), dots)
 }
 
 func counted(n int, noun string) string {

@@ -30,3 +30,12 @@ func TestFleetScreensAreShortAndKeepNamesAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestALongFarEndKeepsItsGUIDAndPort(t *testing.T) {
+	cable := fleet.Cable{
+		Port:   fleet.Port{Host: "gpu-node-0017", Device: "mlx5_10", Number: 1},
+		Switch: "Quantum-2 Mellanox Technologies 0xa088c20300aabbcc", SwitchPort: "17", Falls: 2,
+	}
+	lines := BadCables(&fleet.BadCables{Cables: []fleet.Cable{cable}}, Options{Width: 80, Now: time.Now()})
+	assert.Regexp(t, `Quantum-2.*0xa088c20300aabbcc port 17 +2 +0$`, ansi.Strip(lines[len(lines)-1]))
+}
