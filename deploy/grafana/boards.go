@@ -20,10 +20,10 @@ var boards = []board{
 		variables: []variable{{name: "hosts", label: "host_name", from: "rdma_source_up", many: true}},
 		rows: []row{
 			{"Incidents", []panel{
-				list("Incidents", "Within the time range, with the most hosts that each had at once."+needsRules, "incident, cluster, rdma_neighbor_name, k8s_namespace_name, job_name",
+				list("Incidents", "Within the time range, with the most hosts that each had at once."+needsRules, "incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, k8s_namespace_name, job_name",
 					"Hosts", "max_over_time(rdma:incident:hosts[$__range])"),
 				graph("Incidents over time", "The hosts of each incident."+needsRules, count,
-					query{"{{cluster}} {{incident}} {{rdma_neighbor_name}}{{job_name}}", "rdma:incident:hosts"}),
+					query{"{{cluster}} {{incident}} {{rdma_neighbor_name}}{{job_name}} {{rdma_neighbor_chassis_id}}", "rdma:incident:hosts"}),
 				suspects("rdma:job_suspect:timestamp_seconds"),
 				list("Silent hosts by name", "Hosts that reported within the time range, but not in its last 3 minutes.", "host_name", "",
 					reported("$__range")+" unless "+reported("3m")),
@@ -209,7 +209,7 @@ func workloadRows(part, legend, job string) []row {
 	job = `{k8s_namespace_name=~"$namespace", ` + job + "}"
 	return []row{
 		{"Incidents", []panel{
-			list("Incidents", "Those that hit it within the time range."+needsRules, "incident, cluster, rdma_neighbor_name", "",
+			list("Incidents", "Those that hit it within the time range."+needsRules, "incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id", "",
 				inRange("rdma:incident_job:info"+job)+" or "+inRange("rdma:incident:hosts"+job)),
 			suspects("rdma:job_suspect:timestamp_seconds" + job),
 		}},

@@ -9,7 +9,7 @@
 # while a fault stands is in the description, so that one fault is one alert from start
 # to end. A fault of the scope `port` is never critical. One without a scope may be.
 #
-# A workload has an `instance` of its own, so joins use the host, device and port.
+# A workload has an `instance` of its own, so joins use the cluster, host, device and port.
 # They leave out series without a host name, which would match every host.
 #
 # Some rules read their own last result, so keep each group's rules in this order.
@@ -19,6 +19,7 @@ groups:
   - name: rdma
     rules:
       # When each host last reported, in Unix time. A host is forgotten after a day of silence.
+      # It goes by its name alone, or a host whose tags have changed would seem silent.
       - record: rdma:host_last_report:timestamp_seconds
         expr: |
           topk by (host_name) (1,
@@ -31,28 +32,28 @@ groups:
         expr: |
           # A collector that stops leaves its series behind for 5m, so the newest report counts.
           group without () (
-            topk by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (1,
+            topk by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (1,
               timestamp(rdma_port_fault{host_name!=""})
               or label_replace(timestamp(rdma_port_fault{host_name=""}), "host_name", "$1", "instance", "([^/]*).*")
             )
-            unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+            unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
               # The host has reported again without it. One report's series can arrive apart, hence the margin.
-              max by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (timestamp(rdma_port_fault)) + 90 < on (host_name) group_left () rdma:host_last_report:timestamp_seconds
+              max by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (timestamp(rdma_port_fault)) + 90 < on (host_name) group_left () rdma:host_last_report:timestamp_seconds
             )
           )
           # A fault stands for up to 15m while its port is out of view, as in a restart or a move to a pod.
-          or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+          or on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info
-            and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma_port_fault[15m])
-            # This reads no earlier rule, because a scrape can fail between two rules.
+            and on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma_port_fault[15m])
+            # This reads no earlier rule, because a scrape can fail between two rules. It allows for a new `cluster` tag.
             unless on (host_name, rdma_device_name, rdma_port_number) rdma_port_up{host_name!=""}
             # The alert on an adapter that is gone takes over.
-            unless on (host_name) (rdma_device_missing > 0 and rdma_device_missing offset 3m > 0)
+            unless on (cluster, host_name) (rdma_device_missing > 0 and rdma_device_missing offset 3m > 0)
             # A port may go down just before its device is removed.
             unless (
               rdma:port_fault:info
-              and on (host_name) rdma_source_up{rdma_source_name="sysfs"} == 1
-              unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 2m
+              and on (cluster, host_name) rdma_source_up{rdma_source_name="sysfs"} == 1
+              unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 2m
             )
           )
 
@@ -61,36 +62,36 @@ groups:
       - record: rdma:port_condition:info
         expr: |
           group without (rdma_fault_scope, rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads, rdma_fault_cable) (
-            rdma_port_fault and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info
+            rdma_port_fault and on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info
           )
-          or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_status{rdma_workload_kind!=""} == 1
-          or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_shared_condition:info and on (host_name, rdma_port_condition) rdma:port_fault:info
+          or on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_status{rdma_workload_kind!=""} == 1
+          or on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_shared_condition:info and on (cluster, host_name, rdma_port_condition) rdma:port_fault:info
 
       # Each workload on a device with a bad port. It has the port's number where that is known.
       - record: rdma:workload_near_fault:info
         expr: |
           group without (rdma_queue_pair_state) (
             (rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0)
-            and on (host_name, rdma_device_name) rdma:port_condition:info
+            and on (cluster, host_name, rdma_device_name) rdma:port_condition:info
           )
-          or on (host_name, instance, rdma_device_name) group without (rdma_object_type) (
-            rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0 and on (host_name, rdma_device_name) rdma:port_condition:info
+          or on (cluster, host_name, instance, rdma_device_name) group without (rdma_object_type) (
+            rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0 and on (cluster, host_name, rdma_device_name) rdma:port_condition:info
           )
 
       # The part of rdma:workload_port:info that is on such devices, without the slow group's delay.
       - record: rdma:workload_port_near_fault:info
         expr: |
           rdma:workload_near_fault:info{rdma_port_number!=""}
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            group by (host_name, rdma_device_name, rdma_port_number) (rdma:port_condition:info{rdma_port_number="1"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="2"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="3"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="4"})
-          or rdma:workload_near_fault:info{rdma_port_number=""} * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number!~"[1-4]"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma:port_condition:info{rdma_port_number="1"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="2"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="3"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number="4"})
+          or rdma:workload_near_fault:info{rdma_port_number=""} * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port_condition:info{rdma_port_number!~"[1-4]"})
 
       # The workloads that have just lost time to a stall or to anything graver, even if they have died of it.
       # The range spans two scrapes and two reports, since a scrape can repeat the last one's values.
@@ -100,32 +101,32 @@ groups:
       # Which jobs are on an unhealthy link? A join cannot be many-to-many, hence one for each condition.
       - record: rdma:workload_on_unhealthy_link:info
         expr: |
-          rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="unresponsive"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="down"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="flapping"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="stalled"})
+          rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="unresponsive"})
+          or rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="down"})
+          or rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="flapping"})
+          or rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="degraded"})
+          or rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="stalled"})
             # A stall can spare some of its port's workloads.
-            and on (host_name, instance) rdma:workload_losing_time:info
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="failing"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="congested"})
-          or rdma:workload_port_near_fault:info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
-            group by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
+            and on (cluster, host_name, instance) rdma:workload_losing_time:info
+          or rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="failing"})
+          or rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="congested"})
+          or rdma:workload_port_near_fault:info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition)
+            group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_condition:info{rdma_port_condition="mismatched"})
 
       # Each adapter that the receiver remembers and that is gone. It too stands for up to 15m without a report.
       - record: rdma:device_vanished:info
         expr: |
-          group without (instance) (rdma_device_vanished unless on (host_name) max by (host_name) (rdma_device_missing) == 0)
+          group without (instance) (rdma_device_vanished unless on (cluster, host_name) max by (cluster, host_name) (rdma_device_missing) == 0)
           or (
             rdma:device_vanished:info
-            and on (host_name) present_over_time(rdma_device_vanished[15m])
+            and on (cluster, host_name) present_over_time(rdma_device_vanished[15m])
             unless on (host_name) rdma_device_missing
           )
 
@@ -133,7 +134,7 @@ groups:
       - record: rdma:device_missing:count
         expr: |
           max without (instance) (rdma_device_missing)
-          or on (host_name) (rdma:device_missing:count and on (host_name) present_over_time(rdma_device_missing[15m]))
+          or on (host_name) (rdma:device_missing:count and on (cluster, host_name) present_over_time(rdma_device_missing[15m]))
 
       # An incident is one cause of faults on many hosts. Here a job is a Slurm or PBS job, or the top owner of pods.
 
@@ -172,17 +173,17 @@ groups:
       # Each host on which a job is stalled. Time counts only for the gravest condition, so a degraded link can hide whose stall it is.
       - record: rdma:job_stalled:info
         expr: |
-          group by (cluster, k8s_namespace_name, job_kind, job_name, host_name) (rdma:job_losing_time:info{rdma_port_condition="stalled"} or on (host_name) rdma:job_losing_time:info)
+          group by (cluster, k8s_namespace_name, job_kind, job_name, host_name) (rdma:job_losing_time:info{rdma_port_condition="stalled"} or on (cluster, host_name) rdma:job_losing_time:info)
           and on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info
-          and on (host_name) rdma:port_fault:info{rdma_port_condition="stalled"}
+          and on (cluster, host_name) rdma:port_fault:info{rdma_port_condition="stalled"}
 
       # Each fault that its switch could have caused, with that switch.
       - record: rdma:switch_fault:info
         expr: |
-          group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
-            rdma_port_neighbor_info * on (host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition) topk by (host_name, rdma_device_name, rdma_port_number) (1,
+          group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition, rdma_neighbor_name, rdma_neighbor_chassis_id) (
+            rdma_port_neighbor_info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (rdma_port_condition) topk by (cluster, host_name, rdma_device_name, rdma_port_number) (1,
               rdma:port_fault:info{rdma_port_condition="flapping", rdma_fault_scope!="port"}
-              or on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="down", rdma_fault_scope!="port", rdma_fault_reason!="no_subnet_manager"}
+              or on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="down", rdma_fault_scope!="port", rdma_fault_reason!="no_subnet_manager"}
             )
             and on (host_name) rdma:host_reporting:info
           )
@@ -195,7 +196,7 @@ groups:
             rdma:switch_fault:info and on (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (
               count by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name) (
                 # Nothing tells which of a bond's switches has let it fall.
-                rdma:switch_fault:info unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) count by (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"}) > 1
+                rdma:switch_fault:info unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) count by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"}) > 1
               )) >= 3
               >= count by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) (group by (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name) (
                 rdma_port_neighbor_info and on (cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) rdma:switch_fault:info and on (host_name) rdma:host_reporting:info
@@ -204,7 +205,9 @@ groups:
             "incident", "switch", "", "")
           or label_replace(
             group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:port_fault:info{rdma_fault_reason="no_subnet_manager"})
-            and on (cluster) count by (cluster) (group by (cluster, host_name) (rdma:port_fault:info{rdma_fault_reason="no_subnet_manager"})) >= 3,
+            and on (cluster) count by (cluster) (group by (cluster, host_name) (
+              rdma:port_fault:info{rdma_fault_reason="no_subnet_manager", rdma_fault_scope!="port"}
+            )) >= 3,
             "incident", "subnet_manager", "", "")
 
       # The jobs that have lost a link on those hosts. A job stays listed while its incident lasts, even if it dies of it.
@@ -212,10 +215,10 @@ groups:
       - record: rdma:incident_job:info
         expr: |
           group by (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id, k8s_namespace_name, job_kind, job_name) (
-            rdma:job_losing_time:info{rdma_port_condition=~"down|flapping"} * on (host_name) group_left (incident, rdma_neighbor_name, rdma_neighbor_chassis_id)
-              topk by (host_name) (1, rdma:fabric_incident_port:info)
-            or rdma:fabric_incident_port:info * on (host_name) group_left (k8s_namespace_name, job_kind, job_name)
-              topk by (host_name) (1, rdma:job_losing_time:info{rdma_port_condition=~"down|flapping"})
+            rdma:job_losing_time:info{rdma_port_condition=~"down|flapping"} * on (cluster, host_name) group_left (incident, rdma_neighbor_name, rdma_neighbor_chassis_id)
+              topk by (cluster, host_name) (1, rdma:fabric_incident_port:info)
+            or rdma:fabric_incident_port:info * on (cluster, host_name) group_left (k8s_namespace_name, job_kind, job_name)
+              topk by (cluster, host_name) (1, rdma:job_losing_time:info{rdma_port_condition=~"down|flapping"})
           )
           or rdma:incident_job:info and on (incident, cluster, rdma_neighbor_name, rdma_neighbor_chassis_id) rdma:fabric_incident_port:info
 
@@ -232,7 +235,7 @@ groups:
         expr: |
           group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:fabric_incident_port:info
-            or rdma:port_fault:info{rdma_port_condition="stalled"} and on (host_name) (
+            or rdma:port_fault:info{rdma_port_condition="stalled"} and on (cluster, host_name) (
               rdma:job_stalled:info and on (cluster, k8s_namespace_name, job_kind, job_name) (rdma:incident_job:info or rdma:incident:hosts{incident="job"})
             )
           )
@@ -248,20 +251,20 @@ groups:
         expr: |
           (
             label_replace(
-              rdma:stalled_job_host:info and on (host_name) (
+              rdma:stalled_job_host:info and on (cluster, host_name) (
                 rdma:port_fault:info{rdma_fault_scope="node", rdma_port_condition=~"down|flapping|unresponsive"}
                 or rdma:device_vanished:info{rdma_fault_scope="node"}
               ),
               "evidence", "fault", "", "")
             or on (cluster, k8s_namespace_name, job_kind, job_name) label_replace(
-              rdma:stalled_job_host:info unless on (host_name) rdma:host_reporting:info unless on (host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h]),
+              rdma:stalled_job_host:info unless on (host_name) rdma:host_reporting:info unless on (cluster, host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h]),
               "evidence", "silent", "", "")
             or on (cluster, k8s_namespace_name, job_kind, job_name) label_replace(
-              (rdma:stalled_job_host:info unless on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info) and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (rdma:stalled_job_host:info unless on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info unless on (host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h])) == 1
-              unless on (host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h]),
+              (rdma:stalled_job_host:info unless on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info) and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (rdma:stalled_job_host:info unless on (cluster, k8s_namespace_name, job_kind, job_name, host_name) rdma:job_host:info unless on (cluster, host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h])) == 1
+              unless on (cluster, host_name) present_over_time(rdma:port_fault:info{rdma_port_condition="stalled"}[1h]),
               "evidence", "left", "", "")
             or on (cluster, k8s_namespace_name, job_kind, job_name) label_replace(
-              (rdma:stalled_job_host:info and on (host_name) rdma:port_fault:info{rdma_fault_reason="pausing"}) and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (rdma:stalled_job_host:info and on (host_name) rdma:port_fault:info{rdma_fault_reason="pausing"}) == 1,
+              (rdma:stalled_job_host:info and on (cluster, host_name) rdma:port_fault:info{rdma_fault_reason="pausing"}) and on (cluster, k8s_namespace_name, job_kind, job_name) count by (cluster, k8s_namespace_name, job_kind, job_name) (rdma:stalled_job_host:info and on (cluster, host_name) rdma:port_fault:info{rdma_fault_reason="pausing"}) == 1,
               "evidence", "pausing", "", "")
           ) * on (host_name) group_left () rdma:host_last_report:timestamp_seconds
 
@@ -272,10 +275,10 @@ groups:
             # A fault keeps the labels that it began with, because those that a pod sets have no fixed names.
             # It also keeps its scope, as from `node` to `fabric` while a link comes up, unless its severity would change.
             rdma:port_alert:info{rdma_fault_scope!="port"}
-              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope!="port"}
+              and on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope!="port"}
             or rdma:port_alert:info{rdma_fault_scope="port"}
-              and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope="port"}
-            or on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+              and on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info{rdma_fault_scope="port"}
+            or on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
             group without (
               rdma_fault_reason, rdma_fault_detail, rdma_fault_advice, rdma_fault_workloads, rdma_fault_cable,
               instance, container_id, pbs_job_id, user_id, user_name,
@@ -286,23 +289,23 @@ groups:
             ) (rdma:port_fault:info)
           )
           # The alert on a flapping link stands for the other signs of its bad cable, but a warning hides no page.
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie"}
-              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping", rdma_fault_scope!="port"}
+              and on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping", rdma_fault_scope!="port"}
             or rdma:port_fault:info{rdma_port_condition=~"down|degraded|failing", rdma_fault_reason!="pcie", rdma_fault_scope="port"}
-              and on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
+              and on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition="flapping"}
           )
           # A dying adapter takes its ports down and has PCIe errors before it stops answering.
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (
             rdma:port_fault:info{rdma_port_condition!="unresponsive"}
-              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive", rdma_fault_scope!="port"}
+              and on (cluster, host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive", rdma_fault_scope!="port"}
             or rdma:port_fault:info{rdma_port_condition!="unresponsive", rdma_fault_scope="port"}
-              and on (host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
+              and on (cluster, host_name, rdma_device_name) rdma:port_fault:info{rdma_port_condition="unresponsive"}
           )
           # An incident stands for its symptoms. The range lets the last of its hosts recover.
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma:incident_port:info[90s])
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) present_over_time(rdma:incident_port:info[90s])
           # RDMAPortFlapping does not wait, so a link to a known switch waits here for the switch's other hosts to report.
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"} unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 60s)
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) (rdma:switch_fault:info{rdma_port_condition="flapping"} unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma:port_fault:info offset 60s)
 
       - alert: RDMASubnetManagerDown
         expr: rdma:incident:hosts{incident="subnet_manager"}
@@ -324,7 +327,8 @@ groups:
           rdma_fault_scope: fabric
         annotations:
           summary: >-
-            {{ or $labels.rdma_neighbor_name $labels.rdma_neighbor_chassis_id }} is down: {{ $value }} hosts
+            {{ or $labels.rdma_neighbor_name $labels.rdma_neighbor_chassis_id }}
+            {{- if match "Mellanox Technologies$" $labels.rdma_neighbor_name }} {{ $labels.rdma_neighbor_chassis_id }}{{ end }} is down: {{ $value }} hosts
             {{- range $i, $job := printf `rdma:incident_job:info{incident="switch", cluster=%q, rdma_neighbor_name=%q, rdma_neighbor_chassis_id=%q}`
             $labels.cluster $labels.rdma_neighbor_name $labels.rdma_neighbor_chassis_id | query | sortByLabel "job_name" }}
             {{- if lt $i 5 }}, job {{ with $job.Labels.k8s_namespace_name }}{{ . }}/{{ end }}{{ $job.Labels.job_name }}{{ else if eq $i 5 }} and more{{ end }}{{ end }}.
@@ -362,8 +366,8 @@ groups:
         annotations:
           summary: "{{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is down."
           description: &fault |-
-            {{ range printf "rdma:port_fault:info{host_name=%q, rdma_device_name=%q, rdma_port_number=%q, rdma_port_condition=%q}"
-              $labels.host_name $labels.rdma_device_name $labels.rdma_port_number $labels.rdma_port_condition | query -}}
+            {{ range printf "rdma:port_fault:info{cluster=%q, host_name=%q, rdma_device_name=%q, rdma_port_number=%q, rdma_port_condition=%q}"
+              $labels.cluster $labels.host_name $labels.rdma_device_name $labels.rdma_port_number $labels.rdma_port_condition | query -}}
             {{ with .Labels.rdma_fault_detail }}Seen: {{ . }}.
             {{ end }}Cause: {{ .Labels.rdma_fault_reason }}. What to do: {{ .Labels.rdma_fault_advice }}.
             {{ with .Labels.rdma_fault_cable }}{{ . }}.
@@ -379,8 +383,8 @@ groups:
         annotations:
           summary: >-
             {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }} is flapping
-            {{- if printf `rdma:port_fault:info{host_name=%q, rdma_device_name=%q, rdma_port_number=%q, rdma_port_condition="down"}`
-            $labels.host_name $labels.rdma_device_name $labels.rdma_port_number | query }}, and is down now{{ end }}.
+            {{- if printf `rdma:port_fault:info{cluster=%q, host_name=%q, rdma_device_name=%q, rdma_port_number=%q, rdma_port_condition="down"}`
+            $labels.cluster $labels.host_name $labels.rdma_device_name $labels.rdma_port_number | query }}, and is down now{{ end }}.
           description: *fault
           threshold: The receiver's health.flap_count and health.flap_window.
           runbook_url: docs/troubleshooting.md#rdmaportflapping
@@ -422,7 +426,7 @@ groups:
       - alert: RDMASymbolErrors
         expr: |
           rdma:port_alert:info{rdma_port_condition="failing"}
-          and on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+          and on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
             rdma:port_fault:info{rdma_fault_reason=~"symbol_errors|receive_errors"}
         labels:
           severity: warning
@@ -435,7 +439,7 @@ groups:
       - alert: RDMAPortFailing
         expr: |
           rdma:port_alert:info{rdma_port_condition="failing"}
-          unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition)
             rdma:port_fault:info{rdma_fault_reason=~"symbol_errors|receive_errors"}
         labels:
           severity: warning
@@ -471,7 +475,7 @@ groups:
         # The count includes the adapters that RDMADeviceVanished reports.
         expr: |
           (
-            rdma:device_missing:count - on (host_name) group_left () count by (host_name) (
+            rdma:device_missing:count - on (cluster, host_name) group_left () count by (cluster, host_name) (
               rdma:device_vanished:info{rdma_device_expected="false"} or rdma:device_vanished:info{rdma_fault_scope="port"}
             )
             or rdma:device_missing:count
@@ -484,7 +488,7 @@ groups:
           summary: "{{ $labels.host_name }} lacks {{ $value }} of its expected RDMA devices."
           description: |-
             What to do: look for the adapters in lspci, and for a driver, firmware or PCIe fault in the kernel log.
-            {{- range printf `rdma:device_vanished:info{host_name=%q, rdma_device_expected="true", rdma_fault_scope!="port"}` $labels.host_name | query | sortByLabel "rdma_device_name" }}
+            {{- range printf `rdma:device_vanished:info{cluster=%q, host_name=%q, rdma_device_expected="true", rdma_fault_scope!="port"}` $labels.cluster $labels.host_name | query | sortByLabel "rdma_device_name" }}
             Workloads on {{ .Labels.rdma_device_name }} when it vanished: {{ or .Labels.rdma_fault_workloads "none" }}.
             {{- end }}
           threshold: The receiver's health.expect. Waiting 5m, for drivers to load, is our own choice.
@@ -503,7 +507,7 @@ groups:
           description: |-
             What to do: look for the adapter in lspci, and for a driver, firmware or PCIe fault in the kernel log.
             If it was removed on purpose, name it in the receiver's health.ignore.
-            {{- range printf "rdma:device_vanished:info{host_name=%q, rdma_device_name=%q}" $labels.host_name $labels.rdma_device_name | query }}
+            {{- range printf "rdma:device_vanished:info{cluster=%q, host_name=%q, rdma_device_name=%q}" $labels.cluster $labels.host_name $labels.rdma_device_name | query }}
             Workloads on it when it vanished: {{ or .Labels.rdma_fault_workloads "none" }}.
             {{- end }}
           threshold: The receiver's memory of its adapters. Waiting 5m, for drivers to load, is our own choice.
@@ -528,31 +532,31 @@ groups:
     rules:
       - record: rdma:virtual_function:info
         expr: |
-          group by (host_name, rdma_device_name, rdma_device_parent) (
+          group by (cluster, host_name, rdma_device_name, rdma_device_parent) (
             rdma_device_info{host_name!="", rdma_device_virtual="true", rdma_device_parent!=""}
           )
 
       # Each port without an owner that has the condition of another port's fault, as an idle virtual function does.
       - record: rdma:port_shared_condition:info
-        expr: rdma_port_status{rdma_workload_kind=""} == 1 unless on (host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_fault
+        expr: rdma_port_status{rdma_workload_kind=""} == 1 unless on (cluster, host_name, rdma_device_name, rdma_port_number, rdma_port_condition) rdma_port_fault
 
       # Every port, whoever owns it, and whether or not its state can be read just now.
       - record: rdma:port:info
         expr: |
-          group by (host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!="", rdma_port_condition=~"down|unresponsive"})
+          group by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} or rdma_port_status{host_name!="", rdma_port_condition=~"down|unresponsive"})
 
       # Each workload with each device on which it has a context but no known port. Queue pairs
       # are often not listed: see workloads.list_objects. Those of UCX and NIXL never are.
       - record: rdma:workload_without_port:info
         expr: |
           group without (rdma_object_type) (rdma_workload_object_count{host_name!="", rdma_object_type="ctx"} > 0)
-          unless on (host_name, instance, rdma_device_name) (
+          unless on (cluster, host_name, instance, rdma_device_name) (
             rdma_port_up{rdma_workload_kind!=""} or rdma_workload_queue_pair_count{rdma_port_number!="0"} > 0
           )
 
       # Few of those devices have a port other than 1, so that most of the joins below are cheap.
       - record: rdma:workload_on_multiport_device:info
-        expr: rdma:workload_without_port:info and on (host_name, rdma_device_name) rdma:port:info{rdma_port_number!="1"}
+        expr: rdma:workload_without_port:info and on (cluster, host_name, rdma_device_name) rdma:port:info{rdma_port_number!="1"}
 
       # Each workload with each port that it owns or has queue pairs on, or else with all ports of
       # the device. A join cannot be many-to-many, hence one for each of an adapter's four ports at
@@ -562,15 +566,15 @@ groups:
           group without (rdma_queue_pair_state) (
             rdma_port_up{host_name!="", rdma_workload_kind!=""} or rdma_workload_queue_pair_count{host_name!="", rdma_port_number!="0"} > 0
           )
-          or rdma:workload_without_port:info * on (host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="1"}
-          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="2"})
-          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="3"})
-          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="4"})
-          or rdma:workload_on_multiport_device:info * on (host_name, rdma_device_name) group_left (rdma_port_number)
-            topk by (host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number!~"[1-4]"})
+          or rdma:workload_without_port:info * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number) rdma:port:info{rdma_port_number="1"}
+          or rdma:workload_on_multiport_device:info * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="2"})
+          or rdma:workload_on_multiport_device:info * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="3"})
+          or rdma:workload_on_multiport_device:info * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number="4"})
+          or rdma:workload_on_multiport_device:info * on (cluster, host_name, rdma_device_name) group_left (rdma_port_number)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma:port:info{rdma_port_number!~"[1-4]"})
 
       # What have bad links cost? A plain sum of the hosts' counters would fall when a collector restarts
       # or a workload ends. So the next four rules take each counter's rise, and add it to running totals.
@@ -617,7 +621,7 @@ groups:
 
       # The range spans one run of rdma-survey. The wait is longer than the range, so two runs must agree.
       - alert: RDMAPortUnlikeFleet
-        expr: group by (cluster, host_name, rdma_device_name, rdma_port_number) (last_over_time(rdma:port_unlike_fleet:info[690s]) unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info)
+        expr: group by (cluster, host_name, rdma_device_name, rdma_port_number) (last_over_time(rdma:port_unlike_fleet:info[690s]) unless on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info)
         for: 12m
         labels:
           severity: warning
@@ -625,9 +629,10 @@ groups:
         annotations:
           summary: >-
             {{ $labels.rdma_device_name }} port {{ $labels.rdma_port_number }} on {{ $labels.host_name }}
-            {{- $port := printf "{host_name=%q, rdma_device_name=%q, rdma_port_number=%q}" $labels.host_name $labels.rdma_device_name $labels.rdma_port_number }}
+            {{- $port := printf "{cluster=%q, host_name=%q, rdma_device_name=%q, rdma_port_number=%q}" $labels.cluster $labels.host_name $labels.rdma_device_name $labels.rdma_port_number }}
             {{- range print "topk(1, last_over_time(rdma:port_unlike_fleet:info" $port "[690s]))" | query }}
-            {{- if eq .Labels.differs "switch" }} is on {{ .Labels.rdma_neighbor_name }}, where like hosts have their adapter at {{ .Labels.usual }}
+            {{- if eq .Labels.differs "switch" }} is on {{ or .Labels.rdma_neighbor_name .Labels.rdma_neighbor_chassis_id }}
+            {{- if match "Mellanox Technologies$" .Labels.rdma_neighbor_name }} {{ .Labels.rdma_neighbor_chassis_id }}{{ end }}, where like hosts have their adapter at {{ .Labels.usual }}
             {{- else }}{{ range print "max(last_over_time(rdma:port_slot:bytes_per_second" $port "[690s])) * 8 / 1e9" | query }}
             {{- if .Value }} runs at {{ .Value }} Gb/s{{ else }} is not active{{ end }}{{ end }}, while that slot runs at {{ .Labels.usual }} Gb/s on like hosts
             {{- end }}{{ end }}.
@@ -642,7 +647,7 @@ groups:
           (rdma:port_retransmits:rate5m > 1)
           / ignoring (network_io_direction) rate(rdma_port_packets_total{network_io_direction="transmit"}[5m])
           > 0.001
-          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_condition:info{rdma_port_condition=~"down|flapping|stalled|failing|congested"}
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_condition:info{rdma_port_condition=~"down|flapping|stalled|failing|congested"}
         for: 10m
         labels:
           severity: warning
@@ -654,10 +659,10 @@ groups:
 
       # port_xmit_wait fills up on any busy fabric. The range spans a restart or a failed read.
       - record: rdma:port_near_saturated:up
-        expr: rdma_port_up and on (host_name) present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m])
+        expr: rdma_port_up and on (cluster, host_name) present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m])
 
       - record: rdma:port_near_saturated:down
-        expr: rdma_port_status{rdma_port_condition="down"} and on (host_name) present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m])
+        expr: rdma_port_status{rdma_port_condition="down"} and on (cluster, host_name) present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m])
 
       - alert: RDMACounterSaturated
         expr: |
@@ -668,13 +673,13 @@ groups:
             k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
             rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
           ) (present_over_time(rdma_counter_saturated{rdma_counter_name!="port_xmit_wait"}[10m]))
-          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition=~"flapping|failing"}
-          unless on (host_name, rdma_device_name, rdma_port_number) (
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info{rdma_port_condition=~"flapping|failing"}
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number) (
             # A spare port is not active and not down either.
-            (rdma:port_near_saturated:up == 0 and on (host_name, rdma_device_name, rdma_port_number) rdma:port_near_saturated:down == 0)
+            (rdma:port_near_saturated:up == 0 and on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_near_saturated:down == 0)
             # An ignored port has no verdicts, although its host reports some.
-            or (rdma:port_near_saturated:up unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_near_saturated:down)
-            and on (host_name) rdma:port_near_saturated:down
+            or (rdma:port_near_saturated:up unless on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_near_saturated:down)
+            and on (cluster, host_name) rdma:port_near_saturated:down
           )
         for: 15m
         labels:
@@ -696,7 +701,7 @@ groups:
             k8s_cronjob_name, k8s_daemonset_name, k8s_deployment_name, k8s_job_name, k8s_statefulset_name,
             rdma_workload_kind, rdma_workload_name, rdma_workload_owner_api_version, rdma_workload_owner_kind, rdma_workload_owner_name
           ) (increase(rdma_device_read_errors_total[35m])) > 0
-          unless on (host_name, rdma_device_name) rdma:port_condition:info{rdma_port_condition="unresponsive"}
+          unless on (cluster, host_name, rdma_device_name) rdma:port_condition:info{rdma_port_condition="unresponsive"}
         for: 40m
         labels:
           severity: warning
@@ -744,13 +749,13 @@ groups:
             # The counter is new, or has begun again.
             or max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_falls_total offset 120s > 0) - min by (cluster, host_name, rdma_device_name, rdma_port_number) (min_over_time(rdma_port_falls_total[600s] offset 120s))
           ) > 0
-          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info[840s])
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info[840s])
 
       # One damaged frame can count under several types.
       - record: rdma:cable_errors:rise
         expr: |
           max by (cluster, host_name, rdma_device_name, rdma_port_number) (increase(rdma_port_errors_total[600s] offset 120s) > 0)
-          unless on (host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info[840s])
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number) present_over_time(rdma:fabric_incident_port:info[840s])
 
       # The share of bits that FEC had to repair. The FEC of 400 Gb/s Ethernet gives out near 2.4e-4.
       - record: rdma:cable_bit_errors:ratio
@@ -764,10 +769,10 @@ groups:
       - record: rdma:port_slot:bytes_per_second
         expr: |
           max by (cluster, host_name, rdma_device_name, rdma_port_number) (rdma_port_up{host_name!=""} == 0 or rdma_port_speed_bytes_per_second{host_name!=""})
-          * on (host_name, rdma_device_name) group_left (rdma_device_board_id, rdma_device_pci_address)
-            topk by (host_name, rdma_device_name) (1, rdma_device_info{rdma_device_virtual="false", rdma_device_pci_address!=""})
-          * on (host_name) group_left (adapters) count_values by (host_name) ("adapters",
-            count by (host_name) (group by (host_name, rdma_device_name) (rdma_device_info{rdma_device_virtual="false"}))
+          * on (cluster, host_name, rdma_device_name) group_left (rdma_device_board_id, rdma_device_pci_address)
+            topk by (cluster, host_name, rdma_device_name) (1, rdma_device_info{rdma_device_virtual="false", rdma_device_pci_address!=""})
+          * on (cluster, host_name) group_left (adapters) count_values by (cluster, host_name) ("adapters",
+            count by (cluster, host_name) (group by (cluster, host_name, rdma_device_name) (rdma_device_info{rdma_device_virtual="false"}))
           )
 
       # The speed that a slot has on four or more like hosts, and on nine in ten of any host's peers.
@@ -782,8 +787,8 @@ groups:
       - record: rdma:port_rail:info
         expr: |
           group by (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id, host_name, rdma_device_name, rdma_port_number, rdma_device_pci_address) (
-            rdma_port_neighbor_info * on (host_name, rdma_device_name, rdma_port_number) group_left (adapters, rdma_device_board_id, rdma_device_pci_address)
-              topk by (host_name, rdma_device_name, rdma_port_number) (1, rdma:port_slot:bytes_per_second)
+            rdma_port_neighbor_info * on (cluster, host_name, rdma_device_name, rdma_port_number) group_left (adapters, rdma_device_board_id, rdma_device_pci_address)
+              topk by (cluster, host_name, rdma_device_name, rdma_port_number) (1, rdma:port_slot:bytes_per_second)
           )
 
       # A switch is a rail if four or more of its ports, and three quarters of all, lead to the same slot.
@@ -803,15 +808,15 @@ groups:
                 (rdma:slot_usual:bytes_per_second > on (cluster, adapters, rdma_device_board_id, rdma_device_pci_address, rdma_port_number) group_right () rdma:port_slot:bytes_per_second) * 8 / 1e9
               ),
               "differs", "speed", "", "")
-            or on (host_name, rdma_device_name, rdma_port_number) label_replace(
-              group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_neighbor_name, usual) (
+            or on (cluster, host_name, rdma_device_name, rdma_port_number) label_replace(
+              group by (cluster, host_name, rdma_device_name, rdma_port_number, rdma_neighbor_name, rdma_neighbor_chassis_id, usual) (
                 (rdma:port_rail:info unless on (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id, rdma_device_pci_address) rdma:rail_usual:ports)
                 * on (cluster, adapters, rdma_device_board_id, rdma_neighbor_name, rdma_neighbor_chassis_id) group_left (usual) rdma:rail_usual:ports
                 # A host without that slot is of another kind.
-                and on (host_name, usual) label_replace(rdma:port_slot:bytes_per_second, "usual", "$1", "rdma_device_pci_address", "(.*)")
+                and on (cluster, host_name, usual) label_replace(rdma:port_slot:bytes_per_second, "usual", "$1", "rdma_device_pci_address", "(.*)")
               ),
               "differs", "switch", "", "")
           )
           # An ignored port has no verdicts.
-          and on (host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"}
-          unless on (host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info
+          and on (cluster, host_name, rdma_device_name, rdma_port_number) rdma_port_status{rdma_port_condition="down"}
+          unless on (cluster, host_name, rdma_device_name, rdma_port_number) rdma:port_fault:info

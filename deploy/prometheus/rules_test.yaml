@@ -843,6 +843,16 @@ tests:
           - {labels: '{alertname="RDMAPortDown", cluster="west", host_name="d"}', value: 1}
           - {labels: '{alertname="RDMAPortDown", cluster="west", host_name="e"}', value: 1}
 
+  - name: ports that jobs do not depend on make no incident by waiting for a subnet manager
+    input_series:
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="port"}', values: 1x5}
+      - {series: 'rdma_port_fault{host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="port"}', values: 1x5}
+      - {series: 'rdma_port_fault{host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_subnet_manager", rdma_fault_scope="port"}', values: 1x5}
+    promql_expr_test:
+      - expr: count by (alertname, severity) (ALERTS)
+        eval_time: 5m
+        exp_samples: [{labels: '{alertname="RDMAPortDown", severity="warning"}', value: 3}]
+
   - name: a switch flaps, and one host sees it an evaluation before the others
     input_series:
       - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x30}
@@ -957,6 +967,59 @@ tests:
           - {labels: '{rdma_neighbor_name="leaf-1", job_name="dies"}', value: 1}
           - {labels: '{rdma_neighbor_name="leaf-2", job_name="hangs"}', value: 1}
           - {labels: '{rdma_neighbor_name="leaf-2", job_name="dies"}', value: 1}
+
+  - name: an unmanaged switch dies, and another cluster with the same names has only one bad cable
+    input_series:
+      - {series: 'rdma_source_up{cluster="east", host_name="a", rdma_source_name="sysfs"}', values: 1x9}
+      - {series: 'rdma_port_neighbor_info{cluster="east", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="Quantum-2 Mellanox Technologies", rdma_neighbor_chassis_id="0xe1"}', values: 1x9}
+      - {series: 'rdma_port_fault{cluster="east", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node", rdma_fault_advice="look east"}', values: 1x9}
+      - {series: 'rdma_source_up{cluster="east", host_name="b", rdma_source_name="sysfs"}', values: 1x9}
+      - {series: 'rdma_port_neighbor_info{cluster="east", host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="Quantum-2 Mellanox Technologies", rdma_neighbor_chassis_id="0xe1"}', values: 1x9}
+      - {series: 'rdma_port_fault{cluster="east", host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node", rdma_fault_advice="look east"}', values: 1x9}
+      - {series: 'rdma_source_up{cluster="east", host_name="c", rdma_source_name="sysfs"}', values: 1x9}
+      - {series: 'rdma_port_neighbor_info{cluster="east", host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="Quantum-2 Mellanox Technologies", rdma_neighbor_chassis_id="0xe1"}', values: 1x9}
+      - {series: 'rdma_port_fault{cluster="east", host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node", rdma_fault_advice="look east"}', values: 1x9}
+      - {series: 'rdma_workload_impaired_time_seconds_total{cluster="east", host_name="a", instance="a/1", rdma_workload_kind="slurm_job", rdma_workload_name="1", rdma_port_condition="down"}', values: 0+60x9}
+      - {series: 'rdma_source_up{cluster="west", host_name="a", rdma_source_name="sysfs"}', values: 1x9}
+      - {series: 'rdma_port_neighbor_info{cluster="west", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="Quantum-2 Mellanox Technologies", rdma_neighbor_chassis_id="0xf1"}', values: 1x9}
+      - {series: 'rdma_port_fault{cluster="west", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node", rdma_fault_advice="look west"}', values: 1x9}
+      - {series: 'rdma_source_up{cluster="west", host_name="b", rdma_source_name="sysfs"}', values: 1x9}
+      - {series: 'rdma_port_neighbor_info{cluster="west", host_name="b", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="Quantum-2 Mellanox Technologies", rdma_neighbor_chassis_id="0xf1"}', values: 1x9}
+      - {series: 'rdma_source_up{cluster="west", host_name="c", rdma_source_name="sysfs"}', values: 1x9}
+      - {series: 'rdma_port_neighbor_info{cluster="west", host_name="c", rdma_device_name="d", rdma_port_number="1", rdma_neighbor_name="Quantum-2 Mellanox Technologies", rdma_neighbor_chassis_id="0xf1"}', values: 1x9}
+      - {series: 'rdma_workload_impaired_time_seconds_total{cluster="west", host_name="a", instance="a/1", rdma_workload_kind="slurm_job", rdma_workload_name="2", rdma_port_condition="down"}', values: 0+60x9}
+    alert_rule_test:
+      - alertname: RDMASwitchDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, rdma_fault_scope: fabric, incident: switch, cluster: east, rdma_neighbor_name: Quantum-2 Mellanox Technologies, rdma_neighbor_chassis_id: "0xe1"}
+            exp_annotations:
+              summary: "Quantum-2 Mellanox Technologies 0xe1 is down: 3 hosts, job 1."
+              description: "Their links to this switch are down or flapping. What to do: check the switch's power and its log."
+              threshold: Three hosts, and half of those on the switch. This, and waiting 1m, are our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaswitchdown
+      - alertname: RDMAPortDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, rdma_fault_scope: node, cluster: west, host_name: a, rdma_device_name: d, rdma_port_number: "1", rdma_port_condition: down}
+            exp_annotations:
+              summary: "d port 1 on a is down."
+              description: "Cause: no_link. What to do: look west.\nWorkloads on the link when the fault began: none."
+              threshold: The receiver's verdict. Waiting 1m is our own choice.
+              runbook_url: docs/troubleshooting.md#rdmaportdown
+
+  - name: a host that gets a cluster tag at 5m is not silent, and its fault has one alert
+    input_series:
+      - {series: 'rdma_source_up{host_name="a", rdma_source_name="sysfs"}', values: 1x4 stale}
+      - {series: 'rdma_port_up{host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: 0x4 stale}
+      - {series: 'rdma_port_fault{host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: 1x4 stale}
+      - {series: 'rdma_source_up{cluster="east", host_name="a", rdma_source_name="sysfs"}', values: _x5 1x15}
+      - {series: 'rdma_port_up{cluster="east", host_name="a", rdma_device_name="d", rdma_port_number="1"}', values: _x5 0x15}
+      - {series: 'rdma_port_fault{cluster="east", host_name="a", rdma_device_name="d", rdma_port_number="1", rdma_port_condition="down", rdma_fault_reason="no_link", rdma_fault_scope="node"}', values: _x5 1x15}
+    promql_expr_test:
+      - expr: count by (alertname, cluster) (ALERTS)
+        eval_time: 12m
+        exp_samples: [{labels: '{alertname="RDMAPortDown", cluster="east"}', value: 1}]
 
   - name: a stall is its job's alone, also if scrapes repeat their values, and ends when the job leaves at 10m
     interval: 30s
