@@ -32,11 +32,21 @@ receivers:
           {{- else }}{{ .GroupLabels.alertname }}, {{ len .Alerts.Firing }} firing and {{ len .Alerts.Resolved }} resolved{{ end }}
         fallback: "{{ .Status | toUpper }}: {{ .GroupLabels.alertname }}"
         mrkdwn_in: [pretext]
+        # Up to three firing alerts are described in full. Otherwise each has one line.
         text: |-
-          {{ if eq (len .Alerts) 1 }}{{ .CommonAnnotations.description | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }}
-          {{- else }}{{ range $i, $alert := .Alerts.Firing }}
-          {{- if lt $i 20 }}{{ $alert.Annotations.summary | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }}
-          {{ else if eq $i 20 }}`rdmactl fleet` lists the rest.{{ end }}{{ end }}{{ end }}
+          {{- $text := "" }}
+          {{- if eq (len .Alerts) 1 }}{{ $text = .CommonAnnotations.description }}
+          {{- else }}
+            {{- range $i, $alert := .Alerts.Firing }}
+              {{- if lt $i 20 }}{{ $text = print $text $alert.Annotations.summary "\n" }}{{ end }}
+              {{- if le (len $.Alerts.Firing) 3 }}{{ $text = print $text $alert.Annotations.description "\n\n" }}{{ end }}
+              {{- if eq $i 20 }}{{ $text = print $text "`rdmactl fleet` lists the rest.\n" }}{{ end }}
+            {{- end }}
+            {{- range $i, $alert := .Alerts.Resolved }}
+              {{- if lt $i 20 }}{{ $text = print $text "Resolved: " $alert.Annotations.summary "\n" }}{{ end }}
+            {{- end }}
+          {{- end }}
+          {{- $text | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }}
   - name: rdma-nodes
     slack_configs:
       - <<: *message

@@ -26,6 +26,7 @@ type Alertmanager struct {
 	*Process
 	// Alerting is the section of prometheus.yml that sends alerts here.
 	Alerting string
+	URL      string
 
 	mu   sync.Mutex
 	sent []Notification
@@ -39,7 +40,10 @@ func StartAlertmanager(tb testing.TB, groupWait time.Duration) *Alertmanager {
 		missing(tb, "run test/lab/install, for prometheus-alertmanager")
 	}
 	dir, address := tb.TempDir(), FreeAddress(tb)
-	a := &Alertmanager{Alerting: fmt.Sprintf("alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}\n", address)}
+	a := &Alertmanager{
+		Alerting: fmt.Sprintf("alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}\n", address),
+		URL:      "http://" + address,
+	}
 	chat := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var message struct{ Attachments [1]Notification }
 		assert.NoError(tb, json.NewDecoder(r.Body).Decode(&message))
@@ -63,7 +67,7 @@ func StartAlertmanager(tb testing.TB, groupWait time.Duration) *Alertmanager {
 	a.Process = StartProcess(tb, exec.Command(program,
 		"--config.file", file, "--storage.path", dir, "--web.listen-address", address, "--cluster.listen-address="))
 	a.Await("Alertmanager to be ready", func() bool {
-		_, err := Get("http://" + address + "/-/ready")
+		_, err := Get(a.URL + "/-/ready")
 		return err == nil
 	})
 	return a

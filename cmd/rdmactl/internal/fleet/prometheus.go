@@ -132,7 +132,7 @@ func (p *Prometheus) begin(ctx context.Context) (clock, error) {
 	case err != nil:
 		return clock{}, err
 	case len(rules) == 0 || len(runs) == 0:
-		return clock{}, fmt.Errorf("the Prometheus at %s does not run this release's rules.yaml; add it to rule_files", p.name)
+		return clock{}, fmt.Errorf("the Prometheus at %s does not run this release's rules.yaml; add it to rule_files, or wait a minute if you just have", p.name)
 	case len(hosts) == 0:
 		return clock{}, fmt.Errorf("no host has reported RDMA metrics to the Prometheus at %s within a day", p.name)
 	}

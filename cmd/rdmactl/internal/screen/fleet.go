@@ -19,10 +19,14 @@ const fleetRows = 20
 // Fleet returns the screen of `rdmactl fleet`.
 func Fleet(o *fleet.Overview, options Options) []string {
 	p := &page{Options: options}
+	faults := "fault"
+	if len(o.Incidents) > 0 {
+		faults = "other fault"
+	}
 	var found []string
 	for i, n := range []int{len(o.Incidents), len(o.Faults), len(o.Alerts), len(o.Silent)} {
 		if n > 0 {
-			found = append(found, counted(n, []string{"incident", "other fault", "other alert", "silent host"}[i]))
+			found = append(found, counted(n, []string{"incident", faults, "other alert", "silent host"}[i]))
 		}
 	}
 	if found == nil {
@@ -197,6 +201,9 @@ func (p *page) timeline(faults []fleet.PastFault) {
 func (p *page) during(s fleet.Span) string {
 	if s.To.IsZero() {
 		return "since " + p.clock(s.From) + ", for " + duration(p.Now.Sub(s.From))
+	}
+	if s.To.Equal(s.From) { // Only one run of the rules saw it.
+		return "around " + p.clock(s.From)
 	}
 	return "from " + p.clock(s.From) + " to " + p.clock(s.To)
 }

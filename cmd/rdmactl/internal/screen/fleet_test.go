@@ -31,6 +31,11 @@ func TestFleetScreensAreShortAndKeepNamesAsText(t *testing.T) {
 	}
 }
 
+func TestJobThatTheRulesSawOnceHasNoLength(t *testing.T) {
+	lines := Jobs([]fleet.Job{{Span: fleet.Span{From: now, To: now}}}, Options{Width: 80, Now: now})
+	assert.Equal(t, "  Ran    around 12:00:03", ansi.Strip(lines[1]))
+}
+
 func TestALongFarEndKeepsItsGUIDAndPort(t *testing.T) {
 	cable := fleet.Cable{
 		Port:   fleet.Port{Host: "gpu-node-0017", Device: "mlx5_10", Number: 1},
