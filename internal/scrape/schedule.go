@@ -71,7 +71,7 @@ func (s *Schedule) Wake(name string) {
 	sub.woke = now
 
 	switch {
-	case now.Before(sub.paidFor):
+	case !s.early.IsZero() && s.early.Equal(sub.paidFor): // It may be overdue, behind a slow scrape.
 		return
 	case sub.credit == 0, s.early.IsZero() && s.repaid.Sub(now) > (hostCredit-1)*hostPeriod:
 		s.calm = now.Add(quietTime)

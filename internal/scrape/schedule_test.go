@@ -64,6 +64,15 @@ func TestEarlyScrapeTakesThePlaceOfTheNextTimedOne(t *testing.T) {
 	})
 }
 
+func TestSlowScrapesCostASubjectOneCreditEach(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := scrapesDuring(time.Hour, 2*time.Second, func(s *Schedule) {
+			storm(s, 100*time.Millisecond, time.Minute, "eth0")
+		})
+		assert.Len(t, began, maxCredit)
+	})
+}
+
 func TestChangeDuringAScrapeGetsAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := scrapesDuring(time.Hour, 3*time.Second, func(s *Schedule) {
