@@ -67,7 +67,7 @@ func Judge(s *status.Status, policy Policy) Result {
 		return Result{Unknown, describe(&s.Suspicions[i], "may be"), len(s.Faults)}
 	}
 	if i := slices.IndexFunc(s.Links, isUnread); i >= 0 {
-		return Result{Unknown, "the state of " + s.Links[i].Device + " cannot be read", len(s.Faults)}
+		return Result{Unknown, whyUnread(s, s.Links[i].Device), len(s.Faults)}
 	}
 	// A warning must not make a host with dead rails pass, unless dead links are allowed.
 	rails := deadRails(s.Links)
@@ -103,4 +103,14 @@ func (r Result) String() string {
 		return prefix + reason + suffix
 	}
 	return prefix + strings.ToValidUTF8(reason[:room-len(ellipsis)], "") + ellipsis + suffix + "\n" + reason
+}
+
+// whyUnread gives a suspicion of any scope, since an adapter that has never answered
+// cannot show that jobs depend on it.
+func whyUnread(s *status.Status, device string) string {
+	i := slices.IndexFunc(s.Suspicions, func(f status.Fault) bool { return f.Device == device && f.Condition == model.Unresponsive })
+	if i >= 0 {
+		return describe(&s.Suspicions[i], "may be")
+	}
+	return "the state of " + device + " cannot be read"
 }

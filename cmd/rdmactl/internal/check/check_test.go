@@ -31,6 +31,7 @@ func TestJudge(t *testing.T) {
 	}
 	up, unread := links(status.StateActive), links(status.StateActive, status.StateUnknown)
 	ignored := []status.Link{{Port: status.Port{State: status.StateUnknown}, Ignored: true}}
+	hung := status.Fault{Device: "a", Port: 1, Condition: model.Unresponsive, Scope: model.ScopePort, Detail: "why"}
 	for want, s := range map[string]status.Status{
 		"OK: the link is up and has no fault":                    {Links: up, Suspicions: faults(model.Mismatched)},
 		"OK: 1 of 2 links are up, and none has a fault":          {Links: links(status.StateActive, status.StateDown)},
@@ -43,6 +44,7 @@ func TestJudge(t *testing.T) {
 		"FAULT: a is missing: why":                               {Faults: []status.Fault{{Device: "a", Condition: model.Missing, Detail: "why"}}},
 		"UNKNOWN: a port 1 may be down: why (+1 more)":           {Links: up, Faults: faults(model.Failing), Suspicions: faults(model.Down)},
 		"UNKNOWN: the state of a cannot be read":                 {Links: unread},
+		"UNKNOWN: a port 1 may be unresponsive: why":             {Links: unread, Suspicions: []status.Fault{hung}},
 		"UNKNOWN: no RDMA device was found":                      {},
 	} {
 		assert.Equal(t, want, Judge(&s, Default).String())

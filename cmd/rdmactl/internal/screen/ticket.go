@@ -90,7 +90,7 @@ func (p *page) falls(link *status.Link) string {
 func (p *page) unknownFarEnds(s *status.Status) {
 	for _, layer := range []struct{ name, needs string }{
 		{model.LinkInfiniBand, "InfiniBand does not announce them, so they need the output of ibnetdiscover in the file that the collector's infiniband.topology_file names."},
-		{model.LinkEthernet, "They need a switch that sends LLDP, and a collector with lldp.enabled and CAP_NET_RAW, which the drop-in cables.conf or the chart's cables.access gives."},
+		{model.LinkEthernet, "They need a switch that sends LLDP, and a collector with lldp.enabled and the privileges that the drop-in cables.conf or the chart's cables.access gives."},
 	} {
 		links := slices.DeleteFunc(slices.Clone(s.Links), func(l status.Link) bool { return l.LinkLayer != layer.name })
 		if len(links) == 0 || slices.ContainsFunc(links, hasFarEnd) {
