@@ -84,7 +84,7 @@ func (f *Fleet) push(current, previous map[series]float64) {
 		return
 	}
 	body, err := new(pmetric.ProtoMarshaler).MarshalMetrics(all)
-	if !assert.NoError(f.tb, err) {
+	if !assert.NoError(f.tb, err) { //nolint:testifylint // This runs on another goroutine than the test.
 		return
 	}
 	response, err := http.Post(f.prometheus.OTLP+"/v1/metrics", "application/x-protobuf", bytes.NewReader(body))
