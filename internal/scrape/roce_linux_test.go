@@ -1,6 +1,7 @@
 package scrape
 
 import (
+	"context"
 	"encoding/binary"
 	"strconv"
 	"sync/atomic"
@@ -198,4 +199,24 @@ func TestGIDBeyondAGapShowsWhenFilesAreListedAnew(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		assert.Len(t, r.collect().Devices[0].Ports[0].GIDs, 2)
 	})
+}
+
+// The table goes on past a slow read, but the reads that start from its value must wait.
+func TestSlowReadDoesNotHideTheInterface(t *testing.T) {
+	for _, slow := range []string{"ports/1/gids/5", "device/net/eth0/phys_port_name"} {
+		t.Run(slow, func(t *testing.T) {
+			host := hosttest.New(t)
+			d, members := host.Bond("mlx5_bond_0")
+			members[0].Set("dev_port", "1") // Now only the GID names the port's interface.
+			idle, cancel := hosttest.UntilIdle(t.Context())
+			defer cancel()
+			context.AfterFunc(idle, d.Block(slow))
+
+			port := newRig(t, host, withNetlink(nil)).collect().Devices[0].Ports[0]
+			assert.Equal(t, "bond0", port.Interface)
+			assert.Equal(t, model.InterfaceUp, port.InterfaceState)
+			require.Len(t, port.Links, 2)
+			assert.Equal(t, model.Some(true), port.Links[0].Carrier)
+		})
+	}
 }

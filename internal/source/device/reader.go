@@ -31,6 +31,7 @@ const (
 	ethtoolGroup     steps.Group = "ethtool"
 	hardwareGroup    steps.Group = "hardware"
 	descriptionGroup steps.Group = "description"
+	interfaceGroup   steps.Group = "interface"
 )
 
 const (
@@ -58,12 +59,13 @@ func (r *reader) table() []row {
 		{Group: errorsGroup, Steps: r.eachPort((*port).errorSteps)},
 		{Group: stateGroup, Steps: r.eachPort((*port).rateSteps)},
 		{Group: descriptionGroup, Steps: r.pcieSteps},
-		{Group: descriptionGroup, Steps: r.eachPort((*port).addressSteps)},
-		{Group: descriptionGroup, Steps: r.eachPort((*port).interfaceSteps)},
-		{Group: descriptionGroup, Steps: r.eachPort((*port).flagSteps)},
+		// A GID names the port's interface, which must be found before anything is read of it.
+		{Group: interfaceGroup, Steps: r.eachPort((*port).addressSteps)},
+		{Group: interfaceGroup, Steps: r.eachPort((*port).interfaceSteps), After: after(interfaceGroup)},
+		{Group: descriptionGroup, Steps: r.eachPort((*port).flagSteps), After: after(interfaceGroup)},
 		{Group: descriptionGroup, Steps: r.identitySteps},
 		{Group: descriptionGroup, Steps: r.eachPort((*port).counterModeSteps)},
-		{Group: carrierGroup, Steps: r.eachPort((*port).carrierSteps)},
+		{Group: carrierGroup, Steps: r.eachPort((*port).carrierSteps), After: after(interfaceGroup)},
 		{Group: ethtoolGroup, Steps: r.eachPort((*port).ethtoolSteps), Serial: true, After: after(stateGroup, trafficGroup, errorsGroup, descriptionGroup)},
 		{Group: hardwareGroup, Steps: r.eachPort((*port).hardwareByNetlink)},
 		{Group: hardwareGroup, Steps: r.hardwareByFiles, After: after(hardwareGroup)},
