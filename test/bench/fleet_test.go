@@ -116,8 +116,8 @@ func (f *bigFleet) timeRules(text string) (total float64) {
 // timeGroup runs a group alone, and returns the CPU seconds that Prometheus spends on a run. Unlike the
 // time that passes, those include the collection of garbage, and hardly depend on the machine's other work.
 func (f *bigFleet) timeGroup(group ruleGroup) float64 {
-	// The first runs create their series.
-	const warmUp, runs = 3, 10
+	// The first runs create their series. An average of ten runs varies by a quarter, hence thirty.
+	const warmUp, runs = 3, 30
 	// A last rule counts the runs, because it is cheap to ask for.
 	counter := fmt.Sprintf("runs{group=%q}", group.Name)
 	group.Rules = append(group.Rules, map[string]any{"record": "runs", "expr": "vector(1)", "labels": map[string]string{"group": group.Name}})
